@@ -1,0 +1,175 @@
+import { spawn } from 'node:child_process';
+import { codeOf, messageOf } from '../text/errors.js';
+import { Redactor } from '../text/redactor.js';
+
+const TIMEOUT_MS = 60_000;
+const OUTPUT_MAX_BYTES = 16 * 1024 * 1024;
+const COMPLAINT_MAX_CHARS = 16_384;
+
+export interface GitOptions {
+  readonly cwd: string;
+  readonly input?: string | Buffer;
+  readonly timeoutMs?: number;
+  readonly maxBytes?: number;
+  /** Passed in the environment, so a credential among them does not show in the process list. */
+  readonly config?: Readonly<Record<string, string>>;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Masked in messages, as is whatever stands before the `@` of a URL. */
+  readonly secrets?: readonly string[];
+  readonly signal?: AbortSignal;
+}
+
+/** Its message is one printable line with no credential in it. */
+export class GitError extends Error {
+  override readonly name = 'GitError';
+
+  constructor(
+    message: string,
+    readonly kind: 'failed' | 'not-started' | 'timed-out' | 'too-much-output' | 'aborted',
+    readonly exitCode: number | null = null,
+  ) {
+    super(message);
+  }
+}
+
+const FIXED_CONFIG = {
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': 'false',
+  'core.quotePath': 'false',
+  'color.ui': 'false',
+  'commit.gpgSign': 'false',
+  'tag.gpgSign': 'false',
+  'push.gpgSign': 'false',
+  'log.showSignature': 'false',
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+  'protocol.ext.allow': 'never',
+  'submodule.recurse': 'false',
+  'diff.ignoreSubmodules': 'dirty',
+  // The ownership check guards against a stranger's executable configuration, which is switched off here.
+  'safe.directory': '*',
+};
+
+/** Keys that name a program, and what stands in for each where the repository sets it. */
+const EXECUTABLE: readonly (readonly [RegExp, string])[] = [
+  [/^filter\..*\.(clean|smudge|process)$|^credential\.(.*\.)?helper$|^core\.askpass$/, ''],
+  [/^filter\..*\.required$|^merge\..*\.driver$|^gpg\.(.*\.)?program$|^core\.alternaterefscommand$/, 'false'],
+  [/^core\.sshcommand$/, 'ssh'],
+];
+/** For these the first value counts, so nothing can stand in: commands that would run them are refused. */
+const UNMASKABLE = /^core\.gitproxy$|^remote\..*\.(uploadpack|receivepack|vcs)$/;
+const TRANSPORTS = new Set(['fetch', 'pull', 'push', 'ls-remote']);
+/** Commands that run none of those programs, and so need no look at the configuration. */
+const INERT = new Set(['init', 'clone', 'config', 'rev-parse', 'ls-tree', 'merge-base', 'write-tree', 'commit-tree']);
+const DIFFING = new Set(['diff', 'log', 'show']);
+/** Any other GIT_ variable could point the command at another repository. */
+const INHERITED = /^(?!GIT_)|^GIT_(SSH|SSL_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$|EXEC_PATH$)/;
+
+/** Runs git with no shell, prompt or hook, and no program that the repository configures. `args[0]` is the command. */
+export async function git(args: readonly string[], options: GitOptions): Promise<string> {
+  return (await gitBytes(args, options)).toString('utf8');
+}
+
+export async function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
+  const [command = '', ...rest] = args;
+  const masks = INERT.has(command) ? {} : await masksFor(command, options);
+  const plain = DIFFING.has(command)
+    ? ['--no-ext-diff', '--no-textconv']
+    : command === 'blame'
+      ? ['--no-textconv']
+      : [];
+  return run([command, ...plain, ...rest], { ...options, config: { ...masks, ...options.config } });
+}
+
+async function masksFor(command: string, { cwd, signal }: GitOptions): Promise<Record<string, string>> {
+  const listed = await run(['config', '--list', '--name-only', '--show-scope', '-z'], { cwd, signal });
+  const masks: Record<string, string> = {};
+  for (const [, scope, key = ''] of listed.toString('utf8').matchAll(/([^\0]*)\0([^\0]*)\0/g)) {
+    if (scope !== 'local' && scope !== 'worktree') continue;
+    if (TRANSPORTS.has(command) && UNMASKABLE.test(key))
+      throw new GitError(`git ${command}: ${clean(key, [])} of the repository names a program`, 'not-started');
+    const mask = EXECUTABLE.find(([pattern]) => pattern.test(key));
+    if (mask) masks[key] = mask[1];
+  }
+  return masks;
+}
+
+function environment({ config, env }: GitOptions): NodeJS.ProcessEnv {
+  const pairs = Object.entries({ ...FIXED_CONFIG, ...config });
+  return {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...Object.fromEntries(pairs.map(([key], index) => [`GIT_CONFIG_KEY_${index}`, key])),
+    ...Object.fromEntries(pairs.map(([, value], index) => [`GIT_CONFIG_VALUE_${index}`, value])),
+    GIT_CONFIG_COUNT: String(pairs.length),
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_ASKPASS: '',
+    SSH_ASKPASS_REQUIRE: 'never',
+    GCM_INTERACTIVE: 'never',
+    GIT_EDITOR: 'true',
+    // Without these two, a command that only reads may still refresh the index or fetch a missing object.
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_NO_LAZY_FETCH: '1',
+    LC_ALL: 'C',
+    ...env,
+  };
+}
+
+function run(args: readonly string[], options: GitOptions): Promise<Buffer> {
+  const { cwd, signal, timeoutMs = TIMEOUT_MS, maxBytes = OUTPUT_MAX_BYTES, secrets = [] } = options;
+  const error = (text: string, kind: GitError['kind'], exitCode?: number | null): GitError =>
+    new GitError(clean(`git ${args[0] ?? ''}: ${text}`, secrets), kind, exitCode);
+  if (signal?.aborted) return Promise.reject(error('called off', 'aborted'));
+
+  return new Promise((resolve, reject) => {
+    // In a session of its own, ssh has no terminal to ask on, and the helpers of git can be ended with it.
+    const child = spawn('git', args, { cwd, env: environment(options), detached: true });
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let complaint = '';
+
+    const release = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    };
+    const stop = (failure: GitError): void => {
+      release();
+      reject(failure);
+      child.stdout.destroy();
+      child.stderr.destroy();
+      try {
+        if (child.pid !== undefined) process.kill(-child.pid, 'SIGKILL');
+      } catch {
+        // It has ended by itself.
+      }
+    };
+    const abort = (): void => stop(error('called off', 'aborted'));
+    const timer = setTimeout(() => stop(error(`no answer in ${timeoutMs} ms`, 'timed-out')), timeoutMs);
+    signal?.addEventListener('abort', abort);
+
+    child.on('error', (cause) => {
+      const why = codeOf(cause) === 'ENOENT' ? `git is not installed, or ${cwd} does not exist` : messageOf(cause);
+      stop(error(why, 'not-started'));
+    });
+    child.stdout.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes > maxBytes) stop(error(`more than ${maxBytes} bytes of output`, 'too-much-output'));
+      else chunks.push(chunk);
+    });
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      if (complaint.length < COMPLAINT_MAX_CHARS) complaint += text;
+    });
+    child.on('close', (code) => {
+      release();
+      if (code === 0) resolve(Buffer.concat(chunks));
+      else reject(error(complaint.replace(/^hint:.*\n/gm, '').trim() || `exit code ${String(code)}`, 'failed', code));
+    });
+    // A command that fails before it reads its input says why by its exit code.
+    child.stdin.on('error', () => undefined).end(options.input);
+  });
+}
+
+function clean(text: string, secrets: readonly string[]): string {
+  const redactor = new Redactor();
+  redactor.add(secrets);
+  return redactor.clean(text.replace(/:\/\/[^\s/]*@/g, '://'), 400);
+}
