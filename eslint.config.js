@@ -2,7 +2,19 @@ import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-const ADAPTERS = ['actuators', 'api', 'bus', 'config', 'detect', 'notify', 'store'];
+const ADAPTERS = [
+  'actuators',
+  'api',
+  'bus',
+  'config',
+  'detect',
+  'notify',
+  'repair',
+  'skills',
+  'account',
+  'fleet',
+  'store',
+];
 const OUTER = ['daemon', 'cli', 'client'];
 
 /** Imports point inward: `folder` may not import from the `forbidden` folders of src. */

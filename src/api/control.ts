@@ -2,6 +2,7 @@ import type { Refusal } from '../contracts/decode.js';
 import type {
   AlertReceipt,
   Explanation,
+  GenerationList,
   IncidentDetail,
   IncidentList,
   IncidentQuery,
@@ -13,17 +14,39 @@ import type {
   TargetView,
 } from '../contracts/views.js';
 import type { Command } from '../engine/events.js';
-import type { Reason } from '../engine/reasons.js';
+import type { Reply } from '../engine/engine.js';
+import type { AccessControl } from './routes/access.js';
+import type { AccountControl } from './routes/account.js';
+import type { ChecksControl } from './routes/checks.js';
+import type { CodeFixControl } from './routes/code-fix.js';
+import type { FleetControl } from './routes/fleet.js';
+import type { InvestigationControl } from './routes/investigation.js';
+import type { NotifyControl } from './routes/notify.js';
+import type { SkillsControl } from './routes/skills.js';
+import type { TransformsControl } from './routes/transforms.js';
 
 export type Taken = ({ ok: true } & Receipt) | Refusal;
 
+export interface FeatureControls {
+  readonly notify: NotifyControl;
+  readonly skills: SkillsControl;
+  readonly checks: ChecksControl;
+  readonly account: AccountControl;
+  readonly investigation: InvestigationControl;
+  readonly transforms: TransformsControl;
+  readonly codeFix: CodeFixControl;
+  readonly fleet: FleetControl;
+  readonly access: AccessControl;
+}
+
 /** What the HTTP API needs of the daemon. */
-export interface Control {
+export interface Control extends FeatureControls {
   readiness(): Readiness;
   status(): StatusView;
   targetNames(): string[];
   target(name: string): TargetView | undefined;
   explain(name: string, cause: string): Explanation | undefined;
+  generations(name: string): GenerationList | undefined;
   incidents(query: IncidentQuery): Promise<IncidentList>;
   incident(id: string): Promise<IncidentDetail | undefined>;
   /** A batch of CloudEvents gives one outcome for each. */
@@ -32,7 +55,7 @@ export interface Control {
   checkIn(job: string, body: Uint8Array): Promise<Refusal | null>;
   announce(body: Uint8Array, actor: string): Promise<IntentAnswer>;
   /** Resolves once the command is stored and the work that it began has ended, or with the reason for refusing it. */
-  command(command: Command, actor: string): Promise<Reason | null>;
+  command(command: Command, actor: string): Promise<Reply>;
   /** Rejects with a UserError if the new configuration is bad. */
   reload(actor: string): Promise<ReloadView>;
   /** Resolves once the children have been dealt with. */

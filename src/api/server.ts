@@ -7,12 +7,14 @@ import { MESSAGE_MAX_BYTES } from '../contracts/messages.js';
 import type { Address } from '../contracts/settings.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import type { Control } from './control.js';
-import { HttpError, ROUTES, type Answer } from './routes.js';
+import { HttpError, type Answer } from './route.js';
+import { ROUTES } from './routes/index.js';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const CONNECTIONS_MAX = 1024;
 const CLOSE_GRACE_MS = 500;
 const ADMIN = 'admin';
+const COMPILED = ROUTES.map((each) => ({ ...each, pattern: RegExp(`^${each.path.replace(/\{\w+\}/g, '([^/]+)')}$`) }));
 
 export interface Api {
   readonly url: string;
@@ -56,31 +58,34 @@ async function route(request: IncomingMessage, control: Control, tokenHash: Buff
       throw new HttpError(401, 'unauthorized', 'send "Authorization: Bearer" with the token in the state folder');
     }
   }
-  const onPath = ROUTES.filter((each) => each.path.test(path));
+  const onPath = COMPILED.filter(({ pattern }) => pattern.test(path));
   const found = onPath.find(({ method }) => method === (request.method === 'HEAD' ? 'GET' : request.method));
   if (!found) {
     throw onPath[0]
       ? new HttpError(405, 'wrong-method', `this route takes ${onPath[0].method}`)
       : new HttpError(404, 'unknown-route', 'there is no such route');
   }
-  const params = (found.path.exec(path) ?? []).slice(1).map(decodeSegment);
+  const params = (found.pattern.exec(path) ?? []).slice(1).map(decodeSegment);
   const body = await readBody(request, found.maxBytes ?? MESSAGE_MAX_BYTES);
   const header = (name: string): string | undefined => request.headersDistinct[name]?.[0];
   return found.answer({ control, params, query: new URLSearchParams(search), body, header, actor: ADMIN });
 }
 
-function send(response: ServerResponse, { status, body }: Answer): void {
-  response.writeHead(status, {
-    'content-type': 'application/json; charset=utf-8',
+function send(response: ServerResponse, answer: Answer): void {
+  response.writeHead(answer.status, {
+    'content-type': 'body' in answer ? 'application/json; charset=utf-8' : answer.type,
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
-    ...(status === 401 && { 'www-authenticate': 'Bearer' }),
+    ...(answer.status === 401 && { 'www-authenticate': 'Bearer' }),
+    ...answer.headers,
   });
-  response.end(`${JSON.stringify(body)}\n`);
+  if ('stream' in answer) answer.stream(response);
+  else response.end('body' in answer ? `${JSON.stringify(answer.body)}\n` : answer.text);
 }
 
 function failure(error: unknown, log: Log): Answer {
-  if (error instanceof HttpError) return { status: error.status, body: { error: error.message, reason: error.reason } };
+  if (error instanceof HttpError)
+    return { status: error.status, headers: error.headers, body: { error: error.message, reason: error.reason } };
   if (codeOf(error) !== 'ECONNRESET') log.error({}, `an API request failed: ${messageOf(error)}`);
   return { status: 500, body: { error: "the request failed; the daemon's log says why", reason: 'internal' } };
 }

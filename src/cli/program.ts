@@ -1,19 +1,22 @@
 import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { CLASSES } from '../contracts/words.js';
+import { registerAccess } from './commands/access.js';
+import { registerAccount } from './commands/account.js';
+import { registerChecks } from './commands/checks.js';
+import { registerCodeFix } from './commands/code-fix.js';
+import { registerFleet } from './commands/fleet.js';
+import { registerInvestigation } from './commands/investigation.js';
+import { registerNotify } from './commands/notify.js';
+import { registerPeople } from './commands/people.js';
+import { registerSkills } from './commands/skills.js';
+import { registerTransforms } from './commands/transforms.js';
+import { lazy, type Registry } from './registry.js';
 
 export interface CommonOptions {
   readonly config?: string;
   readonly state?: string;
   readonly json?: boolean;
-}
-
-/** Each verb's code is loaded when it is used: the daemon's memory is mostly imports, and so is a verb's start-up. */
-function lazy<Module, Args extends unknown[]>(
-  load: () => Promise<Module>,
-  pick: (module: Module) => (...args: Args) => void | Promise<void>,
-): (...args: Args) => Promise<void> {
-  return async (...args) => pick(await load())(...args);
 }
 
 const verbs = (): Promise<typeof import('./verbs.js')> => import('./verbs.js');
@@ -32,18 +35,32 @@ const INCIDENT_VERBS = {
   unignore: 'stop ignoring a problem',
 } as const;
 
+const FEATURES = [
+  registerPeople,
+  registerNotify,
+  registerSkills,
+  registerChecks,
+  registerAccount,
+  registerInvestigation,
+  registerTransforms,
+  registerCodeFix,
+  registerFleet,
+  registerAccess,
+];
+
 export function buildProgram(): Command {
   const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
   const program = new Command('remedyd')
     .description('Routes each diagnosis to the remedy that fits its cause, and verifies the fix.')
     .version((JSON.parse(manifest) as { version: string }).version)
     .exitOverride();
-  const command = (usage: string, description: string): Command =>
-    program.command(usage).description(description).option('-c, --config <file>', 'the configuration (./remedyd.yaml)');
-  const verb = (usage: string, description: string): Command =>
-    command(usage, description)
+  const command = (usage: string, description: string, parent = program): Command =>
+    parent.command(usage).description(description).option('-c, --config <file>', 'the configuration (./remedyd.yaml)');
+  const verb: Registry['verb'] = (usage, description, parent) =>
+    command(usage, description, parent)
       .option('--state <folder>', 'find the daemon by its state folder instead')
       .option('--json', 'print JSON, for scripts');
+  const group: Registry['group'] = (name, description) => program.command(name).description(description);
 
   command('run [command...]', 'run the daemon in the foreground; with -- COMMAND, supervise that with no file')
     .option('--listen <address>', 'with a command: where the API listens (127.0.0.1:7600)')
@@ -102,6 +119,7 @@ export function buildProgram(): Command {
   for (const [name, description] of Object.entries(INCIDENT_VERBS)) {
     verb(`${name} <incident>`, description).action(lazy(verbs, (v) => v.commandIncident(name)));
   }
+  for (const register of FEATURES) register({ verb, group });
   verb('checkin <job>', 'say that a run of a job has ended')
     .option('--failed', 'it failed')
     .option('--summary <text>', 'what happened')

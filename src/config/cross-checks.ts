@@ -4,6 +4,7 @@ import type { Damage, Loaded } from './loaded.js';
 import { faultOfPath } from './on-disk.js';
 import type { KeyPath, Problem, Quote } from './problems.js';
 import type { TlsFiles } from './resolve-rungs.js';
+import { SECTIONS } from './sections/index.js';
 import { checkTargets } from './target-checks.js';
 
 /** What is wrong between keys. */
@@ -19,6 +20,7 @@ export function crossCheck(loaded: Loaded, damage: Damage): Problem[] {
       message: `dependency cycle: ${cycle.join(' -> ')}`,
     })),
     ...checkTargets(loaded, damage),
+    ...SECTIONS.flatMap((section) => [...(section.problems?.(loaded, damage) ?? [])]),
     ...checkDetectors(loaded, damage.sections.has('targets')),
   ];
 }

@@ -2,13 +2,10 @@ import { credentialsIn, formsOfSecret, secretsIn } from '../contracts/secrets.js
 import type { Settings, Target } from '../contracts/settings.js';
 
 /** Whatever in the configuration may be a secret. */
-export function declaredSecrets({ nats, channels, actuators, targets, patterns }: Omit<Settings, 'secrets'>): string[] {
+export function declaredSecrets({ nats, actuators, targets, patterns }: Omit<Settings, 'secrets'>): string[] {
   return [
     ...[nats?.token ?? '', nats?.password ?? ''].flatMap(formsOfSecret),
     ...(nats?.servers ?? []).flatMap((server) => credentialsIn(server.includes('://') ? server : `nats://${server}`)),
-    ...[...channels.values()].flatMap(({ webhook, headers }) =>
-      [webhook, ...Object.values(headers)].flatMap(formsOfSecret),
-    ),
     ...[...actuators.values()].flatMap(({ options }) => secretsOfOptions(options, '')),
     ...[...targets.values(), ...patterns.values()].flatMap(secretsOfTarget),
   ];

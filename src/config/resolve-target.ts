@@ -41,6 +41,8 @@ export function resolveTarget(name: string, own: TargetConfig, defaults: PolicyC
     minConfidence: own.minConfidence ?? defaults.minConfidence ?? 0.5,
     pageAfterMs: own.pageAfter ?? defaults.pageAfter ?? 15 * MINUTE_MS,
     dependsOn: [...new Set(own.dependsOn)],
+    priority: own.priority ?? 0,
+    group: own.group ?? null,
     revision: own.revision === '' ? null : (own.revision ?? null),
     files: (own.files ?? []).map(({ path, from }) => ({ path: absolute(path), from: absolute(from) })),
     shed: {

@@ -2,7 +2,7 @@ import type { Config } from '../contracts/config.js';
 import { proxyTargetName, UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { rungsFor } from '../contracts/rungs.js';
 import { secretsIn } from '../contracts/secrets.js';
-import type { ChannelSettings, NatsSettings, Settings, Target } from '../contracts/settings.js';
+import type { NatsSettings, Settings, Target } from '../contracts/settings.js';
 import { DEFAULT_NAME, subjects } from '../contracts/subjects.js';
 import { declaredSecrets } from './declared-secrets.js';
 import { sortByDependency } from './dependencies.js';
@@ -10,6 +10,7 @@ import { DEFAULT_STATE_DIR } from './locate.js';
 import { proxyTargetConfig } from './resolve-detectors.js';
 import { resolveActuators, resolveDocker, resolveTls } from './resolve-rungs.js';
 import { resolveTarget } from './resolve-target.js';
+import { resolveFeatures } from './sections/index.js';
 import { resolvePath, type Absolute, type Env } from './variables.js';
 
 /** Applies the defaults, and makes paths absolute from `folder`. */
@@ -26,17 +27,14 @@ export function resolveSettings(config: Config, file: string | null, folder: str
   );
   const declared = [...proxies, ...written];
   const nats = config.nats ? resolveNats(config.nats, name, absolute) : null;
-  const channels = new Map<string, ChannelSettings>(
-    Object.entries(config.notify ?? {}).map(([key, { webhook, headers, timeout }]) => [
-      key,
-      { webhook, headers: headers ?? {}, timeoutMs: timeout ?? 10_000 },
-    ]),
-  );
   const docker = resolveDocker(config.docker ?? {}, absolute);
   const actuators = resolveActuators(config, absolute);
   const reach = { targets: byName(declared), docker, actuators };
   const all = declared.map((target) => ({ ...target, rungs: rungsFor(target, reach) }));
+  const { features, secrets } = resolveFeatures(config, { absolute, env, stateDir, targets: byName(all) });
+  const { enabled, minTargets, share, cooldown } = config.storm ?? {};
   const settings = {
+    ...features,
     file,
     name,
     stateDir,
@@ -45,7 +43,9 @@ export function resolveSettings(config: Config, file: string | null, folder: str
     onShutdown: config.onShutdown ?? 'stop',
     historyKeep: config.history?.keep ?? 100_000,
     nats,
-    channels,
+    storm:
+      enabled === false ? null : { minTargets: minTargets ?? 4, share: share ?? 0.5, cooldownMs: cooldown ?? 60_000 },
+    drills: config.drills?.enabled ?? false,
     alerts: config.alerts ?? [],
     unmatchedAlerts: resolveTarget(UNMATCHED_ALERTS, {}, defaults, absolute),
     docker,
@@ -53,7 +53,10 @@ export function resolveSettings(config: Config, file: string | null, folder: str
     patterns: byName(all.filter(({ pattern }) => pattern)),
     targets: byName(sortByDependency(all.filter(({ pattern }) => !pattern)).order),
   };
-  return { ...settings, secrets: [...new Set([...declaredSecrets(settings), ...secretsIn(env, { declared: false })])] };
+  return {
+    ...settings,
+    secrets: [...new Set([...declaredSecrets(settings), ...secrets, ...secretsIn(env, { declared: false })])],
+  };
 }
 
 function byName(targets: readonly Target[]): Map<string, Target> {

@@ -2,6 +2,7 @@ import { IGNORED_KEY } from '../contracts/config.js';
 import { COMMAND_KEYS } from '../contracts/config-target.js';
 import { formatProblems, type KeyPath, type Problem, type Quote } from './problems.js';
 import { decode, readBytes } from './read-text.js';
+import { SECTIONS } from './sections/index.js';
 import { parseSyntax } from './syntax.js';
 import { Tree } from './tree.js';
 import { fillVariables, type Env } from './variables.js';
@@ -48,14 +49,27 @@ export function readSource(file: string, env: Env): Source {
   };
 }
 
-function isInCommand([top, , ...rest]: KeyPath): boolean {
-  return top === 'targets' && COMMAND_KEYS.includes(rest.filter((part) => typeof part === 'string').join('.'));
+function under(keys: readonly string[]): (path: KeyPath) => boolean {
+  const patterns = keys.map((key) => key.split('.'));
+  return (path) => {
+    const names = path.filter((part) => typeof part === 'string');
+    return patterns.some(
+      (parts) => parts.length <= names.length && parts.every((part, at) => part === '*' || part === names[at]),
+    );
+  };
 }
 
-/** No schema gives the options of a custom actuator their types, so there YAML does. */
-function isInOptions([top, , key]: KeyPath): boolean {
-  return (top === 'actuators' && key === 'options') || (top === 'targets' && key === 'custom');
-}
+const isInCommand = under([
+  ...COMMAND_KEYS.map((key) => `targets.*.${key}`),
+  ...SECTIONS.flatMap(({ commands }) => commands ?? []),
+]);
+
+/** No schema gives these their types, so there YAML does. */
+const isInOptions = under([
+  'actuators.*.options',
+  'targets.*.custom',
+  ...SECTIONS.flatMap(({ untyped }) => untyped ?? []),
+]);
 
 /** A long id would lose its last digits as a number, and JSON has no infinity. */
 function isExact(typed: unknown): boolean {

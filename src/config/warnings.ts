@@ -1,16 +1,18 @@
 import { BlockList, isIPv6 } from 'node:net';
 import { EXEC_COMMANDS } from '../contracts/rung-settings.js';
 import type { Target } from '../contracts/settings.js';
-import { CLASSES, type Action, type RouteStep } from '../contracts/words.js';
+import { CLASSES, isAction, type Action, type RouteStep } from '../contracts/words.js';
 import type { Loaded } from './loaded.js';
 import { faultOfExecutable, faultOfPath } from './on-disk.js';
 import type { Problem, Quote } from './problems.js';
+import { SECTIONS } from './sections/index.js';
 import type { Env } from './variables.js';
 
 /** What is probably a mistake, yet must not keep the other targets down. */
-export function findWarnings({ settings, quote }: Loaded, env: Env): Problem[] {
-  const warnings: Problem[] = [];
-  if (!settings.nats && settings.channels.size === 0) {
+export function findWarnings(loaded: Loaded, env: Env): Problem[] {
+  const { settings, quote } = loaded;
+  const warnings = SECTIONS.flatMap((section) => [...(section.warnings?.(loaded, env) ?? [])]);
+  if (!settings.nats && settings.notify.channels.size === 0) {
     warnings.push({ path: ['notify'], message: 'no channel (neither notify nor nats), so a page is only a log line' });
   }
   const targets = [...settings.targets.values(), ...settings.patterns.values()];
@@ -115,7 +117,7 @@ function firstUnreachable(target: Target, route: readonly RouteStep[]): string |
   const { tries, maxSteps, caps, rungs } = target;
   const spent = new Map<Action, number>();
   let steps = 0;
-  for (const action of route.filter((step) => step !== 'page')) {
+  for (const action of route.filter(isAction)) {
     for (const { actuator } of rungs.filter(({ actions }) => actions.includes(action))) {
       const before = spent.get(action) ?? 0;
       const lead = `${action} on the ${actuator} rung is unreachable with tries ${tries}`;

@@ -3,8 +3,12 @@ import { jobSchema, proxySchema } from './config-detectors.js';
 import { containerSchema, cpus } from './config-docker.js';
 import { httpUrl, remoteAddress } from './config-network.js';
 import { policySchema } from './config-policy.js';
+import { targetRepairSchema } from './config-repair.js';
 import { actuatorName, controllerSchema, execSchema } from './config-rungs.js';
+import { skillsTargetKeys } from './config-skills.js';
 import {
+  NAME_RULE,
+  matching,
   Refusal,
   anyText,
   command,
@@ -28,10 +32,6 @@ import { PLAIN_NAME } from './patterns.js';
 import { EXEC_COMMANDS } from './rung-settings.js';
 import { didYouMean } from './suggest.js';
 import { OWN_SOURCES } from './words.js';
-
-const NAME_RULE = 'a name is up to 64 letters, digits, "_", "-" and ".", and starts with a letter or digit';
-
-export const plainName = z.string().regex(PLAIN_NAME, NAME_RULE);
 
 export const nameOrPattern = z
   .string()
@@ -110,6 +110,10 @@ export const targetSchema = policySchema.extend(
       'The targets that yield when this one is starved.',
     ),
     dependsOn: targetNames,
+    priority: numberIn('integer', -1000, 1000).describe('Higher is served first, and shed last.'),
+    group: matching(PLAIN_NAME, "a group's name").describe('The replicas, on any daemon, that it shares a limit with.'),
+    repair: targetRepairSchema.describe('Where its code is, and what may be done about a fault in it.'),
+    ...skillsTargetKeys,
     revision: anyText.describe('Any label; a change makes a new generation.'),
   }),
 );

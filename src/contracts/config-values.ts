@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { PLAIN_NAME } from './patterns.js';
 import { DURATION_MAX_MS, DURATION_PATTERN, SIZE_PATTERN, parseDuration, parseSize } from './quantities.js';
 import { didYouMean } from './suggest.js';
 
@@ -155,3 +156,7 @@ export const environment = z.record(
   z.string().refine((name) => /^[^=\s\0]+$/.test(name), 'not a variable name; write NAME: value'),
   anyText,
 );
+
+export const NAME_RULE = 'a name is up to 64 letters, digits, "_", "-" and ".", and starts with a letter or digit';
+
+export const plainName = z.string().regex(PLAIN_NAME, NAME_RULE);

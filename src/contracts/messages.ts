@@ -93,6 +93,21 @@ const attemptSchema = z.looseObject({
   actor: z.string().describe('`remedyd` for an automatic attempt.'),
   at: z.string(),
   detail: z.string().nullable(),
+  skill: z.string().optional().describe('The skill that was run. It differs from `action` where a skill used one.'),
+  approvedBy: z.string().nullable().optional(),
+  resumed: z.boolean().optional().describe('A restarted daemon took it up from its last checkpoint.'),
+  input: z.record(z.string(), z.unknown()).optional(),
+  steps: z
+    .array(
+      z.looseObject({
+        name: z.string().describe('scan, remediate or verify.'),
+        outcome: z.string(),
+        at: z.string(),
+        detail: z.string().nullable(),
+        output: z.record(z.string(), z.unknown()).nullable(),
+      }),
+    )
+    .optional(),
 });
 
 export const incidentSchema = z
@@ -111,8 +126,21 @@ export const incidentSchema = z
     reports: z.number().describe('How many diagnoses joined the incident.'),
     reopenings: z.number(),
     flapping: z.boolean(),
+    recoveredAt: z.string().nullable().optional().describe('When a witness first saw the symptom gone.'),
+    needsPerson: z.boolean().optional().describe('It has paged, is escalated, or awaits approval.'),
+    acknowledged: z.looseObject({ actor: z.string(), at: z.string() }).nullable().optional(),
+    drill: z.boolean().optional().describe('It is simulated.'),
     plan: z
-      .looseObject({ action: z.string(), actuator: z.string().nullable() })
+      .looseObject({
+        action: z.string(),
+        actuator: z.string().nullable(),
+        skill: z.string().optional(),
+        id: z
+          .string()
+          .optional()
+          .describe('Changes whenever the plan does. An approval that names it is for this plan alone.'),
+        expiresAt: z.string().optional(),
+      })
       .nullable()
       .describe('What awaits approval, or what a dry run would have done.'),
     attempts: z.array(attemptSchema),

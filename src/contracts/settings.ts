@@ -1,4 +1,11 @@
+import type { AccessSettings } from './access-settings.js';
+import type { ChecksSettings } from './checks-settings.js';
+import type { CodeFixSettings } from './code-fix-settings.js';
 import type { AlertRule, ErrorSettings, JobSettings, ProxySettings } from './detector-settings.js';
+import type { FleetSettings } from './fleet-settings.js';
+import type { InvestigationSettings } from './investigation-settings.js';
+import type { NotifySettings } from './notify-settings.js';
+import type { RepairSettings } from './repair-settings.js';
 import type {
   ContainerSettings,
   ControllerSettings,
@@ -7,10 +14,12 @@ import type {
   ExecSettings,
   Rung,
 } from './rung-settings.js';
+import type { SkillsSettings } from './skills-settings.js';
+import type { TransformsSettings } from './transforms-settings.js';
 import type { DiagnosisClass, Mode, RouteStep } from './words.js';
 
 /** The configuration once it is loaded: defaults merged in, variables filled, paths absolute, durations in ms. */
-export interface Settings {
+export interface Settings extends Features {
   /** The file that these came from; null for `remedyd run -- COMMAND`. */
   readonly file: string | null;
   readonly name: string;
@@ -21,7 +30,8 @@ export interface Settings {
   readonly onShutdown: 'stop' | 'keep';
   readonly historyKeep: number;
   readonly nats: NatsSettings | null;
-  readonly channels: ReadonlyMap<string, ChannelSettings>;
+  readonly storm: StormSettings | null;
+  readonly drills: boolean;
   readonly alerts: readonly AlertRule[];
   /** Stands for whatever an alert is about when no rule or label says. */
   readonly unmatchedAlerts: Target;
@@ -33,6 +43,25 @@ export interface Settings {
   readonly targets: ReadonlyMap<string, Target>;
   /** Values that must never be shown: credentials, and whatever in the configuration may be one. */
   readonly secrets: readonly string[];
+}
+
+export interface Features {
+  readonly notify: NotifySettings;
+  readonly skills: SkillsSettings;
+  readonly repair: RepairSettings;
+  readonly access: AccessSettings;
+  readonly checks: ChecksSettings;
+  readonly investigation: InvestigationSettings;
+  readonly transforms: TransformsSettings;
+  readonly codeFix: CodeFixSettings;
+  readonly fleet: FleetSettings;
+}
+
+export interface StormSettings {
+  readonly minTargets: number;
+  /** A storm is more than this share of the running targets looking ill. */
+  readonly share: number;
+  readonly cooldownMs: number;
 }
 
 export interface Address {
@@ -53,12 +82,6 @@ export interface NatsSettings {
   readonly subject: string;
 }
 
-export interface ChannelSettings {
-  readonly webhook: string;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly timeoutMs: number;
-}
-
 export interface Target {
   readonly name: string;
   readonly mode: Mode;
@@ -77,6 +100,8 @@ export interface Target {
   readonly minConfidence: number;
   readonly pageAfterMs: number;
   readonly dependsOn: readonly string[];
+  readonly priority: number;
+  readonly group: string | null;
   readonly revision: string | null;
   readonly files: readonly DeclaredFile[];
   readonly shed: {

@@ -1,3 +1,4 @@
+import type { Investigation } from './investigation-views.js';
 import type { IncidentSummary } from './messages.js';
 
 /** What the HTTP API answers with. Times are RFC 3339. */
@@ -46,6 +47,13 @@ export interface TargetView {
     readonly detail: string | null;
   } | null;
   readonly shedUntil: string | null;
+  readonly hold: HoldView | null;
+  readonly priority: number;
+  readonly group: string | null;
+  /** It holds one of its group's slots. */
+  readonly disrupted: boolean;
+  /** Whether an earlier generation is there to roll back to. */
+  readonly canRollBack: boolean;
   /** How many attempts each budget has left in its window, out of `max`. */
   readonly budgets: Readonly<Record<string, { readonly left: number; readonly max: number }>>;
   readonly incidents: readonly { readonly id: string; readonly state: string; readonly reason: string }[];
@@ -70,7 +78,54 @@ export interface IncidentDetail extends IncidentSummary {
     readonly detail: string | null;
     readonly actor: string | null;
   }[];
-  readonly investigation: null;
+  readonly investigation: Investigation | null;
+  /** What a person could still have done, the likeliest first. A closed incident has none. */
+  readonly options: readonly RemedyOption[];
+}
+
+export interface RemedyOption {
+  /** What `fix` takes. */
+  readonly skill: string;
+  readonly actuator: string;
+  /** What the automatic budget has left. A person's attempt spends none of it. */
+  readonly left: number;
+  /** How often it has been tried on this incident. */
+  readonly tried: number;
+  readonly permission: string;
+  /** Why a person cannot run it now, in words. */
+  readonly refusal: string | null;
+}
+
+export interface HoldView {
+  readonly actor: string;
+  readonly why: string | null;
+  readonly until: string | null;
+}
+
+export interface GenerationList {
+  readonly target: string;
+  /** Newest first. */
+  readonly generations: readonly {
+    readonly id: string;
+    readonly revision: string | null;
+    /** When it was first verified; null for one that has not been. */
+    readonly verifiedAt: string | null;
+    readonly running: boolean;
+    readonly declared: boolean;
+    readonly pinned: boolean;
+  }[];
+}
+
+export interface TargetList {
+  readonly targets: readonly TargetView[];
+}
+
+export interface Liveness {
+  readonly alive: true;
+}
+
+export interface ShutdownView {
+  readonly pid: number;
 }
 
 export interface IncidentQuery {
@@ -129,6 +184,11 @@ export interface StatusView extends Readiness {
   /** Counted since this daemon started. */
   readonly diagnoses: { readonly accepted: number; readonly duplicate: number; readonly rejected: number };
   readonly undeliveredPages: number;
+  /** The off switch: while it is set, nothing automatic is done and no target pages. */
+  readonly paused: HoldView | null;
+  /** The id of the incident, while the storm guard holds actions. */
+  readonly storm: string | null;
+  readonly drills: boolean;
   readonly targets: readonly TargetView[];
 }
 

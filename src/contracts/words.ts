@@ -7,7 +7,15 @@ export const ACTIONS = ['restart', 'shed', 'redeploy'] as const;
 export type Action = (typeof ACTIONS)[number];
 
 export const ROUTE_STEPS = [...ACTIONS, 'page'] as const;
-export type RouteStep = (typeof ROUTE_STEPS)[number];
+/** One of those, or the name of a skill. */
+export type RouteStep = string;
+
+export function isAction(name: string): name is Action {
+  return (ACTIONS as readonly string[]).includes(name);
+}
+
+export const ROLES = ['diagnoser', 'viewer', 'operator', 'reviewer', 'admin'] as const;
+export type Role = (typeof ROLES)[number];
 
 export const MODES = ['act', 'ask', 'dry-run'] as const;
 export type Mode = (typeof MODES)[number];
@@ -45,6 +53,9 @@ export const OWN_SOURCES = {
   jobs: 'remedyd-jobs',
   drift: 'remedyd-drift',
   alerts: 'remedyd-alerts',
+  disk: 'remedyd-disk',
+  checks: 'remedyd-checks',
+  drill: 'remedyd-drill',
   operator: 'remedyd-operator',
   daemon: 'remedyd',
 } as const;

@@ -8,20 +8,26 @@ import type { Log } from '../contracts/log.js';
 import { secretsIn } from '../contracts/secrets.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import type { IncidentDetail } from '../contracts/views.js';
-import { detail } from '../engine/incident-view.js';
 import { openHistory } from '../store/history.js';
 import type { History } from '../store/port.js';
 import type { Redactor } from '../text/redactor.js';
+import { createControl, type Life } from './control.js';
 import { Detectors } from './detectors.js';
 import { Diagnostician } from './diagnostician.js';
-import { Herald } from './herald.js';
+import { effectRunner } from './effects.js';
+import type { Host } from './features/feature.js';
+import { createFeatures, type Features } from './features/index.js';
+import { PastDrills } from './incidents.js';
 import { DiagnosisIntake } from './intake.js';
 import { Lookout } from './lookout.js';
-import { Loop, type EffectRunner } from './loop.js';
+import { Loop } from './loop.js';
+import { News } from './news.js';
 import { Observer } from './observer.js';
 import { Operations } from './operations.js';
+import { Plans } from './plans.js';
 import { openDaemonStore, type DaemonStore } from './records.js';
 import { Rungs } from './rungs.js';
+import { Shelf } from './shelf.js';
 
 export interface Parts {
   readonly log: Log;
@@ -38,7 +44,12 @@ export interface Parts {
   readonly detectors: Detectors;
   readonly diagnostician: Diagnostician;
   readonly observer: Observer;
-  readonly herald: Herald;
+  readonly plans: Plans;
+  readonly pastDrills: PastDrills;
+  readonly news: News;
+  readonly features: Features;
+  /** Makes ids unique among daemons and lines of state. */
+  readonly idPrefix: string;
   readonly intake: DiagnosisIntake;
 }
 
@@ -49,7 +60,7 @@ async function createBus({ name, nats }: Settings, log: Log): Promise<Bus> {
 }
 
 /** Joins the adapters to the engine. The lock and the port are taken first, so a refusal comes before anything starts. */
-export async function assemble(settings: Settings, log: Log, redactor: Redactor): Promise<Parts> {
+export async function assemble(settings: Settings, log: Log, redactor: Redactor, life: Life): Promise<Host> {
   const { name, stateDir } = settings;
   let onFailureChange = (): void => undefined;
   const store = await openDaemonStore(stateDir, log, () => onFailureChange());
@@ -60,31 +71,12 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor)
   const history = openHistory<IncidentDetail>({ dir: stateDir, keep: settings.historyKeep, log });
   const bus = await createBus(settings, log);
 
-  const run: EffectRunner = (effect) => {
-    switch (effect.kind) {
-      case 'operate':
-        return operations.begin(effect);
-      case 'look':
-        return () => void observer.look(effect.look, effect.incident);
-      case 'observe':
-        return () => void lookout.observe(effect.target);
-      case 'gather':
-        return () => void lookout.gather(effect);
-      case 'announce':
-        return herald.announce(effect.incident);
-      case 'page':
-        return herald.page(effect.incident, effect.number, effect.reasons);
-      case 'resolve':
-        return herald.resolve(effect.incident, effect.number, effect.pages);
-      case 'cancel':
-        operations.cancel(effect.operation);
-        return undefined;
-      case 'archive':
-        history.append(detail(effect.incident));
-        return undefined;
-    }
-  };
-  const loop = new Loop(store, run);
+  const news = new News();
+  const loop = new Loop(
+    store,
+    news,
+    effectRunner(() => host),
+  );
   onFailureChange = () => {
     // Before the start-up event the stored state has not been squared with what runs, and must not be acted on.
     if (loop.started) loop.dispatch({ kind: 'world-changed' });
@@ -134,9 +126,8 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor)
   };
   const idPrefix = `${name}-${store.epoch}`;
   const operations: Operations = new Operations({ idPrefix, loop, rungs, process, supervisor, redactor, log, onEnded });
-  const herald = new Herald(settings, store, bus, log);
   const intake = new DiagnosisIntake({ name, loop, store, bus, redactor, log });
-  return {
+  const host: Host = {
     log,
     redactor,
     store,
@@ -151,7 +142,22 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor)
     detectors,
     diagnostician,
     observer,
-    herald,
     intake,
+    news,
+    idPrefix,
+    plans: new Plans(() => host),
+    pastDrills: new PastDrills(),
+    get features() {
+      return features;
+    },
+    get control() {
+      return control;
+    },
+    settings: life.settings,
+    redeclare: life.redeclare,
+    shelf: (owner) => new Shelf(store, loop, owner),
   };
+  const features = createFeatures(host);
+  const control = createControl(host, life);
+  return host;
 }

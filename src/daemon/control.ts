@@ -2,21 +2,28 @@ import type { Control } from '../api/control.js';
 import { decode, refuse } from '../contracts/decode.js';
 import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { checkInSchema } from '../contracts/messages.js';
+import { isPattern } from '../contracts/patterns.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import type { Readiness, TargetView } from '../contracts/views.js';
 import { splitBatch } from '../detect/cloudevents.js';
 import { REASONS } from '../engine/reasons.js';
-import { explain, viewTarget } from '../engine/target-view.js';
+import { explain, viewDaemon, viewGenerations, viewTarget } from '../engine/target-view.js';
 import type { Parts } from './assemble.js';
 import { findIncident, listIncidents } from './incidents.js';
 
+/** The commands that are worth making an instance of a pattern for. */
+const ADMITTING = ['restart', 'hold', 'run', 'drill'];
+
+/** What only the daemon as a whole can say or do. */
+export interface Life extends Pick<Control, 'reload' | 'shutdown'> {
+  readonly settings: () => Settings;
+  readonly redeclare: (actor: string) => Promise<void>;
+}
+
 /** Answers the API's questions from the engine's state, and hands it the commands. */
-export function createControl(
-  parts: Parts,
-  settings: () => Settings,
-  life: Pick<Control, 'reload' | 'shutdown'>,
-): Control {
-  const { loop, store, history, bus, supervisor, herald, intake, detectors, redactor, log } = parts;
+export function createControl(parts: Parts, life: Life): Control {
+  const { loop, store, history, bus, supervisor, features, intake, detectors, redactor, log, news } = parts;
+  const { settings } = life;
   const view = (config: Target): TargetView => ({
     ...viewTarget(loop.state, loop.world(), config, supervisor.pid(config.name)),
     detectors: detectors.describe(config.name),
@@ -28,7 +35,9 @@ export function createControl(
   };
 
   return {
-    ...life,
+    ...features,
+    reload: (actor) => life.reload(actor),
+    shutdown: (keep) => life.shutdown(keep),
     readiness,
     status: () => ({
       name: settings().name,
@@ -36,7 +45,8 @@ export function createControl(
       ...readiness(),
       stateFailure: store.failure,
       diagnoses: { ...intake.counts },
-      undeliveredPages: herald.undelivered,
+      undeliveredPages: features.notify.undelivered,
+      ...viewDaemon(loop.state, loop.world()),
       targets: [...loop.targets.values()]
         .map(view)
         .filter(({ name, incidents }) => name !== UNMATCHED_ALERTS || incidents.length > 0),
@@ -54,7 +64,14 @@ export function createControl(
       );
     },
     incidents: (query) => listIncidents(loop.state, history, query),
-    incident: (id) => findIncident(loop.state, history, id),
+    async incident(id) {
+      const found = parts.pastDrills.get(id) ?? (await findIncident(loop, history, id));
+      return found && { ...found, investigation: await features.investigation.of(id) };
+    },
+    generations(target) {
+      const config = loop.targets.get(target);
+      return config && viewGenerations(loop.state, loop.world(), config);
+    },
     diagnose(body, header) {
       const take = (each: Uint8Array): ReturnType<typeof intake.take> =>
         intake.take({ body: each, header, key: null, storedAtMs: null }, 'http');
@@ -73,17 +90,26 @@ export function createControl(
     },
     announce: (body, actor) => intake.announce(body, 'http', actor),
     async command(command, actor) {
-      if (command.verb === 'restart') loop.roster.admit(command.target);
-      const { refusal } = loop.dispatch({ kind: 'commanded', command, actor });
+      const target = 'target' in command ? command.target : null;
+      if (target !== null && ADMITTING.includes(command.verb)) loop.roster.admit(target);
+      if (target !== null && isPattern(target) && !settings().patterns.has(target))
+        return { refusal: 'unknown-target' };
+      const words = 'why' in command && command.why !== null && { why: redactor.clean(command.why) };
+      const reply = loop.dispatch({ kind: 'commanded', command: { ...command, ...words }, actor });
       // A pattern that has had no instance yet has nothing to reset.
-      if (command.verb === 'reset' && refusal === 'unknown-target' && settings().patterns.has(command.target))
-        return null;
-      if (refusal) return refusal;
-      const subject = 'target' in command ? command.target : `incident ${command.incident}`;
-      log.info({ ...command, actor }, `${actor} asked to ${command.verb} ${subject}`);
-      if ('target' in command) await loop.until(() => !loop.state.vitals.get(command.target)?.operation);
+      if (command.verb === 'reset' && reply.refusal === 'unknown-target' && settings().patterns.has(command.target))
+        return {};
+      if (reply.refusal) {
+        news.emit('refused', reply.refusal);
+        return reply;
+      }
+      const subject = target ?? ('incident' in command ? `incident ${command.incident}` : 'the daemon');
+      const incident = 'incident' in command ? command.incident : undefined;
+      log.info({ verb: command.verb, target, incident, actor }, `${actor} asked to ${command.verb} ${subject}`);
+      if (target !== null && command.verb !== 'hold') await loop.until(() => !loop.state.vitals.get(target)?.operation);
       await loop.stored();
-      return null;
+      news.emit('changed', 'status');
+      return reply;
     },
   };
 }

@@ -8,8 +8,8 @@ import type { ReloadView } from '../contracts/views.js';
 import { digest } from '../text/digest.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
-import { assemble, type Parts } from './assemble.js';
-import { createControl } from './control.js';
+import { assemble } from './assemble.js';
+import type { Feature, Host } from './features/feature.js';
 import { createLog, type LogLevel } from './log.js';
 import { mergeReload } from './reload.js';
 import type { Rungs } from './rungs.js';
@@ -26,9 +26,11 @@ export class Daemon {
   private reloading: Promise<unknown> = Promise.resolve();
 
   private constructor(
-    private readonly parts: Parts,
+    private readonly parts: Host,
     private readonly load: Loader,
-    public settings: Settings,
+    /** As it was read, before any feature amended it. */
+    private written: Settings,
+    public settings = written,
   ) {
     this.closed = new Promise((resolve) => (this.markClosed = resolve));
   }
@@ -38,7 +40,16 @@ export class Daemon {
     const redactor = new Redactor();
     redactor.add(settings.secrets);
     const log = createLog(logLevel, redactor);
-    const daemon = new Daemon(await assemble(settings, log, redactor), load, settings);
+    let current = (): Settings => settings;
+    const host = await assemble(settings, log, redactor, {
+      settings: () => current(),
+      reload: (actor) => daemon.reload(actor),
+      redeclare: async (actor) =>
+        void (await daemon.reload(actor, () => Promise.resolve({ settings: daemon.written, warnings: [] }))),
+      shutdown: (keep) => daemon.shutdown(keep),
+    });
+    const daemon: Daemon = new Daemon(host, load, settings);
+    current = () => daemon.settings;
     for (const warning of warnings) log.warn({}, warning);
     try {
       await daemon.begin();
@@ -62,8 +73,8 @@ export class Daemon {
   }
 
   /** Reloads run one after another. A bad configuration rejects, and the old one stays in force. */
-  reload(actor: string): Promise<ReloadView> {
-    const reload = this.reloading.then(() => this.reloadNow(actor));
+  reload(actor: string, load = this.load): Promise<ReloadView> {
+    const reload = this.reloading.then(() => this.reloadNow(actor, load));
     this.reloading = reload.catch((error: unknown) => {
       this.log.error({ actor }, `the reload was refused, and the old configuration stays: ${messageOf(error)}`);
     });
@@ -77,6 +88,7 @@ export class Daemon {
     loop.life = keep ? 'detaching' : 'stopping';
     log.info({}, `shutting down; children are ${loop.life === 'stopping' ? 'stopped' : 'kept for the next daemon'}`);
     this.parts.operations.windDown();
+    this.parts.plans.windDown();
     loop.dispatch({ kind: 'world-changed' });
     this.windingDown = loop.until(() => [...loop.state.vitals.values()].every(({ operation }) => !operation));
     this.markClosed(this.windingDown.then(() => this.release()));
@@ -110,11 +122,7 @@ export class Daemon {
     this.watch(settings);
     await loop.stored();
 
-    const life = { reload: (actor: string) => this.reload(actor), shutdown: (keep: boolean) => this.shutdown(keep) };
-    api.open(
-      createControl(parts, () => this.settings, life),
-      token,
-    );
+    api.open(parts.control, token);
     bus.serve(subjects.intent(settings.name), (body) => intake.announce(body, 'bus', 'the bus'));
     bus.consume(intake);
     log.info({ url: api.url, targets: settings.targets.size }, `remedyd ${settings.name} is listening on ${api.url}`);
@@ -151,7 +159,14 @@ export class Daemon {
     return declared;
   }
 
-  private async prepare(settings: Settings): ReturnType<Rungs['prepare']> {
+  private get features(): Feature[] {
+    return Object.values<Feature>({ ...this.parts.features });
+  }
+
+  private async prepare(written: Settings): ReturnType<Rungs['prepare']> {
+    let settings = written;
+    for (const feature of this.features) settings = (await feature.amend?.(settings)) ?? settings;
+    for (const feature of this.features) await feature.prepare?.(settings);
     await this.parts.detectors.prepare([...settings.targets.values()]);
     return this.parts.rungs.prepare(settings);
   }
@@ -159,27 +174,32 @@ export class Daemon {
   /** These speak to the engine at once, so it has to know the targets first. */
   private watch(settings: Settings): void {
     this.parts.lookout.configure(settings.docker.enabled);
+    for (const feature of this.features) feature.configure?.(settings);
     this.parts.detectors.configure([...settings.targets.values()]);
+    this.parts.news.emit('changed', 'status');
   }
 
   private apply(settings: Settings): void {
-    const { loop, supervisor, observer, herald, redactor } = this.parts;
+    const { loop, supervisor, observer, features, redactor } = this.parts;
     this.settings = settings;
     redactor.add(settings.secrets);
     loop.roster.configure(settings, loop.state.targets.values());
     supervisor.configure([...settings.targets.values()]);
     observer.schedule.configure(settings.targets);
-    herald.configure(settings, this.url);
+    loop.rules = { ...settings.skills.policy, storm: settings.storm, drills: settings.drills };
+    // The very first event may page, so the channels come before it.
+    features.notify.connect(settings);
   }
 
-  private async reloadNow(actor: string): Promise<ReloadView> {
+  private async reloadNow(actor: string, load: Loader): Promise<ReloadView> {
     const { loop, log } = this.parts;
-    const loaded = await this.load();
+    const loaded = await load();
     const prepared = await this.prepare({ ...loaded.settings, stateDir: this.settings.stateDir });
     const { settings, view } = mergeReload(this.settings, { ...prepared.settings, stateDir: loaded.settings.stateDir });
     const declared = await this.declaredGenerations(settings);
     if (loop.life !== 'running') throw new UserError('the daemon is shutting down');
     prepared.commit();
+    this.written = loaded.settings;
     this.apply(settings);
     loop.dispatch({ kind: 'reloaded', declared, actor });
     this.watch(settings);
@@ -196,15 +216,14 @@ export class Daemon {
   }
 
   private async release(): Promise<void> {
-    const { loop, rungs, lookout, detectors, diagnostician, observer, herald, bus, supervisor, store, api, log } =
-      this.parts;
+    const { loop, rungs, lookout, detectors, diagnostician, observer, bus, supervisor, store, api, log } = this.parts;
     loop.close();
     observer.close();
     lookout.close();
     diagnostician.close();
     await detectors.close();
     await loop.stored();
-    await herald.close();
+    await Promise.all(this.features.flatMap((feature) => feature.close?.() ?? []));
     await Promise.all([rungs.close(), bus.close(), supervisor.close(), api.close()]);
     removeWhereabouts(this.settings.stateDir);
     await store.close();

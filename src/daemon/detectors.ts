@@ -11,6 +11,7 @@ import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
 import type { Lookout } from './lookout.js';
 import type { Loop } from './loop.js';
 import type { DaemonStore } from './records.js';
+import { Shelf } from './shelf.js';
 
 export interface DetectorsParts {
   readonly stateDir: string;
@@ -29,6 +30,7 @@ export class Detectors {
   jobs: JobDetector | undefined;
   private routes: (Detector & { requestRate(target: string): RequestRate | null }) | undefined;
   private drift: Detector | undefined;
+  private readonly added = new Map<string, Detector>();
 
   constructor(private readonly parts: DetectorsParts) {}
 
@@ -60,6 +62,11 @@ export class Detectors {
     }
   }
 
+  /** Takes in a feature's detector, which is then configured, asked and closed with the others. */
+  add(source: string, create: (context: DetectorContext) => Detector): void {
+    this.added.set(source, create(this.contextFor(source)));
+  }
+
   configure(targets: readonly Target[]): void {
     for (const [, detector] of this.loaded()) detector.configure(targets);
   }
@@ -74,7 +81,11 @@ export class Detectors {
   }
 
   describe(target: string): Record<string, Readonly<Record<string, unknown>>> {
-    const described = { routes: this.routes?.describe?.(target), job: this.jobs?.describe(target) };
+    const described = {
+      routes: this.routes?.describe?.(target),
+      job: this.jobs?.describe(target),
+      disk: this.added.get(OWN_SOURCES.disk)?.describe?.(target),
+    };
     return Object.fromEntries(Object.entries(described).flatMap(([name, facts]) => (facts ? [[name, facts]] : [])));
   }
 
@@ -98,7 +109,9 @@ export class Detectors {
 
   private loaded(): [string, Detector][] {
     const all = { [OWN_SOURCES.routes]: this.routes, [OWN_SOURCES.jobs]: this.jobs, [OWN_SOURCES.drift]: this.drift };
-    return Object.entries(all).filter((entry): entry is [string, Detector] => entry[1] !== undefined);
+    return [...Object.entries(all), ...this.added].filter(
+      (entry): entry is [string, Detector] => entry[1] !== undefined,
+    );
   }
 
   private contextFor(source: string): DetectorContext {
@@ -106,13 +119,7 @@ export class Detectors {
     return {
       stateDir,
       log,
-      memory: {
-        get: (key) => store.tables.memory.get(`${source} ${key}`),
-        set(key, record) {
-          store.set('memory', `${source} ${key}`, record);
-          loop.afterSync();
-        },
-      },
+      memory: new Shelf(store, loop, source),
       now: () => loop.now(),
       report: (finding) => this.report(source, finding),
       isObservable: (target) => this.isObservable(target),

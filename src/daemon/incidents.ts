@@ -1,24 +1,42 @@
 import type { IncidentSummary } from '../contracts/messages.js';
 import type { IncidentDetail, IncidentList, IncidentQuery } from '../contracts/views.js';
 import { detail, summarise } from '../engine/incident-view.js';
+import { optionsFor } from '../engine/options.js';
 import type { State } from '../engine/state.js';
 import type { History } from '../store/port.js';
+import type { Loop } from './loop.js';
 
 function withoutDetail(incident: IncidentDetail): IncidentSummary {
   const summary: IncidentSummary = { ...incident };
   delete summary.evidence;
   delete summary.timeline;
   delete summary.investigation;
+  delete summary.options;
   return summary;
 }
 
+const DRILLS_REMEMBERED = 20;
+
+/** A drill that is not for the history can still be read for a while, by whoever started it. */
+export class PastDrills {
+  private drills: readonly IncidentDetail[] = [];
+
+  keep(drill: IncidentDetail): void {
+    this.drills = [...this.drills, drill].slice(-DRILLS_REMEMBERED);
+  }
+
+  get(id: string): IncidentDetail | undefined {
+    return this.drills.find((drill) => drill.id === id);
+  }
+}
+
 export async function findIncident(
-  state: State,
+  loop: Loop,
   history: History<IncidentDetail>,
   id: string,
 ): Promise<IncidentDetail | undefined> {
-  const open = state.incidents.get(id);
-  return open ? detail(open) : history.get(id);
+  const open = loop.state.incidents.get(id);
+  return open ? { ...detail(open), options: loop.ask(optionsFor, open) } : history.get(id);
 }
 
 /** Open and closed incidents as one list, newest first. */

@@ -2,7 +2,8 @@ import type { Target } from '../contracts/settings.js';
 import { step, type Reply } from '../engine/engine.js';
 import type { Effect, Event } from '../engine/events.js';
 import { Pass, type Change, type World } from '../engine/pass.js';
-import type { Look, State, Vitals } from '../engine/state.js';
+import type { Census, Look, State, Vitals } from '../engine/state.js';
+import type { News } from './news.js';
 import type { DaemonStore } from './records.js';
 import { Roster } from './roster.js';
 
@@ -20,21 +21,27 @@ export class Loop {
   readonly roster = new Roster();
   life: World['life'] = 'running';
   started = false;
+  rules: World['rules'] | null = null;
+  /** Whether heavy work may start now. Whoever changes it dispatches `world-changed`. */
+  maintenance = true;
 
   private readonly vitals = new Map<string, Vitals>();
   private readonly looks = new Map<string, Look>();
+  private readonly census = new Map<string, Census>();
   private readonly timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
   private readonly waiters = new Set<() => void>();
+  private readonly touched = new Set<string>();
   private deferred: Deferred[] | null = null;
   private serial = 0;
   private closed = false;
 
   constructor(
     private readonly store: DaemonStore,
+    private readonly news: News,
     private readonly run: EffectRunner,
   ) {
     const { targets, incidents, ledger } = store.tables;
-    this.state = { targets, incidents, ledger, vitals: this.vitals, looks: this.looks };
+    this.state = { targets, incidents, ledger, vitals: this.vitals, looks: this.looks, census: this.census };
   }
 
   get targets(): ReadonlyMap<string, Target> {
@@ -46,8 +53,11 @@ export class Loop {
   }
 
   world(): World {
-    const { targets, life } = this;
+    const { targets, life, rules, maintenance } = this;
+    if (!rules) throw new Error('the engine was asked before it was configured');
     return {
+      rules,
+      maintenance,
       now: this.now(),
       wallMs: Date.now(),
       serial: ++this.serial,
@@ -67,7 +77,8 @@ export class Loop {
     if (event.kind === 'daemon-started') this.started = true;
     const { changes, effects, ...reply } = step(this.state, this.world(), event);
     for (const change of changes) this.apply(change);
-    if (changes.some(({ table }) => table !== 'vitals' && table !== 'looks')) this.afterSync();
+    if (changes.some(({ table }) => table === 'targets' || table === 'incidents' || table === 'ledger'))
+      this.afterSync();
 
     const respawns: Deferred[] = [];
     for (const effect of effects) {
@@ -82,6 +93,7 @@ export class Loop {
     // A write survives our own death, and the sync that would also outlast a power cut follows straight after.
     if (respawns.length > 0) this.store.write();
     for (const respawn of respawns) respawn(true);
+    this.tell(changes);
     for (const waiter of this.waiters) waiter();
     return reply;
   }
@@ -124,9 +136,21 @@ export class Loop {
     for (const waiter of this.waiters) waiter();
   }
 
+  private tell(changes: readonly Change[]): void {
+    const quiet = this.touched.size === 0;
+    for (const { table, key } of changes) if (table === 'targets' || table === 'vitals') this.touched.add(key);
+    if (!quiet || this.touched.size === 0) return;
+    setImmediate(() => {
+      const names = [...this.touched];
+      this.touched.clear();
+      if (!this.closed) for (const name of names) this.news.emit('target', name);
+    });
+  }
+
   private apply(change: Change): void {
     if (change.table === 'vitals') put(this.vitals, change.key, change.record);
     else if (change.table === 'looks') put(this.looks, change.key, change.record);
+    else if (change.table === 'census') put(this.census, change.key, change.record);
     else this.store.set(change.table, change.key, change.record);
     if (change.table === 'targets' && !change.record) this.roster.release(change.key);
   }

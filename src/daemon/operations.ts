@@ -191,7 +191,12 @@ export class Operations {
   private prune(target: string): void {
     const { loop, supervisor, log } = this.parts;
     const generation = loop.state.targets.get(target)?.generation;
-    const keep = [generation?.running, generation?.verified, generation?.pin?.generation].flatMap((id) => id ?? []);
+    const keep = [
+      generation?.running,
+      generation?.verified,
+      generation?.pin?.generation,
+      ...(generation?.proven ?? []).map(({ id }) => id),
+    ].flatMap((id) => id ?? []);
     supervisor.prune(target, keep).catch((error: unknown) => {
       log.warn({ target }, `old generations of ${target} stay on disk: ${messageOf(error)}`);
     });

@@ -15,6 +15,8 @@ export interface Finding {
   readonly lines: readonly string[];
   /** Its clearing closes the incident with no watch, as there is nothing to watch between one run and the next. */
   readonly final?: boolean;
+  /** The remedies for this very problem, in place of the route for its class. */
+  readonly route?: readonly string[];
 }
 
 export interface Question {

@@ -1,18 +1,25 @@
 import type { Target } from '../contracts/settings.js';
+import { expireApproval, putUp } from './approvals.js';
 import { AUTOMATIC, beginAttempt, beginRollback } from './attempts.js';
 import { isDead, isEngaged, isInFlux, isObservable } from './condition.js';
-import { decide, type Hold } from './decide.js';
+import { decide } from './decide.js';
+import type { Hold } from './decision.js';
+import { endDrill, simulate } from './drills.js';
 import { raiseExit } from './exits.js';
-import { closeIncident, enter, setPhase } from './incident.js';
+import { awaitRelease, holdOver } from './holds.js';
+import { closeIncident, enter, leaveLine, setPhase } from './incident.js';
 import { expire, retire, tend, windDown } from './lifecycle.js';
-import { keepLooking } from './looks.js';
+import { keepLooking, lookSoon } from './looks.js';
 import { heedDeath } from './observations.js';
 import { trackOutage } from './outage.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
+import { isSkillErrand } from './plans.js';
 import { raiseTrouble } from './probes.js';
 import { advanceSelf, SELF } from './self.js';
+import { askForSlot, keepSlot } from './slots.js';
 import type { Incident, Phase } from './state.js';
+import { takeCensus } from './storm.js';
 import { keepWatch } from './watch.js';
 
 /**
@@ -29,26 +36,30 @@ export function advance(pass: Pass, name: string): void {
   } else if (!config) {
     retire(pass, name);
   } else if (!expire(pass, config)) {
+    awaitRelease(pass, name);
     tend(pass, config);
     heedDeath(pass, config);
     for (const incident of pass.incidentsOf(name)) if (incident.phase.kind === 'reverting') revert(pass, incident);
     raiseExit(pass, config);
     raiseTrouble(pass, config);
+    takeCensus(pass, name);
     // A dead child comes before anything else that waits for the target.
     const incidents = pass.incidentsOf(name).toSorted((a, b) => +isDead(pass, b) - +isDead(pass, a));
     for (const incident of incidents) advanceIncident(pass, config, incident);
     trackOutage(pass, config);
+    keepSlot(pass, config);
   }
 }
 
 function revert(pass: Pass, incident: Incident): void {
   const { lease, intent } = pass.target(incident.target);
-  if (!pass.vitals(incident.target).operation && !lease && !intent) beginRollback(pass, incident);
+  if (!pass.vitals(incident.target).operation && !lease && !intent && !holdOver(pass, incident.target))
+    beginRollback(pass, incident);
 }
 
 function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   // What is ignored stays open, so that its returns join it. Only an attempt under way, or a dead child, goes on.
-  if (incident.ignored && !isEngaged(incident) && !(config.process && isDead(pass, incident))) {
+  if (incident.ignored && !incident.drill && !isEngaged(incident) && !(config.process && isDead(pass, incident))) {
     if (incident.phase.kind !== 'parked') setPhase(pass, incident, { kind: 'parked', reason: 'ignored' });
     enter(pass, incident, 'ignored', 'ignored');
     return;
@@ -56,15 +67,21 @@ function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   if (incident.phase.kind === 'confirming' && !isObservable(pass, config.name)) {
     setPhase(pass, incident, { kind: 'due', doubt: incident.reason === 'old-news' ? 'old-news' : 'waited' });
   }
-  if (incident.phase.kind === 'due') pursue(pass, config, incident, incident.phase);
+  expireApproval(pass, incident);
+  // A drill has no symptom to be seen again, and makes one real attempt at the most.
+  if (incident.phase.kind === 'due' && !incident.drill) pursue(pass, config, incident, incident.phase.doubt);
+  else if (incident.phase.kind === 'due' && incident.attempts.length === 0) pursue(pass, config, incident, null);
+  if (incident.state === 'resolved') return;
 
   const { phase, state } = incident;
   if (state === 'escalated' || state === 'awaiting-approval') pageUnlessMuted(pass, config, incident, incident.reason);
   if (phase.kind === 'watching') keepWatch(pass, config, incident, phase.since);
-  else if (phase.kind !== 'acting' && phase.kind !== 'reverting') keepLooking(pass, config, incident);
+  else if (phase.kind === 'verifying') keepLooking(pass, config, incident);
+  else if (incident.drill) endDrill(pass, incident);
+  else if (!isEngaged(incident) && !isSkillErrand(incident)) keepLooking(pass, config, incident);
 }
 
-function pursue(pass: Pass, config: Target, incident: Incident, { doubt }: Extract<Phase, { kind: 'due' }>): void {
+function pursue(pass: Pass, config: Target, incident: Incident, doubt: Extract<Phase, { kind: 'due' }>['doubt']): void {
   const decision = decide(pass, config, incident);
   // Old news is checked before anybody is paged or anything is recorded; a wait matters only when it ends in an action.
   const matters = decision.kind === 'go' || (doubt === 'old-news' && decision.state !== 'waiting');
@@ -77,18 +94,26 @@ function pursue(pass: Pass, config: Target, incident: Incident, { doubt }: Extra
   } else if (doubt !== null && matters && isInFlux(pass, config.name)) {
     enter(pass, incident, 'waiting', 'busy');
   } else if (decision.kind === 'go') {
-    beginAttempt(pass, config, incident, decision, AUTOMATIC);
+    if (incident.drill?.acts === false) simulate(pass, config, incident, decision);
+    else beginAttempt(pass, config, incident, decision, { actor: AUTOMATIC });
   } else {
-    if (doubt === null) setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
-    stay(pass, incident, decision);
+    // The first asking for a slot takes a moment, which is no wait.
+    if (doubt === null && decision.reason !== 'awaiting-slot')
+      setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
+    stay(pass, config, incident, decision);
   }
 }
 
-function stay(pass: Pass, incident: Incident, hold: Hold): void {
+function stay(pass: Pass, config: Target, incident: Incident, hold: Hold): void {
   const { plan, reason } = hold;
-  if (plan && (incident.plan?.action !== plan.action || incident.plan.actuator !== plan.actuator)) {
-    Object.assign(incident, { plan, approved: false });
+  if (plan && putUp(pass, incident, plan)) {
+    // The look finds the declaration that the plan is bound to.
+    if (plan.basis !== undefined && plan.action === 'redeploy') lookSoon(pass, config, incident);
+    expireApproval(pass, incident);
   }
+  if (hold.claims) askForSlot(pass, config, !incident.drill);
+  if (reason === 'plan-queue') incident.queued = true;
+  else leaveLine(pass, incident);
   if (reason === 'dependency-down') incident.excused = true;
   const kind = isDead(pass, incident) ? 'exit' : 'report';
   const { steps, stall } = incident.climb[kind];

@@ -1,25 +1,31 @@
 import type { Target } from '../contracts/settings.js';
-import { OWN_SOURCES } from '../contracts/words.js';
+import { SKILL_RUNNER } from '../contracts/skill.js';
+import { isAction, OWN_SOURCES } from '../contracts/words.js';
 import { spend } from './budget.js';
 import { illDependency, isDead, siblingsOf } from './condition.js';
-import type { Go } from './decide.js';
+import type { Go } from './decision.js';
 import type { ActOrder } from './events.js';
 import { fallbackGeneration, updateGeneration } from './generations.js';
 import { enter, park, setPhase } from './incident.js';
-import { climbAfterFailure, PROCESS_RUNG, rungOf } from './ladder.js';
+import { climbAfterFailure, describeStep, PROCESS_RUNG, routeOf, rungOf, type Step } from './ladder.js';
 import { sheddable, takeLeases } from './leases.js';
+import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
+import { countRun, disrupts } from './permissions.js';
+import { proceed } from './plans.js';
+import { occupySlot } from './slots.js';
 import type { Attempt, Incident, Outcome, TargetState } from './state.js';
 
 const ATTEMPTS_KEPT = 30;
 export const AUTOMATIC = OWN_SOURCES.daemon;
 
-type Begun = Pick<Attempt, 'action' | 'actuator' | 'actor' | 'budget'>;
+type Begun = Pick<Attempt, 'action' | 'actuator' | 'actor' | 'budget' | 'skill' | 'input'>;
 
 export function recordAttempt(pass: Pass, incident: Incident, begun: Begun): number {
   const number = (incident.attempts.at(-1)?.number ?? 0) + 1;
   const attempt: Attempt = {
     ...begun,
+    approvedBy: (begun.actor === AUTOMATIC ? incident.approver : null) ?? undefined,
     number,
     outcome: 'acting',
     detail: null,
@@ -27,41 +33,58 @@ export function recordAttempt(pass: Pass, incident: Incident, begun: Begun): num
     wallMs: pass.world.wallMs,
   };
   incident.attempts = [...incident.attempts, attempt].slice(-ATTEMPTS_KEPT);
-  Object.assign(incident, { plan: null, approved: false, deniedAt: null, clearedAt: null });
+  Object.assign(incident, { plan: null, approver: null, deniedAt: null, clearedAt: null });
   setPhase(pass, incident, { kind: 'acting' });
   return number;
 }
 
-/** The one way in which an action begins, whether a route or a person asked for it. */
-export function beginAttempt(pass: Pass, config: Target, incident: Incident, go: Go, actor: string): void {
-  const { step, budget } = go;
-  const target = pass.target(config.name);
-  const dead = isDead(pass, incident);
+/** The one way in which an action or a skill begins, whether a route or a person asked for it. */
+export function beginAttempt(
+  pass: Pass,
+  config: Target,
+  incident: Incident,
+  go: Go,
+  by: Pick<Begun, 'actor' | 'input'>,
+): void {
+  const { step } = go;
+  const budget = incident.drill ? null : go.budget;
   if (budget) {
-    spend(pass, config, budget);
+    // A skill that scans first spends its action's budget only if it comes to that.
+    if (step.skill === undefined) spend(pass, config, budget);
+    if (budget !== 'exit') countRun(pass, step);
     const { climb } = incident;
-    const kind = dead ? 'exit' : 'report';
+    const kind = isDead(pass, incident) ? 'exit' : 'report';
     const failuresHere = go.position === climb.position ? climb.failuresHere : 0;
     const streak = { ...climb[kind], steps: climb[kind].steps + 1 };
     incident.climb = { ...climb, position: go.position, failuresHere, [kind]: streak };
   }
   if (!illDependency(pass, config)) incident.excused = false;
-
-  const attempt = recordAttempt(pass, incident, { ...step, actor, budget });
-  const deed = { actuator: step.actuator, incident: incident.id, attempt };
-  const shed = step.action === 'shed';
-  const members = shed ? sheddable(pass, config, step) : [];
-  const until = shed ? pass.now + config.shed.forMs : null;
-  const order: ActOrder = { kind: 'act', action: step.action, ...deed, until, members };
-  const respawn = dead && step.action === 'restart' && step.actuator === PROCESS_RUNG;
-  takeLeases(pass, target, order, pass.operate(config.name, order, { incident: incident.id, respawn }));
-  if (!shed) target.replacedInstance = target.instance;
-  if (step.action === 'redeploy' && rungOf(config, step.actuator)?.reversible) {
-    target.staged = { ...deed, generation: null };
+  if (config.group !== null && disrupts(pass, step)) {
+    occupySlot(pass, config);
+    pass.vitals(config.name).claim = null;
   }
 
+  const number = recordAttempt(pass, incident, { ...step, ...by, budget });
+  const members = step.action === 'shed' && step.skill === undefined ? sheddable(pass, config, step) : [];
   const whom = members.length > 0 ? ` ${members.map(({ name }) => name).join(', ')}` : '';
-  enter(pass, incident, 'acting', go.reason, `${step.action}${whom} through ${step.actuator}`, actor);
+  enter(pass, incident, 'acting', go.reason, describeStep({ ...step, action: step.action + whom }), by.actor);
+  if (step.skill !== undefined || step.actuator === SKILL_RUNNER) proceed(pass, incident);
+  else orderAction(pass, config, incident, { ...step, number });
+}
+
+export function orderAction(pass: Pass, config: Target, incident: Incident, step: Step & { number: number }): void {
+  const { action, actuator } = step;
+  if (!isAction(action)) throw new Error(`${action} is no action of a rung`);
+  const target = pass.target(config.name);
+  const deed = { actuator, incident: incident.id, attempt: step.number };
+  const shed = action === 'shed';
+  const members = shed ? sheddable(pass, config, step) : [];
+  const until = shed ? pass.now + config.shed.forMs : null;
+  const order: ActOrder = { kind: 'act', action, ...deed, until, members };
+  const respawn = isDead(pass, incident) && action === 'restart' && actuator === PROCESS_RUNG;
+  takeLeases(pass, target, order, pass.operate(config.name, order, { incident: incident.id, respawn }));
+  if (!shed) target.replacedInstance = target.instance;
+  if (action === 'redeploy' && rungOf(config, actuator)?.reversible) target.staged = { ...deed, generation: null };
 }
 
 function canRevert(target: TargetState, incident: Incident): boolean {
@@ -93,9 +116,16 @@ export function beginRollback(pass: Pass, incident: Incident): void {
   enter(pass, incident, 'acting', 'rolling-back', `through ${actuator}`, AUTOMATIC);
 }
 
-export function setOutcome(incident: Incident, outcome: Outcome, detail: string | null = null): void {
+export function updateAttempt(incident: Incident, change: Partial<Attempt>): void {
   const last = incident.attempts.at(-1);
-  if (last) incident.attempts = incident.attempts.with(-1, { ...last, outcome, detail: detail ?? last.detail });
+  if (last) incident.attempts = incident.attempts.with(-1, { ...last, ...change });
+}
+
+export function setOutcome(incident: Incident, outcome: Outcome, detail: string | null = null): void {
+  const steps = incident.attempts
+    .at(-1)
+    ?.steps?.map((step) => (step.outcome === 'running' ? { ...step, outcome: 'cancelled' as const } : step));
+  updateAttempt(incident, { outcome, ...(detail !== null && { detail }), ...(steps && { steps }) });
 }
 
 export function beginVerifying(pass: Pass, incident: Incident, certain: boolean, detail: string | null): void {
@@ -106,11 +136,20 @@ export function beginVerifying(pass: Pass, incident: Incident, certain: boolean,
   enter(pass, incident, 'verifying', certain ? 'acted' : 'uncertain', detail);
 }
 
-export function failAttempt(pass: Pass, config: Target, incident: Incident, detail: string, permanent = false): void {
+export function failAttempt(
+  pass: Pass,
+  config: Target,
+  incident: Incident,
+  detail: string,
+  kind: 'transient' | 'permanent' | 'denied' = 'transient',
+): void {
   const attempt = incident.attempts.at(-1);
   setOutcome(incident, 'failed', detail);
   if (attempt?.budget) {
-    incident.climb = climbAfterFailure(config, incident.class, incident.climb, { permanent, at: pass.now });
+    incident.climb = climbAfterFailure(config, routeOf(config, incident), incident.climb, {
+      permanent: kind === 'permanent',
+      at: pass.now,
+    });
   }
   // While a dependency is down, a failure says nothing about the generation.
   const revert =
@@ -119,6 +158,11 @@ export function failAttempt(pass: Pass, config: Target, incident: Incident, deta
   const doubt = attempt?.budget || pass.target(config.name).run === 'down' ? null : 'waited';
   setPhase(pass, incident, revert ? { kind: 'reverting' } : { kind: 'due', doubt });
   enter(pass, incident, 'observing', 'attempt-failed', detail);
+  if (kind !== 'denied') return;
+  // A refusal is not got round by a rung with more privilege. Only a rollback, or a dead child, goes on.
+  if (revert || (config.process && isDead(pass, incident)))
+    pageUnlessMuted(pass, config, incident, 'permission-denied');
+  else park(pass, incident, 'permission-denied', detail);
 }
 
 /** Ends an attempt without a verdict, because something else took the target. It still counts against the cap. */

@@ -18,7 +18,8 @@ function capsOver(pass: Pass, config: Target): Cap[] {
 }
 
 function recent(holder: TargetState, budget: Budget, cap: Cap, now: number): number[] {
-  return (holder.budgets[budget] ?? []).filter((at) => at > now - cap.windowMs);
+  const times = Object.hasOwn(holder.budgets, budget) ? holder.budgets[budget] : undefined;
+  return (times ?? []).filter((at) => at > now - cap.windowMs);
 }
 
 function spent(cap: Cap, budget: Budget, now: number): number[] {

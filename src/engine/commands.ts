@@ -1,133 +1,128 @@
-import type { Target } from '../contracts/settings.js';
+import { isPattern } from '../contracts/patterns.js';
 import { OWN_SOURCES } from '../contracts/words.js';
-import { cancelAttempt } from './attempts.js';
-import { engagedIncident, healthOf, isDead, setRun, siblingsOf } from './condition.js';
-import type { Command } from './events.js';
-import { updateGeneration } from './generations.js';
-import { closeIncident, enter, findIncident, setPhase } from './incident.js';
-import { endIntent } from './intents.js';
-import { firstOpenStep, FRESH_CLIMB, stepsFor } from './ladder.js';
+import { AUTOMATIC } from './attempts.js';
+import { answerApproval } from './approvals.js';
+import { engagedIncident, isEngaged } from './condition.js';
+import { beginDrill } from './drills.js';
+import type { Command, HoldTerms, IncidentCommand, TargetCommand } from './events.js';
+import { holdFor, inForce } from './holds.js';
+import { enter, note, setPhase } from './incident.js';
+import { optionsFor } from './options.js';
 import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
+import { cancelPlan, isSkillErrand } from './plans.js';
 import type { Reason } from './reasons.js';
+import { ask, askRollback, runOnSelf } from './requests.js';
+import { advanceEverything } from './startup.js';
 import type { Incident } from './state.js';
+import { reset, resetDaemon, resetPattern, start, stop } from './target-commands.js';
 
 /** Carries out a person's command, or gives the reason why not. */
 export function onCommanded(pass: Pass, command: Command, actor: string): Reason | null {
   if (pass.world.life !== 'running') return 'shutting-down';
-  if ('incident' in command) {
-    const { verb } = command;
-    const incident = pass.incidents.get(command.incident);
-    if (!incident) return 'unknown-incident';
-    pass.agenda.add(incident.target);
-    if (verb === 'ignore') return ignore(pass, incident, actor);
-    return verb === 'unignore'
-      ? unignore(pass, incident, actor)
-      : answerApproval(pass, incident, verb === 'approve', actor);
-  }
-  if (command.verb === 'reset' && command.target === OWN_SOURCES.daemon) return resetDaemon(pass, actor);
-  const config = pass.world.targets.get(command.target);
-  if (!config) return command.verb === 'reset' ? resetPattern(pass, command.target, actor) : 'unknown-target';
-  pass.agenda.add(config.name);
-  return { start, stop, restart, reset }[command.verb](pass, config, actor);
-}
-
-function start(pass: Pass, config: Target, actor: string): Reason | null {
-  if (!config.process) return 'not-supervised';
-  const target = pass.target(config.name);
-  target.intent = null;
-  if (target.lease) target.lease = { ...target.lease, until: pass.now };
-  const crash = findIncident(pass, config.name, 'crash');
-  const mending = crash && crash.phase.kind !== 'watching' && crash.phase.kind !== 'acting';
-  if (target.run === 'down' || (target.run === 'idle' && mending)) target.request ??= { action: 'restart', actor };
-  else if (target.run === 'finished') setRun(pass, target, 'idle');
+  if ('incident' in command) return commandIncident(pass, command, actor);
+  if ('target' in command) return commandTarget(pass, command, actor);
+  if (command.verb === 'resume' && !inForce(pass, pass.ledger().pause)) return 'not-held';
+  pass.ledger().pause = command.verb === 'pause' ? holdFor(pass, command, actor) : null;
+  if (command.verb === 'pause') callOffPlans(pass, pass.world.targets.keys(), `paused by ${actor}`);
+  advanceEverything(pass);
   return null;
 }
 
-function stop(pass: Pass, config: Target, actor: string): Reason | null {
-  if (!config.process) return 'not-supervised';
-  Object.assign(pass.target(config.name), {
-    intent: { kind: 'stopped', actor, origin: 'command', until: null },
-    request: null,
-  });
-  const { operation } = pass.vitals(config.name);
-  if (operation?.kind === 'attempt' || operation?.kind === 'start') {
-    pass.effects.push({ kind: 'cancel', operation: operation.id });
+function commandIncident(pass: Pass, command: IncidentCommand, actor: string): Reason | null {
+  const incident = pass.incidents.get(command.incident);
+  if (!incident) return 'unknown-incident';
+  pass.agenda.add(incident.target);
+  switch (command.verb) {
+    case 'ignore':
+      return ignore(pass, incident, actor);
+    case 'unignore':
+      return unignore(pass, incident, actor);
+    case 'acknowledge':
+      return acknowledge(pass, incident, actor);
+    case 'fix':
+      return fix(pass, incident, command.skill, actor);
+    case 'approve':
+    case 'reject':
+      return answerApproval(pass, incident, command, actor);
   }
+}
+
+function commandTarget(pass: Pass, command: TargetCommand, actor: string): Reason | null {
+  const { target: name } = command;
+  if (name === OWN_SOURCES.daemon && command.verb === 'reset') return resetDaemon(pass, actor);
+  if (name === OWN_SOURCES.daemon && command.verb === 'run')
+    return runOnSelf(pass, command.skill, command.input, actor);
+  const config = pass.world.targets.get(name);
+  if (command.verb === 'hold' || command.verb === 'release') {
+    return config || isPattern(name)
+      ? setHold(pass, name, command.verb === 'hold' ? command : null, actor)
+      : 'unknown-target';
+  }
+  if (!config) return command.verb === 'reset' ? resetPattern(pass, name, actor) : 'unknown-target';
+  pass.agenda.add(name);
+  switch (command.verb) {
+    case 'restart':
+      return ask(pass, config, { action: 'restart', actor });
+    case 'run':
+      return ask(pass, config, { action: command.skill, actor, input: command.input });
+    case 'rollback':
+      return askRollback(pass, config, command.generation, actor);
+    case 'drill':
+      return beginDrill(pass, config, command, actor);
+    case 'start':
+    case 'stop':
+    case 'reset':
+      return { start, stop, reset }[command.verb](pass, config, actor);
+  }
+}
+
+function setHold(pass: Pass, name: string, terms: HoldTerms | null, actor: string): Reason | null {
+  const target = pass.target(name);
+  if (!terms && !inForce(pass, target.hold)) return 'not-held';
+  Object.assign(target, { hold: terms && holdFor(pass, terms, actor), heardAt: pass.now });
+  const covered = [...pass.world.targets.values()]
+    .filter((config) => (config.pattern?.name ?? config.name) === name || config.name === name)
+    .map((config) => config.name);
+  if (terms) callOffPlans(pass, covered, `held by ${actor}`);
+  for (const each of covered) pass.agenda.add(each);
   return null;
 }
 
-function restart(pass: Pass, config: Target, actor: string): Reason | null {
-  if (stepsFor(config, 'restart').length === 0) return 'no-rung';
-  if (!firstOpenStep(config, 'restart')) return 'gate-closed';
-  const target = pass.target(config.name);
-  if (pass.world.stateFailure !== null && !(config.process && target.run === 'down')) return 'state-unwritable';
-  target.intent = null;
-  // Requests that overlap are one, and a redeploy that is waiting restarts the target anyway.
-  target.request ??= { action: 'restart', actor };
-  return null;
-}
-
-/** Refills the budgets and lifts the pin. The person stands as witness for what remedyd had left to them. */
-function reset(pass: Pass, config: Target, actor: string): null {
-  const target = pass.target(config.name);
-  Object.assign(target, { budgets: {}, spentAt: null, rejected: null, downSince: null });
-  for (const sibling of siblingsOf(pass, config.name)) {
-    pass.target(sibling).budgets = {};
-    pass.agenda.add(sibling);
-  }
-  if (target.intent?.origin === 'observed') endIntent(pass, config);
-  if (target.generation.pin) {
-    updateGeneration(target, { pin: null, outdated: true });
-    if (target.run === 'up' || target.run === 'down') target.request = { action: 'redeploy', actor };
-  }
-  for (const incident of pass.incidentsOf(config.name)) {
-    const { kind } = incident.phase;
-    const stalled = kind === 'due' && !!(incident.climb.exit.stall ?? incident.climb.report.stall);
-    const seenIll =
-      isDead(pass, incident) ||
-      ((incident.class === 'crash' || incident.probed) && healthOf(pass, config) === 'failing');
-    const leftToPerson = kind === 'parked' || (kind === 'due' && incident.state !== 'waiting');
-    incident.climb = FRESH_CLIMB;
-    if (!leftToPerson || incident.ignored) continue;
-    if (stalled || seenIll) {
-      setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
-      enter(pass, incident, 'observing', 'reset', null, actor);
-      // Whoever reset it may have gone back to bed, so reaching the limit again has to page again.
-      incident.paged = [];
-    } else {
-      closeIncident(pass, incident, 'reset', actor);
+/** An action on a rung is left to end, as half of one is worse. A plan may have hours to go. */
+function callOffPlans(pass: Pass, names: Iterable<string>, detail: string): void {
+  for (const name of names) {
+    for (const incident of pass.incidentsOf(name)) {
+      if (incident.phase.kind === 'stepping' && incident.attempts.at(-1)?.actor === AUTOMATIC)
+        cancelPlan(pass, incident, detail);
     }
   }
+}
+
+function acknowledge(pass: Pass, incident: Incident, actor: string): Reason | null {
+  if (incident.acknowledged) return null;
+  incident.acknowledged = { actor, wallMs: pass.world.wallMs };
+  note(pass, incident, 'acknowledged', null, actor);
+  pass.effects.push({ kind: 'acknowledge', incident: { ...incident } });
   return null;
 }
 
-/** Refills the cap that the instances share, and resets each of them. */
-function resetPattern(pass: Pass, name: string, actor: string): Reason | null {
-  const shared = name.includes('*') && pass.targets.get(name);
-  if (!shared) return 'unknown-target';
-  Object.assign(shared, { budgets: {}, spentAt: null });
-  for (const config of pass.world.targets.values()) {
-    if (config.pattern?.name !== name) continue;
-    reset(pass, config, actor);
-    pass.agenda.add(config.name);
-  }
-  return null;
-}
-
-function resetDaemon(pass: Pass, actor: string): null {
-  for (const { name, spentAt } of pass.state.targets.values()) {
-    if (spentAt !== null) pass.target(name).spentAt = null;
-    pass.agenda.add(name);
-  }
-  const damage = findIncident(pass, OWN_SOURCES.daemon, 'ambiguous', 'state-damaged');
-  if (damage) closeIncident(pass, damage, 'reset', actor);
-  return null;
+function fix(pass: Pass, incident: Incident, wanted: string | undefined, actor: string): Reason | null {
+  if (incident.phase.kind === 'watching') return 'already-recovered';
+  const config = pass.world.targets.get(incident.target);
+  const options = optionsFor(pass, incident).map(({ skill }) => skill);
+  const skill = wanted ?? options[0];
+  if (!config || skill === undefined || !options.includes(skill)) return 'no-remedy';
+  // A second click must not run it twice.
+  const ownIsUnderWay = incident.phase.kind !== 'verifying' || incident.attempts.at(-1)?.actor !== AUTOMATIC;
+  if (isEngaged(incident) && ownIsUnderWay) return 'busy';
+  const input = isSkillErrand(incident) ? incident.attempts.at(-1)?.input : undefined;
+  return ask(pass, config, { action: skill, actor, incident: incident.id, input });
 }
 
 function ignore(pass: Pass, incident: Incident, actor: string): Reason | null {
   if (incident.target === OWN_SOURCES.daemon) return 'not-ignorable';
-  Object.assign(incident, { ignored: true, plan: null, approved: false });
+  Object.assign(incident, { ignored: true, plan: null, approver: null });
   if (engagedIncident(pass, incident.target) !== incident) enter(pass, incident, 'ignored', 'ignored', null, actor);
   resolvePages(pass, incident);
   return null;
@@ -140,25 +135,4 @@ function unignore(pass: Pass, incident: Incident, actor: string): Reason | null 
   setPhase(pass, incident, { kind: 'due', doubt: 'old-news' });
   enter(pass, incident, 'observing', 'unignored', null, actor);
   return null;
-}
-
-function answerApproval(pass: Pass, incident: Incident, approved: boolean, actor: string): Reason | null {
-  if (incident.state !== 'awaiting-approval') return 'nothing-to-approve';
-  if (approved) {
-    incident.approved = true;
-    incident.paged = incident.paged.filter((reason) => reason !== 'needs-approval');
-    enter(pass, incident, 'observing', 'approved', null, actor);
-  } else {
-    incident.plan = null;
-    setPhase(pass, incident, { kind: 'parked', reason: 'rejected' });
-    enter(pass, incident, 'observing', 'rejected', null, actor);
-    resolvePages(pass, incident);
-  }
-  return null;
-}
-
-/** A person's word cuts a verification short; an action that has begun ends first. */
-export function interrupt(pass: Pass, name: string, detail: string): void {
-  const engaged = engagedIncident(pass, name);
-  if (engaged && engaged.phase.kind !== 'acting') cancelAttempt(pass, engaged, detail);
 }

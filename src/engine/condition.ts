@@ -1,4 +1,5 @@
 import type { Target } from '../contracts/settings.js';
+import { SKILL_RUNNER } from '../contracts/skill.js';
 import type { Pass } from './pass.js';
 import type { Incident, Intent, TargetState, Vitals } from './state.js';
 
@@ -91,6 +92,13 @@ export function dependenciesOf(pass: Pass, config: Target): Target[] {
   return config.dependsOn.flatMap((name) => pass.world.targets.get(name) ?? []);
 }
 
+/** The target and all that it depends on, however indirectly. */
+export function neededBy(pass: Pass, config: Target): Set<Target> {
+  const needed = new Set([config]);
+  for (const each of needed) for (const dependency of dependenciesOf(pass, each)) needed.add(dependency);
+  return needed;
+}
+
 export function dependantsOf(pass: Pass, name: string): Target[] {
   return [...pass.world.targets.values()].filter((other) => other.dependsOn.includes(name));
 }
@@ -104,13 +112,19 @@ export function isDead(pass: Pass, incident: Incident): boolean {
   return incident.class === 'crash' && incident.key === '' && pass.target(incident.target).run === 'down';
 }
 
-/** The incident whose attempt has the target's one slot. */
+/** The incident whose attempt has the target. A respawn may overtake a bystander, and then comes first. */
 export function engagedIncident(pass: Pass, name: string): Incident | undefined {
-  return pass.incidentsOf(name).find(isEngaged);
+  const engaged = pass.incidentsOf(name).filter(isEngaged);
+  return engaged.find((incident) => !isBystander(incident)) ?? engaged[0];
 }
 
 export function isEngaged({ phase: { kind } }: Incident): boolean {
-  return kind === 'acting' || kind === 'verifying' || kind === 'reverting';
+  return kind === 'acting' || kind === 'stepping' || kind === 'verifying' || kind === 'reverting';
+}
+
+/** It is running a skill, or its scan, for some other trouble than the target's death, and so keeps no dead child down. */
+export function isBystander({ class: cause, key, phase, attempts }: Incident): boolean {
+  return (cause !== 'crash' || key !== '') && (phase.kind === 'stepping' || attempts.at(-1)?.actuator === SKILL_RUNNER);
 }
 
 export function longestBackoffMs(config: Target): number {

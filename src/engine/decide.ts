@@ -1,63 +1,41 @@
 import type { Target } from '../contracts/settings.js';
-import type { DiagnosisClass, IncidentState } from '../contracts/words.js';
+import { DISK_SKILL } from '../contracts/skill.js';
+import type { DiagnosisClass } from '../contracts/words.js';
 import { formatDuration } from '../text/duration.js';
+import { approval } from './approvals.js';
 import { room } from './budget.js';
 import {
   dependenciesOf,
   engagedIncident,
   illDependency,
   intentOver,
+  isBystander,
   isDead,
   isInFlux,
   isOut,
   longestBackoffMs,
   siblingsOf,
 } from './condition.js';
-import { firstOpenStep, gateBefore, ladderFor, PROCESS_RUNG, type Step } from './ladder.js';
-import { canShed } from './leases.js';
+import { firstWord, hold, type Case, type Go, type Guard, type Hold } from './decision.js';
+import { onHold } from './holds.js';
+import { describeStep, firstOpenStep, PROCESS_RUNG, routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
-import type { Reason } from './reasons.js';
-import type { Budget, Incident, Plan } from './state.js';
+import { maintenanceWindow, permissionFor, planQueue, rateLimit } from './permissions.js';
+import { chooseRemedy, respawn } from './remedy.js';
+import { groupSlot } from './slots.js';
+import type { Incident, Plan } from './state.js';
+import { stormGuard } from './storm.js';
 
 const LONGEST_RETRY_INTERVAL_MS = 3_600_000;
 
-export interface Hold {
-  readonly kind: 'hold';
-  readonly state: IncidentState;
-  readonly reason: Reason;
-  readonly detail?: string;
-  /** When to decide again, if nothing else happens first. */
-  readonly until?: number;
-  readonly plan?: Plan;
-  /** A limit was hit, so later attempts are retries. */
-  readonly stalls?: true;
-}
-
-export interface Go {
-  readonly kind: 'go';
-  readonly step: Step;
-  readonly position: number;
-  readonly budget: Budget | null;
-  readonly reason: Reason;
-}
-
-interface Case {
-  readonly pass: Pass;
-  readonly config: Target;
-  readonly incident: Incident;
-  /** We saw it die; and `deadChild` if it is a child of ours, which is restarted in every mode. */
-  readonly dead: boolean;
-  readonly deadChild: boolean;
-  /** What would be done if every guard let it, or the page that stands in its place. */
-  readonly remedy: Go | Hold;
-}
-
-type Guard = (subject: Case) => Hold | Go | undefined;
+/** What even a retry at the limit has to pass. */
+const LAST_GUARDS: readonly Guard[] = [rateLimit, maintenanceWindow, approval, planQueue, groupSlot];
 
 /** In order: the first with something to say decides. */
 const GUARDS: readonly Guard[] = [
   noRoute,
   personsIntent,
+  onHold,
   shedIsNotIll,
   controllerFirst,
   causesFirst,
@@ -65,11 +43,12 @@ const GUARDS: readonly Guard[] = [
   dryRun,
   noRemedy,
   noShedForTheDead,
+  stormGuard,
   oneAtATime,
   recordFirst,
   limits,
   backoff,
-  approval,
+  ...LAST_GUARDS,
 ];
 
 /** What to do about an incident whose symptom is believed. It changes nothing. */
@@ -77,54 +56,11 @@ export function decide(pass: Pass, config: Target, incident: Incident): Hold | G
   const dead = isDead(pass, incident);
   const facts = { pass, config, incident, dead, deadChild: dead && config.process !== null };
   const subject = { ...facts, remedy: chooseRemedy(facts) };
-  for (const guard of GUARDS) {
-    const decision = guard(subject);
-    if (decision) return decision;
-  }
-  return subject.remedy;
-}
-
-function hold(state: IncidentState, reason: Reason, more: Partial<Hold> = {}): Hold {
-  return { kind: 'hold', state, reason, ...more };
-}
-
-function respawn(incident: Incident, budget: Budget | null): Go {
-  const step: Step = { action: 'restart', actuator: PROCESS_RUNG };
-  return { kind: 'go', step, position: incident.climb.position, budget, reason: 'routed' };
-}
-
-/** The lowest step not yet given up on whose budget has room, else the one that will have room first. */
-function chooseRemedy({ pass, config, incident, dead, deadChild }: Omit<Case, 'remedy'>): Go | Hold {
-  const route = config.routes[incident.class];
-  const ladder = ladderFor(config, incident.class);
-  // A reload may have shortened the ladder under a climb.
-  const from = route.includes('page') ? incident.climb.position : Math.min(incident.climb.position, ladder.length - 1);
-  const onlyRespawn = deadChild && (config.mode !== 'act' || pass.world.stateFailure !== null);
-  const ahead = (onlyRespawn ? [] : ladder).flatMap((step, position): Go[] => {
-    // No other controller can bring back a child of ours.
-    const useless = step.action === 'shed' ? !canShed(pass, config, step) : deadChild && step.actuator !== PROCESS_RUNG;
-    if (position < from || useless) return [];
-    const budget = dead && step.action === 'restart' ? 'exit' : step.action;
-    return [{ kind: 'go', step, position, budget, reason: 'routed' }];
-  });
-  const open = ahead.filter(({ step }) => gateBefore(config, step) === null);
-  if (deadChild) open.push(respawn(incident, 'exit'));
-
-  const roomAt = ({ budget }: Go): number => room(pass, config, budget ?? 'exit').at;
-  const best = open.sort((a, b) => roomAt(a) - roomAt(b))[0];
-  if (best) return best;
-  const gated = ahead[0]?.step;
-  if (gated) {
-    const detail = `to ${gated.action} through ${gated.actuator}, ${gateBefore(config, gated)}`;
-    return hold('escalated', 'gate-closed', { detail });
-  }
-  if (route[0] === 'page' && incident.class === 'external-load') return hold('escalated', 'external-load');
-  if (route[0] === 'page' || (ladder.length > 0 && from >= ladder.length)) return hold('escalated', 'routed-to-page');
-  return hold('escalated', route.includes('shed') ? 'nothing-to-shed' : 'no-rung');
+  return firstWord(GUARDS, subject) ?? subject.remedy;
 }
 
 function noRoute({ config, incident }: Case): Hold | undefined {
-  return config.routes[incident.class].length === 0 ? hold('observing', incident.origin) : undefined;
+  return routeOf(config, incident).length === 0 ? hold('observing', incident.origin) : undefined;
 }
 
 function personsIntent({ pass, config }: Case): Hold | undefined {
@@ -160,12 +96,14 @@ function causesFirst(subject: Case): Hold | Go | undefined {
 
 /** Starting what is dead disturbs nothing, so it goes on while a dependency is down, where nothing else forbids it. */
 function freeRetry(subject: Case): Go | undefined {
-  const { config, incident, dead, deadChild } = subject;
+  const { pass, config, incident, dead, deadChild } = subject;
   if (!dead || oneAtATime(subject)) return undefined;
   if (deadChild) return respawn(incident, null);
   const step = firstOpenStep(config, 'restart');
   const allowed = config.mode === 'act' && config.routes.crash.includes('restart') && !recordFirst(subject);
-  return step && allowed ? { ...respawn(incident, null), step } : undefined;
+  return step && allowed && permissionFor(pass, step) === 'automatic'
+    ? { ...respawn(incident, null), step }
+    : undefined;
 }
 
 function isLoad(cause: DiagnosisClass | undefined): boolean {
@@ -174,11 +112,12 @@ function isLoad(cause: DiagnosisClass | undefined): boolean {
 
 /** A starved service fails its probe too, and restarting it would be the wrong remedy. */
 function loadExplainsProbe({ pass, config, incident, dead }: Case): Hold | undefined {
-  if (incident.class !== 'crash' || dead || incident.witnesses.length > 0) return undefined;
+  if (incident.class !== 'crash' || dead || incident.drill || incident.witnesses.length > 0) return undefined;
   const { assessment, probe } = pass.vitals(config.name);
   if (isLoad(assessment?.class)) return hold('waiting', 'explained-by-load');
   for (const other of pass.incidentsOf(config.name)) {
-    if (!isLoad(other.class) || other.ignored || other.phase.kind === 'watching') continue;
+    if (!isLoad(other.class) || other.ignored || other.route || other.drill || other.phase.kind === 'watching')
+      continue;
     const explained = hold('waiting', 'explained-by-load', { detail: `incident ${other.id}` });
     // A new instance has not been classified yet.
     if (other.probed && !assessment && probe === 'unknown') return explained;
@@ -192,10 +131,8 @@ function loadExplainsProbe({ pass, config, incident, dead }: Case): Hold | undef
 
 function dryRun({ config, deadChild, remedy }: Case): Hold | undefined {
   if (config.mode !== 'dry-run' || deadChild) return undefined;
-  if (remedy.kind === 'go') {
-    const { action, actuator } = remedy.step;
-    return hold('observing', 'dry-run', { plan: remedy.step, detail: `would ${action} through ${actuator}` });
-  }
+  if (remedy.kind === 'go')
+    return hold('observing', 'dry-run', { plan: remedy.step, detail: `would ${describeStep(remedy.step)}` });
   const plan: Plan = { action: 'page', actuator: null };
   return hold('observing', 'dry-run', { plan, detail: `would page (${remedy.reason})` });
 }
@@ -209,16 +146,17 @@ function noShedForTheDead({ pass, config, remedy }: Case): Hold | undefined {
   return pointless ? hold('waiting', 'not-running') : undefined;
 }
 
-function oneAtATime({ pass, config }: Case): Hold | undefined {
+function oneAtATime({ pass, config, deadChild }: Case): Hold | undefined {
   const other = [config.name, ...siblingsOf(pass, config.name)]
     .map((name) => engagedIncident(pass, name))
-    .find(Boolean);
+    .find((engaged) => engaged && !(deadChild && isBystander(engaged)));
   if (other) return hold('waiting', 'busy', { detail: `incident ${other.id}` });
   return isInFlux(pass, config.name) ? hold('waiting', 'busy') : undefined;
 }
 
-function recordFirst({ pass, deadChild }: Case): Hold | undefined {
-  return pass.world.stateFailure !== null && !deadChild ? hold('waiting', 'state-unwritable') : undefined;
+function recordFirst({ pass, deadChild, remedy }: Case): Hold | undefined {
+  const exempt = deadChild || (remedy.kind === 'go' && remedy.step.action === DISK_SKILL);
+  return pass.world.stateFailure !== null && !exempt ? hold('waiting', 'state-unwritable') : undefined;
 }
 
 function limits(subject: Case): Hold | Go | undefined {
@@ -243,7 +181,7 @@ function limits(subject: Case): Hold | Go | undefined {
   const failedAt = incident.climb.failedAt ?? -Infinity;
   const rested = retries === 0 && reason === 'cap-reached' ? 0 : due > failedAt ? due : failedAt + intervalMs;
   const until = Math.max(cap.at, rested);
-  if (until <= pass.now) return approval(subject) ?? { ...remedy, reason: 'retry' };
+  if (until <= pass.now) return firstWord(LAST_GUARDS, subject) ?? { ...remedy, reason: 'retry' };
   const detail = `${limit}one more try in ${formatDuration(until - pass.now)}`;
   return hold('escalated', reason, { stalls: true, until, detail });
 }
@@ -254,11 +192,4 @@ function backoff({ pass, config, incident }: Case): Hold | undefined {
   const waitMs = config.backoffMs[Math.min(failures, config.backoffMs.length) - 1] ?? 0;
   const until = failedAt + waitMs;
   return until > pass.now ? hold('waiting', 'backoff', { until, detail: formatDuration(waitMs) }) : undefined;
-}
-
-function approval({ config, incident, deadChild, remedy }: Case): Hold | undefined {
-  if (config.mode !== 'ask' || deadChild || remedy.kind !== 'go') return undefined;
-  const { action, actuator } = remedy.step;
-  if (incident.approved && incident.plan?.action === action && incident.plan.actuator === actuator) return undefined;
-  return hold('awaiting-approval', 'needs-approval', { plan: remedy.step, detail: `${action} through ${actuator}` });
 }

@@ -9,17 +9,21 @@ import { onLooked } from './looks.js';
 import { onObserved, onReachChanged } from './observations.js';
 import { sendPages } from './pages.js';
 import { Pass, type Change, type World } from './pass.js';
+import { onStepEnded } from './plans.js';
 import { onProbed } from './probes.js';
 import type { Reason } from './reasons.js';
 import { onDiagnosed } from './reports.js';
 import { onOperationEnded } from './results.js';
+import { onChecked } from './self.js';
+import { onClaimed } from './slots.js';
 import { advanceEverything, onDaemonStarted, onReloaded } from './startup.js';
 import type { State } from './state.js';
+import { takeCensus } from './storm.js';
 
 export interface Reply {
   /** Why a command was refused. */
   readonly refusal?: Reason | null;
-  /** The incident that a diagnosis opened or joined. */
+  /** The incident that a diagnosis opened or joined, or under which a person's request was served at once. */
   readonly incident?: string | undefined;
 }
 
@@ -35,7 +39,7 @@ export function step(state: State, world: World, event: Event): Outcome {
   advanceAgenda(pass);
   sendPages(pass);
   for (const [target, at] of pass.wakes) pass.effects.push({ kind: 'wake', target, at });
-  return { ...reply, changes: pass.changes(), effects: pass.effects };
+  return { incident: pass.served, ...reply, changes: pass.changes(), effects: pass.effects };
 }
 
 function takeIn(pass: Pass, event: Event): Reply {
@@ -83,6 +87,15 @@ function takeIn(pass: Pass, event: Event): Reply {
     case 'looked':
       onLooked(pass, event.incident, event.look, event.sighting);
       break;
+    case 'step-ended':
+      onStepEnded(pass, event.incident, event.run, event.result);
+      break;
+    case 'claimed':
+      onClaimed(pass, event.target, event.id, event.answer);
+      break;
+    case 'checked':
+      onChecked(pass, event.check, event.title, event.failure);
+      break;
     case 'woke':
       pass.agenda.add(event.target);
       break;
@@ -102,9 +115,12 @@ function cancelAttempts(pass: Pass): void {
 function advanceAgenda(pass: Pass): void {
   const before = new Pass(pass.state, pass.world);
   const freed = new Set<string>();
+  // What arrives together is counted before any of it is acted on.
+  if (pass.agenda.size > 1) for (const name of [...pass.agenda]) takeCensus(pass, name);
   for (const name of pass.agenda) {
     pass.agenda.delete(name);
     advance(pass, name);
+    takeCensus(pass, name);
     const config = pass.world.targets.get(name);
     if (!config || config.pattern || pass.world.life !== 'running') continue;
     if (availability(before, config) !== availability(pass, config)) {

@@ -1,7 +1,8 @@
 import type { Drift, Observation } from '../contracts/observation.js';
+import type { JsonObject, StepRequest, StepResult } from '../contracts/skill.js';
 import type { Action, DiagnosisClass, Verdict } from '../contracts/words.js';
 import type { Reason } from './reasons.js';
-import type { Deed, ExitRecord, Incident, Lease, Loan, Witness } from './state.js';
+import type { Deed, Drill, ExitRecord, Incident, Lease, Loan, Witness } from './state.js';
 
 /** A diagnosis after intake: valid, for a known target, its text redacted and bounded, its time an age. */
 export interface Report extends Witness {
@@ -17,15 +18,53 @@ export interface Report extends Witness {
   readonly title?: string | undefined;
   /** Its clearing closes the incident with no watch. */
   readonly final?: boolean;
+  /** The remedies for this very problem, in place of the route for its class. */
+  readonly route?: readonly string[];
   /** For monitoring, which is slow to notice: how slow, and when the trouble that it still reports began. */
   readonly lag?: { readonly ms: number; readonly beganAgoMs: number };
   readonly summary: string;
   readonly lines: readonly string[];
 }
 
+export interface HoldTerms {
+  readonly forMs: number | null;
+  readonly why: string | null;
+}
+
+export type TargetCommand = { readonly target: string } & (
+  | { readonly verb: 'start' | 'stop' | 'restart' | 'reset' | 'release' }
+  | ({ readonly verb: 'hold' } & HoldTerms)
+  | { readonly verb: 'run'; readonly skill: string; readonly input: JsonObject }
+  /** With no generation, to the one verified before that which runs. */
+  | { readonly verb: 'rollback'; readonly generation?: string | undefined }
+  | ({ readonly verb: 'drill'; readonly class: DiagnosisClass } & Drill)
+);
+
+export type IncidentCommand = { readonly incident: string } & (
+  | { readonly verb: 'ignore' | 'unignore' | 'acknowledge' }
+  | { readonly verb: 'approve' | 'reject'; readonly plan?: string | undefined }
+  /** With no skill, the likeliest remedy. */
+  | { readonly verb: 'fix'; readonly skill?: string | undefined }
+);
+
 export type Command =
-  | { readonly verb: 'start' | 'stop' | 'restart' | 'reset'; readonly target: string }
-  | { readonly verb: 'approve' | 'reject' | 'ignore' | 'unignore'; readonly incident: string };
+  TargetCommand | IncidentCommand | ({ readonly verb: 'pause' } & HoldTerms) | { readonly verb: 'resume' };
+
+/** Asks for a slot in a group. A target that already has one keeps it. */
+export interface Claim {
+  readonly id: string;
+  readonly target: string;
+  readonly group: string;
+  /** It is for an automatic attempt, which counts against the group's cap. */
+  readonly charge: boolean;
+  /** The target is down already, so it takes a slot even past `maxDisrupted`, and the answer is of no account. */
+  readonly force: boolean;
+}
+
+export interface ClaimAnswer {
+  readonly refusal: 'group-full' | 'group-cap' | 'fleet-unreachable' | null;
+  readonly detail: string | null;
+}
 
 export type Found = { readonly kind: 'adopted'; readonly generation: string } | { readonly kind: 'died' | 'absent' };
 
@@ -99,6 +138,10 @@ export type Event =
   | ({ readonly kind: 'probed'; readonly target: string } & Probed)
   | { readonly kind: 'operation-ended'; readonly target: string; readonly operation: string; readonly result: Result }
   | { readonly kind: 'looked'; readonly incident: string; readonly look: string; readonly sighting: Sighting }
+  | { readonly kind: 'step-ended'; readonly incident: string; readonly run: string; readonly result: StepResult }
+  | { readonly kind: 'claimed'; readonly target: string; readonly id: string; readonly answer: ClaimAnswer }
+  /** A scheduled check ran. `failure` is null if it passed, or is no longer scheduled. */
+  | { readonly kind: 'checked'; readonly check: string; readonly title: string; readonly failure: string | null }
   | { readonly kind: 'woke'; readonly target: string };
 
 export interface ShedMember {
@@ -131,14 +174,25 @@ export type Effect =
       /** It restarts a dead child: it need not wait for the disk, and goes ahead even if nothing could be written. */
       readonly respawn: boolean;
     }
+  | {
+      readonly kind: 'run-step';
+      readonly run: string;
+      readonly attempt: number;
+      readonly request: Omit<StepRequest, 'attempt'>;
+      /** It frees disk, and goes ahead even if nothing could be written. */
+      readonly unrecorded: boolean;
+    }
+  /** Calls off an operation, or a step by its `run`. */
   | { readonly kind: 'cancel'; readonly operation: string }
+  | { readonly kind: 'claim'; readonly claim: Claim }
+  | { readonly kind: 'release'; readonly target: string; readonly group: string }
   | { readonly kind: 'look'; readonly look: string; readonly incident: Incident }
   /** Fetches the last output of a target that is not our child, as evidence. */
   | { readonly kind: 'gather'; readonly target: string; readonly incident: string; readonly exit: ExitRecord | null }
   /** Asks the controller of such a target how it is. */
   | { readonly kind: 'observe'; readonly target: string }
   | { readonly kind: 'wake'; readonly target: string; readonly at: number | null }
-  | { readonly kind: 'announce'; readonly incident: Incident }
+  | { readonly kind: 'announce' | 'acknowledge'; readonly incident: Incident }
   | { readonly kind: 'page'; readonly incident: Incident; readonly number: number; readonly reasons: readonly Reason[] }
   | {
       readonly kind: 'resolve';

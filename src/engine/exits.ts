@@ -1,10 +1,11 @@
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { failAttempt, setOutcome } from './attempts.js';
-import { engagedIncident, setRun } from './condition.js';
+import { engagedIncident, isBystander, setRun } from './condition.js';
 import { addEvidence, enter, findIncident, gather, openIncident, setPhase } from './incident.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
+import { expectsExit } from './plans.js';
 import type { ExitRecord } from './state.js';
 import { recover, reopen } from './watch.js';
 
@@ -22,7 +23,7 @@ export function onExited(pass: Pass, name: string, code: number | null, signal: 
   const config = pass.world.targets.get(name);
   const target = pass.target(name);
   pass.agenda.add(name);
-  if (!config?.process || target.intent || target.lease || pass.world.life === 'stopping') {
+  if (!config?.process || target.intent || target.lease || pass.world.life === 'stopping' || expectsExit(pass, name)) {
     setRun(pass, target, 'idle');
   } else if (code === 0 && config.process.restart === 'on-failure') {
     finish(pass, config);
@@ -37,7 +38,9 @@ function finish(pass: Pass, config: Target): void {
   for (const incident of pass.incidentsOf(config.name)) {
     const { kind } = incident.phase;
     if (kind === 'verifying') setOutcome(incident, 'healthy', 'exited with code 0');
-    const answered = kind === 'verifying' || (incident.class === 'crash' && kind !== 'acting' && kind !== 'watching');
+    const answered =
+      kind === 'verifying' ||
+      (incident.class === 'crash' && kind !== 'acting' && kind !== 'stepping' && kind !== 'watching');
     if (answered) recover(pass, incident, 'the process ended cleanly');
   }
 }
@@ -48,7 +51,9 @@ export function goDown(pass: Pass, config: Target, exit: ExitRecord): void {
   setRun(pass, target, 'down');
   target.lastExit = exit;
   const engaged = engagedIncident(pass, config.name);
-  if (engaged?.phase.kind === 'verifying') failAttempt(pass, config, engaged, exit.detail);
+  if (engaged && isBystander(engaged)) return;
+  if (engaged?.phase.kind === 'verifying' || engaged?.phase.kind === 'stepping')
+    failAttempt(pass, config, engaged, exit.detail);
   if (engaged && engaged.attempts.at(-1)?.action !== 'shed') engaged.exitAt = exit.at;
 }
 
@@ -58,7 +63,7 @@ export function raiseExit(pass: Pass, config: Target): void {
   if (run !== 'down' || !lastExit) return;
   const engaged = engagedIncident(pass, config.name);
   const replacing = engaged && (engaged.phase.kind === 'reverting' || engaged.attempts.at(-1)?.action !== 'shed');
-  if (replacing) return;
+  if (replacing && !isBystander(engaged)) return;
 
   const known = findIncident(pass, config.name, 'crash');
   const incident = known ?? openIncident(pass, config.name, 'crash', 'exited');

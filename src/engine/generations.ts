@@ -4,6 +4,7 @@ import type { Pass } from './pass.js';
 import type { Generations, TargetState } from './state.js';
 
 const CREDITED_MAX = 64;
+const PROVEN_MAX = 5;
 
 export function updateGeneration(target: TargetState, change: Partial<Generations>): void {
   target.generation = { ...target.generation, ...change };
@@ -66,7 +67,19 @@ export function fallbackGeneration({ generation }: TargetState): string | null {
   return fresh && generation.verified !== generation.running ? generation.verified : null;
 }
 
-export function markVerified(target: TargetState): void {
-  const { running, verified, unproven } = target.generation;
-  if (running !== verified || unproven !== null) updateGeneration(target, { verified: running, unproven: null });
+export function markVerified(pass: Pass, target: TargetState): void {
+  const { running, verified, unproven, declared, proven } = target.generation;
+  if (running === verified && unproven === null) return;
+  updateGeneration(target, { verified: running, unproven: null });
+  if (running === null || proven.some(({ id }) => id === running)) return;
+  const revision = running === declared ? (pass.world.targets.get(target.name)?.revision ?? null) : null;
+  updateGeneration(target, {
+    proven: [...proven, { id: running, revision, wallMs: pass.world.wallMs }].slice(-PROVEN_MAX),
+  });
+}
+
+/** Where a person's rollback goes unless told: the last generation that was verified before the one that runs. */
+export function earlierGeneration({ generation: { proven, running } }: TargetState): string | undefined {
+  const at = proven.findIndex(({ id }) => id === running);
+  return (at === -1 ? proven : proven.slice(0, at)).at(-1)?.id;
 }

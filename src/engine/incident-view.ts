@@ -4,7 +4,7 @@ import { OWN_SOURCES, type DiagnosisClass } from '../contracts/words.js';
 import { isoTime } from '../text/time.js';
 import { FLAPPING_REOPENINGS } from './pages.js';
 import { REASONS, type Reason } from './reasons.js';
-import type { Incident } from './state.js';
+import type { Attempt, Incident } from './state.js';
 
 const BY_CLASS: Record<DiagnosisClass, string> = {
   crash: 'is not serving',
@@ -19,6 +19,9 @@ const BY_ORIGIN: Partial<Record<Reason, { title: string; source: string }>> = {
   'probe-failing': { title: 'fails its probe', source: OWN_SOURCES.probe },
   requested: { title: 'was restarted on request', source: OWN_SOURCES.operator },
   'declaration-changed': { title: 'has a new declaration', source: OWN_SOURCES.operator },
+  'rollback-requested': { title: 'was rolled back on request', source: OWN_SOURCES.operator },
+  storm: { title: 'sees most of its targets ill at once', source: OWN_SOURCES.daemon },
+  'check-failing': { title: 'fails a check', source: OWN_SOURCES.checks },
   'undo-failed': { title: 'has a shed that will not end', source: OWN_SOURCES.daemon },
   'state-unwritable': { title: 'cannot write its state', source: OWN_SOURCES.daemon },
   'state-damaged': { title: 'found its state damaged', source: OWN_SOURCES.daemon },
@@ -30,12 +33,14 @@ export function titleOf(incident: Incident): string {
 }
 
 export function sourceOf(incident: Incident): string {
+  if (incident.drill) return OWN_SOURCES.drill;
   const prober = incident.class === 'crash' ? OWN_SOURCES.probe : OWN_SOURCES.classifier;
   const ownSource = incident.aliveCounts ? OWN_SOURCES.exit : prober;
   return incident.witnesses[0]?.source ?? BY_ORIGIN[incident.origin]?.source ?? ownSource;
 }
 
 export function summarise(incident: Incident): IncidentSummary {
+  const { state, plan, acknowledged } = incident;
   return {
     id: incident.id,
     title: titleOf(incident),
@@ -51,10 +56,34 @@ export function summarise(incident: Incident): IncidentSummary {
     reports: incident.reports,
     reopenings: incident.reopenings,
     flapping: incident.reopenings >= FLAPPING_REOPENINGS,
-    plan: incident.plan && { ...incident.plan },
-    attempts: incident.attempts.map(({ action, actuator, outcome, actor, detail, wallMs }) => {
-      return { action, actuator, outcome, actor, at: isoTime(wallMs), detail };
-    }),
+    recoveredAt: incident.recoveredWallMs === null ? null : isoTime(incident.recoveredWallMs),
+    needsPerson:
+      state === 'escalated' || state === 'awaiting-approval' || (incident.paged.length > 0 && state !== 'resolved'),
+    acknowledged: acknowledged && { actor: acknowledged.actor, at: isoTime(acknowledged.wallMs) },
+    drill: incident.drill !== null,
+    plan: plan && {
+      action: plan.action,
+      actuator: plan.actuator,
+      ...(plan.skill !== undefined && { skill: plan.skill }),
+      ...(plan.expires && { id: plan.id, expiresAt: isoTime(plan.expires.wallMs) }),
+    },
+    attempts: incident.attempts.map(viewAttempt),
+  };
+}
+
+function viewAttempt(attempt: Attempt): IncidentSummary['attempts'][number] {
+  const { action, actuator, outcome, actor, detail, input, steps } = attempt;
+  return {
+    action,
+    actuator,
+    outcome,
+    actor,
+    at: isoTime(attempt.wallMs),
+    detail,
+    skill: attempt.skill ?? action,
+    approvedBy: attempt.approvedBy ?? null,
+    resumed: attempt.resumed ?? false,
+    ...(steps && { input: input ?? {}, steps: steps.map(({ wallMs, ...step }) => ({ ...step, at: isoTime(wallMs) })) }),
   };
 }
 
@@ -68,5 +97,6 @@ export function detail(incident: Incident): IncidentDetail {
       return { at: isoTime(wallMs), ...entry, why: REASONS[entry.reason] };
     }),
     investigation: null,
+    options: [],
   };
 }

@@ -32,7 +32,12 @@ export function openIncident(pass: Pass, name: string, cause: DiagnosisClass, or
     climb: FRESH_CLIMB,
     attempts: [],
     plan: null,
-    approved: false,
+    approver: null,
+    plans: 0,
+    queued: false,
+    route: null,
+    drill: null,
+    acknowledged: null,
     excused: false,
     witnesses: [],
     aliveCounts: false,
@@ -55,6 +60,7 @@ export function openIncident(pass: Pass, name: string, cause: DiagnosisClass, or
     changes: 0,
     changedAt: pass.now,
     openedWallMs: pass.world.wallMs,
+    recoveredWallMs: null,
   });
 }
 
@@ -68,16 +74,38 @@ export function enter(
   actor: string | null = null,
 ): void {
   if (incident.changes > 0 && incident.state === state && incident.reason === reason) return;
-  const timeline = [...incident.timeline, { wallMs: pass.world.wallMs, state, reason, detail, actor }];
-  if (timeline.length > TIMELINE_MAX) timeline.splice(TIMELINE_HEAD, 1);
-  Object.assign(incident, { state, reason, timeline, changes: incident.changes + 1, changedAt: pass.now });
+  Object.assign(incident, { state, reason, changes: incident.changes + 1, changedAt: pass.now });
+  note(pass, incident, reason, detail, actor);
   pass.effects.push({ kind: 'announce', incident: { ...incident } });
+}
+
+/** Adds to the timeline what leaves the state as it is. */
+export function note(
+  pass: Pass,
+  incident: Incident,
+  reason: Reason,
+  detail: string | null,
+  actor: string | null,
+): void {
+  const timeline = [...incident.timeline, { wallMs: pass.world.wallMs, state: incident.state, reason, detail, actor }];
+  if (timeline.length > TIMELINE_MAX) timeline.splice(TIMELINE_HEAD, 1);
+  incident.timeline = timeline;
 }
 
 /** A look that was begun for one phase says nothing about the next, so it is dropped. */
 export function setPhase(pass: Pass, incident: Incident, phase: Phase): void {
   if (phase.kind !== 'due' || incident.phase.kind !== 'due') pass.looks.delete(incident.id);
+  if (phase.kind !== 'due' && phase.kind !== 'confirming') leaveLine(pass, incident);
   incident.phase = phase;
+}
+
+/** Gives up a plan that runs, or a place in the line for one, and lets those behind it move up. */
+export function leaveLine(pass: Pass, incident: Incident): void {
+  const { phase, queued } = incident;
+  if (phase.kind === 'stepping') pass.effects.push({ kind: 'cancel', operation: phase.run });
+  else if (!queued) return;
+  incident.queued = false;
+  for (const other of pass.incidents.values()) if (other.queued) pass.agenda.add(other.target);
 }
 
 export function park(pass: Pass, incident: Incident, reason: Reason, detail: string | null = null): void {
@@ -87,6 +115,8 @@ export function park(pass: Pass, incident: Incident, reason: Reason, detail: str
 
 export function closeIncident(pass: Pass, incident: Incident, reason: Reason, actor: string | null = null): void {
   incident.plan = null;
+  leaveLine(pass, incident);
+  if (reason === 'healthy') incident.recoveredWallMs ??= pass.world.wallMs;
   enter(pass, incident, 'resolved', reason, null, actor);
   resolvePages(pass, incident);
   const target = pass.target(incident.target);

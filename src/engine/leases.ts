@@ -1,6 +1,8 @@
 import type { Target } from '../contracts/settings.js';
-import { setRun } from './condition.js';
+import { REBALANCE_SKILL } from '../contracts/skill.js';
+import { neededBy, setRun } from './condition.js';
 import type { ActOrder, Result, ShedMember } from './events.js';
+import { ownHold } from './holds.js';
 import { closeIncident, findIncident, openIncident, park } from './incident.js';
 import { rungOf, type Step } from './ladder.js';
 import { page } from './pages.js';
@@ -16,18 +18,32 @@ function modeFor({ shed }: Target, name: string): Lease['mode'] {
 }
 
 /** The declared lower-priority targets that this step can make yield now. One that is shed has its lease renewed. */
-export function sheddable(pass: Pass, config: Target, { actuator }: Step): ShedMember[] {
-  return (rungOf(config, actuator)?.sheds ?? []).flatMap((name) => {
-    const { intent, request, run, lease } = pass.target(name);
-    const free = !intent && !request && !pass.vitals(name).operation;
-    return free && (lease || run === 'up' || run === 'external')
-      ? [{ name, mode: lease?.mode ?? modeFor(config, name) }]
-      : [];
-  });
+export function sheddable(pass: Pass, config: Target, { actuator, skill }: Step): ShedMember[] {
+  const names = skill === REBALANCE_SKILL ? lowestTiers(pass, config) : (rungOf(config, actuator)?.sheds ?? []);
+  return names
+    .filter((name) => canYield(pass, name))
+    .map((name) => ({ name, mode: pass.target(name).lease?.mode ?? modeFor(config, name) }));
+}
+
+function canYield(pass: Pass, name: string): boolean {
+  const { intent, request, run, lease } = pass.target(name);
+  const free = !intent && !request && !pass.vitals(name).operation && !ownHold(pass, name);
+  return free && (lease !== null || run === 'up' || run === 'external');
+}
+
+/** Our children of lower priority that are shed already, and the lowest tier of those that are not. */
+function lowestTiers(pass: Pass, config: Target): string[] {
+  const needed = neededBy(pass, config);
+  const lower = [...pass.world.targets.values()].filter(
+    (other) => other.process && other.priority < config.priority && !needed.has(other) && canYield(pass, other.name),
+  );
+  const tier = Math.min(...lower.filter(({ name }) => !pass.target(name).lease).map(({ priority }) => priority));
+  return lower.filter(({ priority }) => priority <= tier).map(({ name }) => name);
 }
 
 export function canShed(pass: Pass, config: Target, step: Step): boolean {
-  return rungOf(config, step.actuator)?.sheds.length === 0 || sheddable(pass, config, step).length > 0;
+  const theirChoice = step.skill === undefined && rungOf(config, step.actuator)?.sheds.length === 0;
+  return theirChoice || sheddable(pass, config, step).length > 0;
 }
 
 /** Writes down what a shed is about to do, so that it is undone whatever happens next. */

@@ -1,21 +1,13 @@
 import type { Target } from '../contracts/settings.js';
-import { beginAttempt } from './attempts.js';
-import { interrupt } from './commands.js';
-import {
-  availability,
-  dependantsOf,
-  dependenciesOf,
-  engagedIncident,
-  longestBackoffMs,
-  setRun,
-  siblingsOf,
-} from './condition.js';
-import { closeIncident, enter, findIncident, openIncident } from './incident.js';
+import { availability, dependantsOf, dependenciesOf, engagedIncident, longestBackoffMs, setRun } from './condition.js';
+import { closeIncident } from './incident.js';
 import { endIntent } from './intents.js';
-import { firstOpenStep, PROCESS_RUNG } from './ladder.js';
+import { PROCESS_RUNG } from './ladder.js';
 import { endSheds } from './leases.js';
 import type { Pass } from './pass.js';
-import type { Request, TargetState } from './state.js';
+import { interrupt, serveRequest } from './requests.js';
+import { releaseSlot } from './slots.js';
+import type { TargetState } from './state.js';
 
 /** A removed target's budgets are kept this long, so that taking it out and putting it back refills nothing. */
 const REMEMBER_REMOVED_MS = 7 * 86_400_000;
@@ -39,9 +31,8 @@ export function tend(pass: Pass, config: Target): void {
     return;
   }
   settleRun(pass, config, target);
-  if (intent) return;
-  if (request && mayServe(pass, config, request)) serveRequest(pass, config, request);
-  else if (target.staged && isProven(pass, target)) pass.operate(name, { ...target.staged, kind: 'commit' });
+  if ((serveRequest(pass, config) && pass.vitals(name).operation) || intent) return;
+  if (target.staged && isProven(pass, target)) pass.operate(name, { ...target.staged, kind: 'commit' });
   else if (target.run === 'idle' && mayStart(pass, config)) {
     pass.operate(name, { kind: 'start', install: target.generation.outdated });
   }
@@ -67,31 +58,6 @@ function mayStart(pass: Pass, config: Target): boolean {
   return pass.reached(config.name, pass.target(config.name).runSince + longestBackoffMs(config));
 }
 
-function mayServe(pass: Pass, config: Target, { action }: Request): boolean {
-  if (siblingsOf(pass, config.name).some((other) => engagedIncident(pass, other))) return false;
-  const recordable = pass.world.stateFailure === null;
-  if (action === 'restart') return recordable || pass.target(config.name).run === 'down';
-  return recordable && dependenciesOf(pass, config).every((other) => availability(pass, other) !== 'coming');
-}
-
-/** A person's action is an attempt like any other, with their name on it and free of charge. */
-function serveRequest(pass: Pass, config: Target, { action, actor }: Request): void {
-  const target = pass.target(config.name);
-  target.request = null;
-  const step = firstOpenStep(config, action);
-  if (!step) return;
-  interrupt(pass, config.name, `${actor} asked for a ${action}`);
-
-  const cause = action === 'restart' ? 'crash' : 'config-drift';
-  const origin = action === 'restart' ? 'requested' : 'declaration-changed';
-  const known = findIncident(pass, config.name, cause);
-  const incident = known ?? openIncident(pass, config.name, cause, origin);
-  if (!known) enter(pass, incident, 'observing', origin, null, actor);
-  if (!known || incident.phase.kind === 'watching') Object.assign(incident, { witnesses: [], aliveCounts: true });
-  const { position } = incident.climb;
-  beginAttempt(pass, config, incident, { kind: 'go', step, position, budget: null, reason: origin }, actor);
-}
-
 /** Ends a child for the daemon's shutdown, once all that depend on it have ended. */
 export function windDown(pass: Pass, name: string): void {
   const target = pass.target(name);
@@ -114,6 +80,7 @@ export function retire(pass: Pass, name: string): void {
   const target = pass.target(name);
   if (pass.vitals(name).operation) return;
   for (const incident of pass.incidentsOf(name)) closeIncident(pass, incident, 'target-removed');
+  releaseSlot(pass, name);
   Object.assign(target, { request: null, downSince: null, resource: null, staged: null, loans: [] });
   // With its declaration gone we can undo only what we did to a child. The undo armed outside the daemon does the rest.
   if (target.lease?.actuator !== PROCESS_RUNG) target.lease = null;
@@ -130,9 +97,14 @@ export function expire(pass: Pass, config: Target): boolean {
   target.pattern = config.pattern.name;
   const quietUntil = target.heardAt + Math.max(config.pattern.ttlMs, config.caps.windowMs);
   const inUse =
-    pass.vitals(config.name).operation ?? engagedIncident(pass, config.name) ?? target.loans[0] ?? target.intent;
+    pass.vitals(config.name).operation ??
+    engagedIncident(pass, config.name) ??
+    target.loans[0] ??
+    target.intent ??
+    target.hold;
   if (!pass.reached(config.name, quietUntil) || inUse) return false;
   for (const incident of pass.incidentsOf(config.name)) closeIncident(pass, incident, 'instance-expired');
+  releaseSlot(pass, config.name);
   pass.forget(config.name);
   return true;
 }

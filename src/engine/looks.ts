@@ -1,9 +1,11 @@
 import type { Target } from '../contracts/settings.js';
+import { bindToDeclaration } from './approvals.js';
 import { failAttempt, setOutcome } from './attempts.js';
 import { healthOf, isObservable, isSeenDead, startingUntil } from './condition.js';
 import type { Sighting } from './events.js';
 import { markVerified, sawDeclaration } from './generations.js';
 import { closeIncident, park, setPhase } from './incident.js';
+import { routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import type { Incident } from './state.js';
 import { judge, lateWordOfIllness, type Judgement } from './verdict.js';
@@ -84,7 +86,10 @@ export function onLooked(pass: Pass, id: string, lookId: string, sighting: Sight
   if (!isObservable(pass, config.name) || startedAt < target.runSince) return;
   if (sighting.probe) Object.assign(pass.vitals(config.name), { probe: 'passing', probeFailures: 0 });
   if (sighting.probe && !sighting.slow) Object.assign(pass.vitals(config.name), { troubles: 0, assessment: null });
-  if (sighting.drift) sawDeclaration(pass, target, sighting.drift.declared);
+  if (sighting.drift) {
+    sawDeclaration(pass, target, sighting.drift.declared);
+    bindToDeclaration(incident, sighting.drift.declared);
+  }
   if (sighting.answer !== null && config.pattern) target.heardAt = pass.now;
   if (sighting.answer === 'unhealthy') Object.assign(incident, { deniedAt: pass.now, clearedAt: null });
 
@@ -128,6 +133,7 @@ function conclude(
       return;
     }
     case 'acting':
+    case 'stepping':
     case 'reverting':
     case 'watching':
       return;
@@ -136,7 +142,7 @@ function conclude(
 
 function verified(pass: Pass, config: Target, incident: Incident, judgement: Judgement | null, last: boolean): void {
   if (judgement?.healthy) {
-    if (incident.attempts.at(-1)?.action !== 'shed') markVerified(pass.target(config.name));
+    if (incident.attempts.at(-1)?.action !== 'shed') markVerified(pass, pass.target(config.name));
     setOutcome(incident, 'healthy', judgement.by);
     recover(pass, incident, judgement.by);
   } else if (last && judgement) {
@@ -148,9 +154,9 @@ function verified(pass: Pass, config: Target, incident: Incident, judgement: Jud
 }
 
 function confirmed(pass: Pass, config: Target, incident: Incident, judgement: Judgement | null, last: boolean): void {
-  const harmless = config.routes[incident.class].length === 0 || config.mode === 'dry-run';
+  const harmless = routeOf(config, incident).length === 0 || config.mode === 'dry-run';
   if (judgement?.healthy) gone(pass, incident, judgement);
-  else if (judgement || (last && (incident.approved || harmless)))
+  else if (judgement || (last && (incident.approver !== null || harmless)))
     setPhase(pass, incident, { kind: 'due', doubt: null });
   else if (last) park(pass, incident, 'unconfirmed');
 }

@@ -2,7 +2,7 @@ import type { Observation } from '../contracts/observation.js';
 import type { Target } from '../contracts/settings.js';
 import { beginVerifying, failAttempt, recordAttempt, setOutcome } from './attempts.js';
 import { room, spend } from './budget.js';
-import { engagedIncident, intentOver, setRun, siblingsOf } from './condition.js';
+import { engagedIncident, intentOver, isBystander, setRun, siblingsOf } from './condition.js';
 import { describeExit, goDown } from './exits.js';
 import { enter, findIncident, gather, openIncident, park, setPhase } from './incident.js';
 import { liftIntent } from './intents.js';
@@ -90,7 +90,9 @@ function countOwnRestarts(pass: Pass, config: Target, by: string, seen: Observat
   const code = seen.exitCode ?? null;
   const exit = { at: pass.now, code, signal: null, detail: code === null ? 'exited' : describeExit(code, null) };
   const engaged = engagedIncident(pass, config.name);
-  if (engaged?.phase.kind === 'verifying') failAttempt(pass, config, engaged, exit.detail);
+  if (engaged?.phase.kind === 'verifying' || engaged?.phase.kind === 'stepping') {
+    if (!isBystander(engaged)) failAttempt(pass, config, engaged, exit.detail);
+  }
   if (engaged?.phase.kind === 'reverting') return;
   setRun(pass, target, 'external');
 

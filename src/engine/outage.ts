@@ -1,8 +1,8 @@
 import type { Target } from '../contracts/settings.js';
-import { healthOf, illDependency, intentOver, isObservable, isSeenDead } from './condition.js';
+import { healthOf, illDependency, isObservable, isSeenDead } from './condition.js';
 import { markVerified } from './generations.js';
 import { enter, findIncident, openIncident } from './incident.js';
-import { isAboutOutage, page, someoneKnows } from './pages.js';
+import { isAboutOutage, isHushed, page, someoneKnows } from './pages.js';
 import type { Pass } from './pass.js';
 import type { Incident } from './state.js';
 import { reopen } from './watch.js';
@@ -21,11 +21,11 @@ export function trackOutage(pass: Pass, config: Target): void {
     target.downSince = null;
   } else if (isObservable(pass, name) && (health ? health === 'passing' : settled())) {
     target.downSince = null;
-    if (target.generation.running !== target.generation.unproven) markVerified(target);
+    if (target.generation.running !== target.generation.unproven) markVerified(pass, target);
   }
 
   if (!down || target.downSince === null || !pass.reached(name, target.downSince + config.pageAfterMs)) return;
-  if (intentOver(pass, name)) return;
+  if (isHushed(pass, name)) return;
   if (!someoneKnows(pass, config)) {
     const incident = incidentOfOutage(pass, config);
     if (!incident.ignored) page(pass, incident, 'down-too-long');

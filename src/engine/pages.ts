@@ -1,8 +1,10 @@
 import type { Target } from '../contracts/settings.js';
 import { dependenciesOf, illDependency, intentOver } from './condition.js';
+import { holdOver } from './holds.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
 import type { Incident } from './state.js';
+import { inStorm } from './storm.js';
 
 export const FLAPPING_REOPENINGS = 3;
 
@@ -14,12 +16,22 @@ export function page(pass: Pass, incident: Incident, reason: Reason): void {
   pass.pages.set(incident.id, [reason, ...(pass.pages.get(incident.id) ?? [])]);
 }
 
-/** Pages, unless a person's intent, an ill dependency or a dry run says that this incident is to be quiet. */
+/** A person's intent or hold keeps the target's pages quiet, and so does a storm, which has one page for all that run. */
+export function isHushed(pass: Pass, name: string): boolean {
+  return !!(intentOver(pass, name) ?? holdOver(pass, name)) || (pass.target(name).run !== 'down' && inStorm(pass));
+}
+
+/** Whether nobody is to be woken for this incident now, by a new page or the repeat of one. */
+export function isMuted(pass: Pass, incident: Incident): boolean {
+  const config = pass.world.targets.get(incident.target);
+  return incident.ignored || (!!config && (isHushed(pass, config.name) || !!illDependency(pass, config)));
+}
+
+/** Pages, unless the incident is muted, or only a dry run. */
 export function pageUnlessMuted(pass: Pass, config: Target, incident: Incident, reason: Reason): void {
   const aboutDiagnosis = (!config.process || incident.exitAt === null) && incident.attempts.length === 0;
   const dryRun = config.mode === 'dry-run' && aboutDiagnosis;
-  if (!dryRun && !incident.ignored && !intentOver(pass, config.name) && !illDependency(pass, config))
-    page(pass, incident, reason);
+  if (!dryRun && !isMuted(pass, incident)) page(pass, incident, reason);
 }
 
 export function sendPages(pass: Pass): void {
@@ -27,7 +39,8 @@ export function sendPages(pass: Pass): void {
     const incident = pass.incidents.get(id);
     if (!incident) continue;
     const number = ++incident.messages;
-    incident.openPages = [...incident.openPages, number];
+    // What was acknowledged was the page before this one.
+    Object.assign(incident, { openPages: [...incident.openPages, number], acknowledged: null });
     pass.effects.push({ kind: 'page', incident, number, reasons });
   }
 }
@@ -50,5 +63,5 @@ export function someoneKnows(pass: Pass, config: Target): boolean {
 
 /** Whether it says that the target does not serve. One in its watch is about an earlier outage. */
 export function isAboutOutage(incident: Incident): boolean {
-  return incident.phase.kind !== 'watching' && (incident.class === 'crash' || incident.probed);
+  return incident.phase.kind !== 'watching' && !incident.drill && (incident.class === 'crash' || incident.probed);
 }

@@ -1,8 +1,9 @@
-import type { Target } from '../contracts/settings.js';
+import type { StormSettings, Target } from '../contracts/settings.js';
+import type { Policy } from '../contracts/skill.js';
 import type { Effect, Order } from './events.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Reason } from './reasons.js';
-import type { Incident, Ledger, Look, Operation, Records, State, TargetState, Vitals } from './state.js';
+import type { Census, Incident, Ledger, Look, Operation, Records, State, TargetState, Vitals } from './state.js';
 
 /** All that the engine knows besides its state. */
 export interface World {
@@ -11,6 +12,9 @@ export interface World {
   /** Differs on every call, and so makes the ids of operations and looks unique. */
   readonly serial: number;
   readonly targets: ReadonlyMap<string, Target>;
+  readonly rules: Policy & { readonly storm: StormSettings | null; readonly drills: boolean };
+  /** Whether heavy work may start now. */
+  readonly maintenance: boolean;
   /** Why state cannot be written; null when it can. */
   readonly stateFailure: string | null;
   /** `stopping` ends the children; `detaching` leaves them for the next daemon. */
@@ -22,6 +26,7 @@ export type Change = {
 }[keyof Records];
 
 export const LEDGER_KEY = 'ledger';
+const CENSUS_KEY = 'census';
 
 /** A copy-on-write view of one table. */
 class Drafts<Row extends object> {
@@ -45,6 +50,12 @@ class Drafts<Row extends object> {
 
   delete(key: string): void {
     this.rows.set(key, null);
+  }
+
+  /** Every row as it stands, for reading only. */
+  *values(): Generator<Readonly<Row>> {
+    for (const [key, row] of this.base) if (!this.rows.has(key)) yield row;
+    for (const row of this.rows.values()) if (row) yield row;
   }
 
   changes<Table>(table: Table): { table: Table; key: string; record: Row | null }[] {
@@ -73,11 +84,15 @@ export class Pass {
   /** Gathered until the end, so that reasons that arise together share a page. */
   readonly pages = new Map<string, Reason[]>();
 
+  /** The incident under which a person's request was last served. */
+  served: string | undefined;
+
   readonly targets: Drafts<TargetState>;
   readonly incidents: Drafts<Incident>;
   readonly looks: Drafts<Look>;
   private readonly allVitals: Drafts<Vitals>;
   private readonly ledgers: Drafts<Ledger>;
+  private readonly censuses: Drafts<Census>;
   /** A target's list of ids is replaced whenever it changes, so it serves as the key. */
   private readonly lists = new Map<readonly string[], readonly Incident[]>();
   private ids = 0;
@@ -92,6 +107,7 @@ export class Pass {
     this.looks = new Drafts(state.looks);
     this.allVitals = new Drafts(state.vitals);
     this.ledgers = new Drafts(state.ledger);
+    this.censuses = new Drafts(state.census);
   }
 
   target(name: string): TargetState {
@@ -110,12 +126,21 @@ export class Pass {
         assessment: null,
         seen: null,
         unavailable: {},
+        standing: null,
+        claim: null,
       })
     );
   }
 
   ledger(): Ledger {
-    return this.ledgers.get(LEDGER_KEY) ?? this.ledgers.set(LEDGER_KEY, { lastIncident: 0, boot: null });
+    return (
+      this.ledgers.get(LEDGER_KEY) ??
+      this.ledgers.set(LEDGER_KEY, { lastIncident: 0, boot: null, pause: null, rates: {} })
+    );
+  }
+
+  census(): Census {
+    return this.censuses.get(CENSUS_KEY) ?? this.censuses.set(CENSUS_KEY, { well: 0, suspect: 0, ill: 0 });
   }
 
   incidentsOf(name: string): readonly Incident[] {
@@ -158,6 +183,7 @@ export class Pass {
       ...this.ledgers.changes('ledger' as const),
       ...this.allVitals.changes('vitals' as const),
       ...this.looks.changes('looks' as const),
+      ...this.censuses.changes('census' as const),
     ];
   }
 }
@@ -171,7 +197,9 @@ function newTarget(name: string, now: number): TargetState {
     lastActionAt: null,
     lastExit: null,
     intent: null,
+    hold: null,
     request: null,
+    slot: null,
     lease: null,
     loans: [],
     staged: null,
@@ -186,6 +214,7 @@ function newTarget(name: string, now: number): TargetState {
       outdated: false,
       pin: null,
       credited: [],
+      proven: [],
     },
     incidents: [],
     resource: null,

@@ -70,6 +70,7 @@ function fired(pass: Pass, config: Target, report: Report): Incident | undefined
   const incident = known ?? openIncident(pass, config.name, cause, origin, key);
   const { phase } = incident;
   if (!known) incident.title = key === OVERFLOW_KEY ? 'More problems than are told apart' : (report.title ?? null);
+  if (!known) incident.route = report.route ?? null;
   incident.lagMs = report.lag?.ms ?? null;
   incident.reports += 1;
   const { source, summary, lines } = report;
@@ -99,7 +100,7 @@ function fired(pass: Pass, config: Target, report: Report): Incident | undefined
 
 /** Only the doubt about whether the symptom is still there holds this incident back. */
 function wantsNews({ phase }: Incident): boolean {
-  if (phase.kind === 'parked') return phase.reason === 'unconfirmed';
+  if (phase.kind === 'parked') return phase.reason === 'unconfirmed' || phase.reason === 'approval-expired';
   return phase.kind === 'confirming' || (phase.kind === 'due' && phase.doubt === 'old-news');
 }
 
@@ -129,7 +130,8 @@ function cleared(pass: Pass, config: Target, report: Report): Incident | undefin
   const { phase } = incident;
   const outdated = observedAt < Math.max(incident.actedAt ?? -Infinity, incident.reportedAt ?? -Infinity);
   // Monitoring says it only once, so its word is kept even if the action has not ended.
-  if (outdated || (phase.kind === 'acting' && !report.lag) || phase.kind === 'watching') return incident;
+  if (outdated || ((phase.kind === 'acting' || phase.kind === 'stepping') && !report.lag) || phase.kind === 'watching')
+    return incident;
   // Matching the pin does not mend the declaration that made us roll back.
   const pinned = incident.reason === 'rolled-back' && isPinned(pass.target(config.name));
   if (pinned && report.source === OWN_SOURCES.drift) return incident;

@@ -1,5 +1,6 @@
 import type { Target } from '../contracts/settings.js';
-import { beginVerifying, cancelAttempt, failAttempt, setOutcome } from './attempts.js';
+import { isDenial } from '../text/errors.js';
+import { AUTOMATIC, beginVerifying, cancelAttempt, failAttempt, setOutcome } from './attempts.js';
 import { setRun } from './condition.js';
 import type { Result } from './events.js';
 import { goDown } from './exits.js';
@@ -71,7 +72,8 @@ function replaced(pass: Pass, config: Target | undefined, target: TargetState, r
 
 function attemptEnded(pass: Pass, config: Target, incident: Incident, result: Result): void {
   const target = pass.target(config.name);
-  const { action, actuator } = incident.attempts.at(-1) ?? {};
+  const { action, actuator, actor } = incident.attempts.at(-1) ?? {};
+  const reverts = action === 'rollback' && actor === AUTOMATIC;
   const { failure, generation } = result;
   const detail = result.detail ?? 'the actuator gave no reason';
 
@@ -81,13 +83,15 @@ function attemptEnded(pass: Pass, config: Target, incident: Incident, result: Re
   if (action !== 'shed') replaced(pass, config, target, result);
   if (action !== 'shed' && !untouched) doubtOthers(pass, incident);
 
-  if (failure === 'cancelled' && action === 'rollback') {
+  if (failure === 'cancelled' && reverts) {
     setOutcome(incident, 'cancelled', detail);
     setPhase(pass, incident, { kind: 'reverting' });
   } else if (failure === 'cancelled') cancelAttempt(pass, incident, detail);
-  else if (action === 'rollback') rolledBack(pass, incident, result);
+  else if (reverts) rolledBack(pass, incident, result);
+  else if (failure !== null && failure !== 'uncertain' && isDenial(detail))
+    failAttempt(pass, config, incident, detail, 'denied');
   else if (failure === 'permanent' || failure === 'transient') {
-    failAttempt(pass, config, incident, detail, failure === 'permanent');
+    failAttempt(pass, config, incident, detail, failure);
   } else if (failure === 'unknown') {
     setOutcome(incident, 'failed', detail);
     park(pass, incident, 'unknown-error', detail);

@@ -1,27 +1,56 @@
 import { OWN_SOURCES } from '../contracts/words.js';
-import { closeIncident, findIncident, openIncident, park } from './incident.js';
+import { addEvidence, closeIncident, findIncident, openIncident, park } from './incident.js';
 import { page } from './pages.js';
 import type { Pass } from './pass.js';
+import type { Reason } from './reasons.js';
+import type { Incident } from './state.js';
+import { weatherStorm } from './storm.js';
 
 /** The daemon's own troubles are incidents too, on a target that bears its name. */
 export const SELF = OWN_SOURCES.daemon;
 
-export function raiseOwnTrouble(pass: Pass, reason: 'state-unwritable' | 'state-damaged', detail: string): void {
-  const incident =
-    findIncident(pass, SELF, 'ambiguous', reason) ?? openIncident(pass, SELF, 'ambiguous', reason, reason);
+export function raiseOwnTrouble(
+  pass: Pass,
+  reason: Reason,
+  detail: string,
+  key: string = reason,
+  title: string | null = null,
+): Incident {
+  const incident = findIncident(pass, SELF, 'ambiguous', key) ?? openIncident(pass, SELF, 'ambiguous', reason, key);
+  incident.title = title;
   park(pass, incident, reason, detail);
   page(pass, incident, reason);
+  return incident;
+}
+
+export function onChecked(pass: Pass, check: string, title: string, failure: string | null): void {
+  const key = `check:${check}`;
+  const known = findIncident(pass, SELF, 'ambiguous', key);
+  if (failure !== null) {
+    const incident = raiseOwnTrouble(pass, 'check-failing', failure, key, title);
+    addEvidence(pass, incident, {
+      kind: 'diagnosis',
+      source: OWN_SOURCES.checks,
+      group: '',
+      summary: failure,
+      lines: [],
+    });
+  } else if (known) {
+    closeIncident(pass, known, 'healthy');
+  }
 }
 
 export function advanceSelf(pass: Pass): void {
   const { stateFailure, targets } = pass.world;
   if (stateFailure !== null) raiseOwnTrouble(pass, 'state-unwritable', stateFailure);
+  weatherStorm(pass);
+  const budgetsReturnAt = (): number =>
+    Math.max(
+      ...[...targets.values()].map(({ name, caps }) => (pass.target(name).spentAt ?? -Infinity) + caps.windowMs),
+    );
   for (const incident of pass.incidentsOf(SELF)) {
-    const budgetsReturnAt = (): number =>
-      Math.max(
-        ...[...targets.values()].map(({ name, caps }) => (pass.target(name).spentAt ?? -Infinity) + caps.windowMs),
-      );
-    const over = incident.key === 'state-unwritable' ? stateFailure === null : pass.reached(SELF, budgetsReturnAt());
-    if (over) closeIncident(pass, incident, 'state-recovered');
+    const writable = incident.key === 'state-unwritable' && stateFailure === null;
+    const refilled = incident.key === 'state-damaged' && pass.reached(SELF, budgetsReturnAt());
+    if (writable || refilled) closeIncident(pass, incident, 'state-recovered');
   }
 }

@@ -1,5 +1,5 @@
-import { beginVerifying, failAttempt } from './attempts.js';
-import { isEngaged, setRun } from './condition.js';
+import { AUTOMATIC, beginVerifying, failAttempt } from './attempts.js';
+import { isBystander, isEngaged, setRun } from './condition.js';
 import type { Event, Found } from './events.js';
 import { onExited } from './exits.js';
 import { declare, deployed, updateGeneration } from './generations.js';
@@ -7,6 +7,7 @@ import { closeIncident, setPhase } from './incident.js';
 import { expectStart } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Pass } from './pass.js';
+import { resumePlan } from './plans.js';
 import { rolledBack } from './results.js';
 import { raiseOwnTrouble, SELF } from './self.js';
 import type { Incident, TargetState } from './state.js';
@@ -33,6 +34,10 @@ export function onDaemonStarted(pass: Pass, event: Extract<Event, { kind: 'daemo
     meet(pass, target, found, rebooted);
   }
   onReloaded(pass, event.declared, 'start-up');
+  for (const id of pass.state.incidents.keys()) {
+    const incident = pass.incidents.get(id);
+    if (incident?.phase.kind === 'stepping') resumePlan(pass, incident);
+  }
 
   if (event.damage === null) return;
   for (const name of [...pass.world.targets.keys(), ...(event.patterns ?? [])]) pass.target(name).spentAt = pass.now;
@@ -52,8 +57,8 @@ function relink(pass: Pass): void {
 /** An unfinished attempt has been counted. It is verified, not repeated; only a rollback is safe to do again. */
 function resume(pass: Pass, target: TargetState, incident: Incident, found: Found, declared?: string): void {
   const { phase } = incident;
-  const { action, actuator } = incident.attempts.at(-1) ?? {};
-  if (phase.kind === 'acting' && action === 'rollback') {
+  const { action, actuator, actor } = incident.attempts.at(-1) ?? {};
+  if (phase.kind === 'acting' && action === 'rollback' && actor === AUTOMATIC) {
     const done = found.kind === 'adopted' && found.generation === target.generation.pin?.generation;
     setPhase(pass, incident, { kind: 'reverting' });
     if (done) rolledBack(pass, incident, { failure: null, detail: null });
@@ -86,7 +91,9 @@ function meet(pass: Pass, target: TargetState, found: Found, rebooted: boolean):
     onExited(pass, target.name, null, null);
   } else if (target.run === 'down') {
     // A dead child stays under its cap and backoff. If it was being respawned, that attempt came to nothing.
-    const respawning = pass.incidentsOf(target.name).find(({ phase }) => phase.kind === 'verifying');
+    const respawning = pass
+      .incidentsOf(target.name)
+      .find((incident) => incident.phase.kind === 'verifying' && !isBystander(incident));
     if (config?.process && respawning)
       failAttempt(pass, config, respawning, 'no process was found after the daemon restarted');
   } else if (target.run !== 'finished' || rebooted) {

@@ -1,5 +1,6 @@
 import type { Observation } from '../contracts/observation.js';
-import type { Action, DiagnosisClass, IncidentState, RouteStep } from '../contracts/words.js';
+import type { JsonObject, StepName, StepOutcome } from '../contracts/skill.js';
+import type { DiagnosisClass, IncidentState, RouteStep } from '../contracts/words.js';
 import type { Reason } from './reasons.js';
 
 // Every number that ends in `At`, `Since` or `until` is a time on the daemon's own clock, in ms, which ignores the
@@ -16,6 +17,7 @@ export interface Stored {
 export interface Volatile {
   vitals: Vitals;
   looks: Look;
+  census: Census;
 }
 
 export type Records = Stored & Volatile;
@@ -24,10 +26,25 @@ export type State = { readonly [Table in keyof Records]: ReadonlyMap<string, Rea
 export interface Ledger {
   lastIncident: number;
   boot: string | null;
+  /** The off switch: a hold over every target. */
+  pause: PersonsHold | null;
+  /** When each skill that has a rate limit was last run automatically. */
+  rates: Readonly<Partial<Record<string, readonly number[]>>>;
 }
 
-/** Restarts after an exit that we saw are counted apart, so that false reports cannot leave a dead service down. */
-export type Budget = Action | 'exit';
+/** Stops actions and pages together. Unlike an intent it says nothing of whether the target should run. */
+export interface PersonsHold {
+  readonly actor: string;
+  readonly why: string | null;
+  readonly until: number | null;
+}
+
+/** How a running target looks to the storm guard. A `suspect` one has missed a probe, and has no incident for it. */
+export type Standing = 'well' | 'suspect' | 'ill';
+export type Census = Record<Standing, number>;
+
+/** An action or a skill. Restarts after an exit that we saw are `exit`, so that false reports cannot leave a dead service down. */
+export type Budget = string;
 
 export interface TargetState {
   name: string;
@@ -39,7 +56,10 @@ export interface TargetState {
   lastActionAt: number | null;
   lastExit: ExitRecord | null;
   intent: Intent | null;
+  hold: PersonsHold | null;
   request: Request | null;
+  /** The group in which it takes up a slot. */
+  slot: string | null;
   /** This target is shed. */
   lease: Lease | null;
   /** A controller shed something of its own choosing for this target. At most one for each actuator. */
@@ -98,8 +118,14 @@ export interface ExitRecord {
 
 /** An action that a person asked for, waiting for the target to be free. */
 export interface Request {
-  readonly action: 'restart' | 'redeploy';
+  /** An action, a skill or `rollback`. */
+  readonly action: string;
   readonly actor: string;
+  /** The incident that it is meant to mend. */
+  readonly incident?: string;
+  readonly input?: JsonObject;
+  /** For a rollback. */
+  readonly generation?: string;
 }
 
 export interface Lease extends Loan {
@@ -122,6 +148,8 @@ export interface Generations {
   readonly pin: Pin | null;
   /** Those that have had their fresh restart budget. */
   readonly credited: readonly string[];
+  /** The last few that were verified, oldest first. */
+  readonly proven: readonly { readonly id: string; readonly revision: string | null; readonly wallMs: number }[];
 }
 
 export interface Vitals {
@@ -137,6 +165,19 @@ export interface Vitals {
   seen: Observation | null;
   /** Why an actuator cannot reach the target, by its name. */
   unavailable: Readonly<Record<string, string>>;
+  standing: Standing | null;
+  claim: ClaimState | null;
+}
+
+/** How the asking for a slot in the target's group stands. */
+export interface ClaimState {
+  readonly id: string;
+  readonly status: 'asked' | 'granted' | 'refused';
+  /** A grant lapses then, and after a refusal we ask again. */
+  readonly until: number;
+  /** The last refusal, which stands while we ask again. */
+  readonly refusal: Reason | null;
+  readonly detail: string | null;
 }
 
 export interface Operation {
@@ -158,6 +199,8 @@ export type Phase =
   | { readonly kind: 'due'; readonly doubt: 'old-news' | 'waited' | null }
   | { readonly kind: 'confirming'; readonly since: number }
   | { readonly kind: 'acting' }
+  /** The skill runner is on the last step of the attempt. The target is not locked, so its probe and respawns go on. */
+  | { readonly kind: 'stepping'; readonly run: string }
   | { readonly kind: 'verifying'; readonly since: number }
   | { readonly kind: 'reverting' }
   | { readonly kind: 'watching'; readonly since: number }
@@ -177,7 +220,14 @@ export type Outcome =
 
 export interface Attempt {
   readonly number: number;
-  readonly action: Action | 'rollback';
+  /** An action, a skill or `rollback`. */
+  readonly action: string;
+  /** The skill that scans before this action. */
+  readonly skill?: string | undefined;
+  readonly input?: JsonObject | undefined;
+  readonly steps?: readonly Checkpoint[];
+  readonly resumed?: true;
+  readonly approvedBy?: string | undefined;
   readonly actuator: string;
   readonly actor: string;
   /** Null for an attempt that is free of charge, and so also no part of the climb. */
@@ -185,6 +235,14 @@ export interface Attempt {
   readonly outcome: Outcome;
   readonly detail: string | null;
   readonly at: number;
+  readonly wallMs: number;
+}
+
+export interface Checkpoint {
+  readonly name: StepName;
+  readonly outcome: StepOutcome | 'running';
+  readonly detail: string | null;
+  readonly output: JsonObject | null;
   readonly wallMs: number;
 }
 
@@ -209,6 +267,23 @@ export interface Climb {
 export interface Plan {
   readonly action: RouteStep;
   readonly actuator: string | null;
+  readonly skill?: string | undefined;
+  /** A digest of all that decides what it would do. */
+  readonly basis?: string;
+  /** For a redeploy: the declaration that was first seen while it waited. */
+  readonly declared?: string;
+  /** Only a plan that needs approval has these. */
+  readonly id?: string;
+  readonly expires?: { readonly at: number; readonly wallMs: number };
+}
+
+export interface Drill {
+  /** Whether the remedy is really carried out, pages really go out, and the incident goes into the history. */
+  readonly acts: boolean;
+  readonly pages: boolean;
+  readonly keep: boolean;
+  /** Every simulated remedy fails, so that it ends in a page. */
+  readonly fails: boolean;
 }
 
 export interface Witness {
@@ -253,7 +328,16 @@ export interface Incident {
   climb: Climb;
   attempts: readonly Attempt[];
   plan: Plan | null;
-  approved: boolean;
+  /** Who approved the plan. */
+  approver: string | null;
+  /** How many plans have been put up for approval. */
+  plans: number;
+  /** It is in line for one of the plans that may run at once. */
+  queued: boolean;
+  /** A detector's remedies for this very problem, in place of the route for its class. */
+  route: readonly RouteStep[] | null;
+  drill: Drill | null;
+  acknowledged: { readonly actor: string; readonly wallMs: number } | null;
   /** A dependency was down, so the restart that follows its return is immediate and free. */
   excused: boolean;
 
@@ -286,4 +370,5 @@ export interface Incident {
   changes: number;
   changedAt: number;
   openedWallMs: number;
+  recoveredWallMs: number | null;
 }

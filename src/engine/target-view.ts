@@ -1,16 +1,25 @@
 import type { Target } from '../contracts/settings.js';
-import type { Explanation, TargetStatus, TargetView } from '../contracts/views.js';
+import type {
+  Explanation,
+  GenerationList,
+  HoldView,
+  StatusView,
+  TargetStatus,
+  TargetView,
+} from '../contracts/views.js';
 import { CLASSES, parseClass, type DiagnosisClass } from '../contracts/words.js';
 import { isoTime } from '../text/time.js';
 import { attemptsLeft } from './budget.js';
 import { engagedIncident, healthOf } from './condition.js';
 import { step } from './engine.js';
 import type { Report } from './events.js';
-import { isPinned } from './generations.js';
+import { earlierGeneration, isPinned } from './generations.js';
+import { inForce, ownHold } from './holds.js';
 import { gateBefore, ladderFor } from './ladder.js';
 import { Pass, type World } from './pass.js';
 import { REASONS } from './reasons.js';
-import type { Budget, State } from './state.js';
+import type { Budget, PersonsHold, State } from './state.js';
+import { stormOf } from './storm.js';
 
 function statusOf(pass: Pass, config: Target): TargetStatus {
   const target = pass.target(config.name);
@@ -54,7 +63,7 @@ export function viewTarget(
   const budgets = new Set<Budget>(
     config.process || attemptsLeft(pass, config, 'exit') < config.caps.max ? ['exit'] : [],
   );
-  for (const cause of CLASSES) for (const { action } of ladderFor(config, cause)) budgets.add(action);
+  for (const cause of CLASSES) for (const { action } of ladderFor(config, config.routes[cause])) budgets.add(action);
   return {
     name: config.name,
     state: statusOf(pass, config),
@@ -76,6 +85,11 @@ export function viewTarget(
     generation: target.generation.running,
     pinned: isPinned(target),
     shedUntil: target.lease && wall(target.lease.until),
+    hold: viewHold(world, ownHold(pass, config.name)),
+    priority: config.priority,
+    group: config.group,
+    disrupted: target.slot !== null,
+    canRollBack: config.process !== null && earlierGeneration(target) !== undefined,
     budgets: Object.fromEntries(
       [...budgets].map((budget) => [budget, { left: attemptsLeft(pass, config, budget), max: config.caps.max }]),
     ),
@@ -83,6 +97,36 @@ export function viewTarget(
     lastAttempt: last ? { action: last.action, actor: last.actor, outcome: last.outcome, detail: last.detail } : null,
     incidents: pass.incidentsOf(config.name).map(({ id, state, reason }) => ({ id, state, reason })),
   };
+}
+
+function viewHold(world: World, held: PersonsHold | null): HoldView | null {
+  return held && { ...held, until: held.until === null ? null : isoTime(world.wallMs + held.until - world.now) };
+}
+
+export function viewDaemon(state: State, world: World): Pick<StatusView, 'paused' | 'storm' | 'drills'> {
+  const pass = new Pass(state, world);
+  return {
+    paused: viewHold(world, inForce(pass, pass.ledger().pause)),
+    storm: stormOf(pass)?.id ?? null,
+    drills: world.rules.drills,
+  };
+}
+
+export function viewGenerations(state: State, world: World, { name, revision }: Target): GenerationList {
+  const { proven, running, declared, pin } = new Pass(state, world).target(name).generation;
+  const ids = new Set([...proven.map(({ id }) => id), ...[running, declared].flatMap((id) => id ?? [])]);
+  const generations = [...ids].reverse().map((id) => {
+    const known = proven.find((each) => each.id === id);
+    return {
+      id,
+      revision: id === declared ? revision : (known?.revision ?? null),
+      verifiedAt: known ? isoTime(known.wallMs) : null,
+      running: id === running,
+      declared: id === declared,
+      pinned: id === pin?.generation,
+    };
+  });
+  return { target: name, generations };
 }
 
 function witnessFor(config: Target, cause: DiagnosisClass): string {
@@ -120,7 +164,7 @@ export function explain(state: State, world: World, config: Target, claimed: str
     class: cause,
     mode: config.mode,
     route: config.routes[cause],
-    ladder: ladderFor(config, cause).map((rung, position) => ({
+    ladder: ladderFor(config, config.routes[cause]).map((rung, position) => ({
       ...rung,
       left: attemptsLeft(pass, config, rung.action),
       passed: position < incident.climb.position,

@@ -83,14 +83,14 @@ function ownView(
   drift: Sighting['drift'],
 ): Judgement | null {
   // Nothing stands in for a route, a job or an alert.
-  if (incident.key !== '' && !incident.probed) return null;
+  if (incident.key !== '' && !incident.probed && !incident.drill) return null;
+  const runs = config.process !== null || pass.vitals(config.name).seen?.state === 'running';
+  const alive = incident.aliveCounts && runs ? { healthy: true, by: 'it is running' } : null;
   switch (incident.class) {
-    case 'crash': {
-      const alive = config.process !== null || pass.vitals(config.name).seen?.state === 'running';
-      return check ?? (incident.aliveCounts && alive ? { healthy: true, by: 'it is running' } : null);
-    }
+    case 'crash':
+      return check ?? alive;
     case 'contention':
-      return check;
+      return check ?? alive;
     case 'config-drift':
       if (!drift) return null;
       if (drift.differences.length > 0) return { healthy: false, by: `differs: ${drift.differences.join(', ')}` };

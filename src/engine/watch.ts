@@ -1,7 +1,7 @@
 import type { Target } from '../contracts/settings.js';
 import { illDependency } from './condition.js';
 import { closeIncident, enter, setPhase } from './incident.js';
-import { FRESH_CLIMB } from './ladder.js';
+import { FRESH_CLIMB, routeOf } from './ladder.js';
 import { FLAPPING_REOPENINGS, pageUnlessMuted, resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
 import type { Incident, Streak } from './state.js';
@@ -10,7 +10,8 @@ const SHORTEST_PROOF_MS = 2000;
 
 /** It was opened for a person's action, and no symptom has joined it since. */
 function isErrand(incident: Incident): boolean {
-  const asked = incident.origin === 'requested' || incident.origin === 'declaration-changed';
+  if (incident.drill) return true;
+  const asked = ['requested', 'declaration-changed', 'rollback-requested'].includes(incident.origin);
   const untroubled = incident.attempts.every(({ outcome }) => outcome !== 'failed');
   return asked && untroubled && incident.reports === 0 && incident.exitAt === null;
 }
@@ -25,7 +26,8 @@ export function recover(pass: Pass, incident: Incident, witness: string): void {
   const stalled = (kind: 'exit' | 'report'): Streak =>
     (incident.climb[kind].stall ? incident.climb : FRESH_CLIMB)[kind];
   const climb = { ...FRESH_CLIMB, exit: stalled('exit'), report: stalled('report') };
-  Object.assign(incident, { climb, plan: null, approved: false, excused: false });
+  Object.assign(incident, { climb, plan: null, approver: null, excused: false });
+  incident.recoveredWallMs ??= pass.world.wallMs;
   setPhase(pass, incident, { kind: 'watching', since: pass.now });
   enter(pass, incident, 'watching', 'healthy', witness);
 }
@@ -54,7 +56,7 @@ export function reopen(pass: Pass, config: Target, incident: Incident, detail: s
   const ownFault = !illDependency(pass, config);
   if (ownFault) incident.reopenings += 1;
   enter(pass, incident, 'observing', 'did-not-hold', detail);
-  const routed = config.routes[incident.class].length > 0;
+  const routed = routeOf(config, incident).length > 0;
   if (ownFault && routed && incident.reopenings === FLAPPING_REOPENINGS) {
     pageUnlessMuted(pass, config, incident, 'flapping');
   }

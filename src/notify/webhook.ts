@@ -1,5 +1,5 @@
 import { withinAwake } from '../clock/awake-timeout.js';
-import type { ChannelSettings } from '../contracts/settings.js';
+import type { ChannelSettings } from '../contracts/notify-settings.js';
 import { httpRequest } from '../net/http.js';
 import { formatDuration } from '../text/duration.js';
 import { BusyError, type Channel } from './channel.js';

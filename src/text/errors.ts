@@ -21,3 +21,11 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+const DENIAL =
+  /\b(EACCES|EPERM|permission denied|operation not permitted|access (is )?denied|unauthori[sz]ed|not authori[sz]ed|forbidden|authentication (failed|failure|required)|(HTTP|status|answered|code) 40[13])\b/i;
+
+/** Whether a failure's words say that credentials or permissions were at fault, which no retry mends. */
+export function isDenial(message: string): boolean {
+  return DENIAL.test(message);
+}

@@ -11,7 +11,7 @@ import { REASONS } from '../../dist/engine/reasons.js';
 import { Machine } from './machine.js';
 
 const STORED = ['targets', 'incidents', 'ledger'];
-const VOLATILE = ['vitals', 'looks'];
+const VOLATILE = ['vitals', 'looks', 'census'];
 const STEPS_AT_ONE_MOMENT_MAX = 500;
 const FIRST_PROBE_MS = 25;
 const WARM_UP_MS = 60_000;
@@ -20,12 +20,14 @@ export const API = 'api: { process: { command: serve }, probe: { tcp: 8080 } }';
 export const BARE_API = 'api: { process: { command: serve } }';
 
 /** `targets` is one line of YAML for each, and `defaults` the inside of that mapping. */
-function loadTargets(targets, defaults) {
+function load(targets, defaults, more) {
   const folder = mkdtempSync(join(tmpdir(), 'remedyd-engine-'));
   try {
     const file = join(folder, 'remedyd.yaml');
-    writeFileSync(file, `defaults: { ${defaults} }\ntargets: { ${[targets].flat().join(', ')} }\n`);
-    return deepFreeze(loadSettings(file, {}).settings.targets);
+    writeFileSync(file, `defaults: { ${defaults} }\ntargets: { ${[targets].flat().join(', ')} }\n${more}`);
+    const { settings } = loadSettings(file, {});
+    const { skills, storm, drills } = settings;
+    return deepFreeze({ targets: settings.targets, rules: { ...skills.policy, storm, drills } });
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -40,8 +42,8 @@ function deepFreeze(value) {
 const readOnly = (map) => Object.assign(new Map(map), { set: assert.fail, delete: assert.fail, clear: assert.fail });
 
 /** A daemon that has had its targets up and well for a minute. Its clock reads 0 and its records are empty. */
-export function running(targets, defaults = '') {
-  const daemon = new Simulation(targets, defaults);
+export function running(targets, defaults = '', more = '') {
+  const daemon = new Simulation(targets, defaults, more);
   daemon.now = -WARM_UP_MS;
   daemon.start().runTo('0s');
   daemon.orders.length = 0;
@@ -59,7 +61,7 @@ export class Simulation {
   #tasks = [];
   #cancelled = new Set();
   #busy = new Set();
-  #world = { life: 'running', stateFailure: null };
+  #world = { life: 'running', stateFailure: null, maintenance: true };
   #up = false;
   #boots = 1;
   #serial = 0;
@@ -71,8 +73,9 @@ export class Simulation {
     exited: (target, code) => this.#up && this.#dispatch({ kind: 'exited', target, code, signal: null }),
   });
 
-  constructor(targets, defaults = '') {
-    this.targets = loadTargets(targets, defaults);
+  /** `more` is further top-level YAML. */
+  constructor(targets, defaults = '', more = '') {
+    Object.assign(this, load(targets, defaults, more));
   }
 
   // What happens to the daemon.
@@ -109,8 +112,8 @@ export class Simulation {
   failDisk = () => this.#changeWorld({ stateFailure: 'no space left on device' });
   mendDisk = () => this.#changeWorld({ stateFailure: null });
 
-  reload(targets, defaults = '') {
-    if (targets) this.targets = loadTargets(targets, defaults);
+  reload(targets, defaults = '', more = '') {
+    if (targets) Object.assign(this, load(targets, defaults, more));
     this.#dispatch({ kind: 'reloaded', declared: this.#declared(), actor: 'operator' });
     for (const name of this.targets.keys()) this.#probeIn(name, FIRST_PROBE_MS);
     return this.run('0s');
@@ -188,8 +191,15 @@ export class Simulation {
   }
 
   #view() {
-    const { now, targets } = this;
-    return Object.freeze({ ...this.#world, now, targets, wallMs: now + this.wallOffsetMs, serial: ++this.#serial });
+    const { now, targets, rules } = this;
+    return Object.freeze({
+      ...this.#world,
+      now,
+      targets,
+      rules,
+      wallMs: now + this.wallOffsetMs,
+      serial: ++this.#serial,
+    });
   }
 
   /** A task with a `key` replaces the one before it. */

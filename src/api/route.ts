@@ -1,0 +1,91 @@
+import type { ServerResponse } from 'node:http';
+import type { z } from 'zod';
+import { decode, type Refusal } from '../contracts/decode.js';
+import { didYouMean } from '../contracts/suggest.js';
+import type { Role } from '../contracts/words.js';
+import { REASONS, type Reason } from '../engine/reasons.js';
+import { clip, printable } from '../text/printable.js';
+import type { Control } from './control.js';
+
+export interface Call {
+  readonly control: Control;
+  /** What stood for each `{name}` of the route's path, in order. */
+  readonly params: readonly string[];
+  readonly query: URLSearchParams;
+  readonly body: Uint8Array;
+  readonly header: (name: string) => string | undefined;
+  /** The name of the token. */
+  readonly actor: string;
+}
+
+type Headers = Readonly<Record<string, string>>;
+
+export type Answer = { readonly status: number; readonly headers?: Headers } & (
+  | { readonly body: object }
+  | { readonly text: string | Uint8Array; readonly type: string }
+  /** It is given the response once the headers are out, and ends it itself. */
+  | { readonly stream: (response: ServerResponse) => void; readonly type: string }
+);
+
+export interface Route {
+  readonly method: 'GET' | 'POST';
+  /** As OpenAPI writes it: `/api/v1/targets/{name}`. */
+  readonly path: string;
+  /** Who may call it; null for anybody. */
+  readonly role: Role | null;
+  readonly summary: string;
+  /** What each query parameter means. */
+  readonly query?: Readonly<Record<string, string>>;
+  readonly request?: z.ZodType;
+  /** The name of a type that a `*views.ts` file of the contracts exports, or a media type. */
+  readonly response: string;
+  /** Where a body may be larger than one message. */
+  readonly maxBytes?: number;
+  answer(call: Call): Answer | Promise<Answer>;
+}
+
+export class HttpError extends Error {
+  override readonly name = 'HttpError';
+
+  constructor(
+    readonly status: number,
+    readonly reason: string,
+    message: string,
+    readonly headers: Headers = {},
+  ) {
+    super(message);
+  }
+}
+
+export const ok = (body: object): Answer => ({ status: 200, body });
+export const quoted = (text: string): string => `"${clip(printable(text), 80)}"`;
+
+export function unknownTarget(control: Control, name: string): never {
+  const hint = didYouMean(name, control.targetNames());
+  throw new HttpError(404, 'unknown-target', `no target is named ${quoted(name)}${hint}`);
+}
+
+export function unknownIncident(id: string): never {
+  throw new HttpError(404, 'unknown-incident', `no incident has the id ${quoted(id)}`);
+}
+
+export function refused(reason: Reason): never {
+  throw new HttpError(409, reason, REASONS[reason]);
+}
+
+export function wholeNumber(query: URLSearchParams, key: string, fallback: number, max: number): number {
+  const text = query.get(key);
+  if (text === null) return fallback;
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= max) return Number(text);
+  throw new HttpError(400, 'invalid', `${key}: expected a whole number from 1 to ${max}, not ${quoted(text)}`);
+}
+
+export function badMessage({ reason, detail }: Refusal): never {
+  throw new HttpError(reason === 'too-large' ? 413 : 400, reason, detail);
+}
+
+/** An empty body reads as an empty object. */
+export function bodyOf<Body>(schema: z.ZodType<Body>, body: Uint8Array): Body {
+  const decoded = decode(schema, body.length === 0 ? Buffer.from('{}') : body);
+  return decoded.ok ? decoded.message : badMessage(decoded);
+}

@@ -1,0 +1,5 @@
+import type { Route } from '../route.js';
+
+export type NotifyControl = object;
+
+export const NOTIFY_ROUTES: readonly Route[] = [];

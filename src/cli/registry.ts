@@ -1,0 +1,16 @@
+import type { Command } from 'commander';
+
+export interface Registry {
+  /** A verb that talks to the daemon, with the options that find it, and `--json`. */
+  readonly verb: (usage: string, description: string, parent?: Command) => Command;
+  /** A word that only leads to verbs, as `notify` does to `notify test`. */
+  readonly group: (name: string, description: string) => Command;
+}
+
+/** Each verb's code is loaded when it is used: the daemon's memory is mostly imports, and so is a verb's start-up. */
+export function lazy<Module, Args extends unknown[]>(
+  load: () => Promise<Module>,
+  pick: (module: Module) => (...args: Args) => void | Promise<void>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => pick(await load())(...args);
+}

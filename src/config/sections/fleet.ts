@@ -1,0 +1,4 @@
+import type { FleetSettings } from '../../contracts/fleet-settings.js';
+import type { Section } from './section.js';
+
+export const fleet: Section<FleetSettings> = { resolve: () => ({}) };

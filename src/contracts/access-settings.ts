@@ -1,0 +1,1 @@
+export type AccessSettings = Readonly<Record<string, never>>;

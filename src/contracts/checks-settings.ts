@@ -1,0 +1,1 @@
+export type ChecksSettings = Readonly<Record<string, never>>;

@@ -1,0 +1,1 @@
+export type CodeFixSettings = Readonly<Record<string, never>>;

@@ -1,0 +1,2 @@
+/** The keys that this adds to the top level. */
+export const accessKeys = {};

@@ -1,0 +1,1 @@
+export type FleetSettings = Readonly<Record<string, never>>;

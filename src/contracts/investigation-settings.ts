@@ -1,0 +1,1 @@
+export type InvestigationSettings = Readonly<Record<string, never>>;

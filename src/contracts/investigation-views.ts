@@ -1,0 +1,1 @@
+export type Investigation = Readonly<Record<string, never>>;

@@ -1,0 +1,5 @@
+import type { Policy } from './skill.js';
+
+export interface SkillsSettings {
+  readonly policy: Policy;
+}

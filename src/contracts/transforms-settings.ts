@@ -1,0 +1,1 @@
+export type TransformsSettings = Readonly<Record<string, never>>;

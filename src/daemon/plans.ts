@@ -1,0 +1,41 @@
+import type { StepResult } from '../contracts/skill.js';
+import type { Effect } from '../engine/events.js';
+import { REASONS } from '../engine/reasons.js';
+import type { Parts } from './assemble.js';
+import type { Deferred } from './loop.js';
+
+/** Carries the steps of plans to the skill runner, and their results back. */
+export class Plans {
+  private readonly running = new Map<string, AbortController>();
+
+  constructor(private readonly parts: () => Parts) {}
+
+  begin({ run, request, attempt, unrecorded }: Extract<Effect, { kind: 'run-step' }>): Deferred {
+    const controller = new AbortController();
+    this.running.set(run, controller);
+    return (stored) => {
+      const { loop, features, idPrefix, redactor } = this.parts();
+      const incident = request.incident.id;
+      const end = ({ outcome, detail, output }: StepResult): void => {
+        this.running.delete(run);
+        const result = { outcome, output, detail: detail === null ? null : redactor.clean(detail) };
+        loop.dispatch({ kind: 'step-ended', incident, run, result });
+      };
+      if (!stored && !unrecorded) end({ outcome: 'cancelled', detail: REASONS['state-unwritable'], output: null });
+      else if (controller.signal.aborted) end({ outcome: 'cancelled', detail: 'it was called off', output: null });
+      else
+        void features.skills
+          .runStep({ ...request, attempt: `${idPrefix}-${incident}-a${attempt}` }, controller.signal)
+          .then(end);
+    };
+  }
+
+  /** The next daemon resumes them from their checkpoints. */
+  windDown(): void {
+    for (const run of this.running.keys()) this.cancel(run);
+  }
+
+  cancel(run: string): void {
+    this.running.get(run)?.abort(new Error('it was called off'));
+  }
+}

@@ -1,0 +1,40 @@
+import { hold, type Case, type Hold } from './decision.js';
+import type { HoldTerms } from './events.js';
+import type { Pass } from './pass.js';
+import type { PersonsHold } from './state.js';
+
+export function inForce(pass: Pass, held: PersonsHold | null | undefined): PersonsHold | null {
+  return held && (held.until ?? Infinity) > pass.now ? held : null;
+}
+
+/** The target's own hold, or its pattern's. */
+export function ownHold(pass: Pass, name: string): PersonsHold | null {
+  const pattern = pass.world.targets.get(name)?.pattern?.name;
+  return (
+    inForce(pass, pass.target(name).hold) ??
+    (pattern === undefined ? null : inForce(pass, pass.targets.get(pattern)?.hold))
+  );
+}
+
+export function holdOver(pass: Pass, name: string): PersonsHold | null {
+  return ownHold(pass, name) ?? inForce(pass, pass.ledger().pause);
+}
+
+/** Wakes the target when the hold over it ends. */
+export function awaitRelease(pass: Pass, name: string): void {
+  const target = pass.target(name);
+  target.hold = inForce(pass, target.hold);
+  const until = holdOver(pass, name)?.until;
+  if (until != null) pass.reached(name, until);
+}
+
+export function holdFor(pass: Pass, { forMs, why }: HoldTerms, actor: string): PersonsHold {
+  return { actor, why, until: forMs === null ? null : pass.now + forMs };
+}
+
+export function onHold({ pass, config }: Case): Hold | undefined {
+  const held = holdOver(pass, config.name);
+  if (!held) return undefined;
+  const detail = `by ${held.actor}${held.why === null ? '' : `: ${held.why}`}`;
+  return hold('waiting', ownHold(pass, config.name) ? 'on-hold' : 'all-paused', { detail });
+}

@@ -1,0 +1,160 @@
+import type { Target } from '../contracts/settings.js';
+import { DISK_SKILL, SKILL_RUNNER, type StepName, type StepResult } from '../contracts/skill.js';
+import { beginVerifying, cancelAttempt, failAttempt, orderAction, setOutcome, updateAttempt } from './attempts.js';
+import { room, spend } from './budget.js';
+import { engagedIncident, isDead, isInFlux, setRun } from './condition.js';
+import { holdOver } from './holds.js';
+import { closeIncident, note, park, setPhase } from './incident.js';
+import { canShed } from './leases.js';
+import type { Pass } from './pass.js';
+import { disrupts } from './permissions.js';
+import type { Reason } from './reasons.js';
+import type { Attempt, Checkpoint, Incident } from './state.js';
+
+/** A skill's plan is scan, remediate, verify. Each step is written down before it begins and again when it ends. */
+
+export const ERRAND_KEY = 'skill:';
+
+/** It was opened for a person's run of a skill, and stands for no symptom. */
+export function isSkillErrand({ key, origin }: Incident): boolean {
+  return origin === 'requested' && key.startsWith(ERRAND_KEY);
+}
+
+const skillOf = ({ skill, action }: Attempt): string => skill ?? action;
+
+function checkpoint(pass: Pass, incident: Incident, name: StepName, state: Omit<Checkpoint, 'name' | 'wallMs'>): void {
+  const others = (incident.attempts.at(-1)?.steps ?? []).filter((step) => step.name !== name);
+  updateAttempt(incident, { steps: [...others, { name, ...state, wallMs: pass.world.wallMs }] });
+}
+
+function runStep(pass: Pass, incident: Incident, attempt: Attempt, step: StepName): void {
+  const run = pass.newId();
+  const finished = (attempt.steps ?? []).flatMap(({ name, output }) => (output ? [[name, output] as const] : []));
+  checkpoint(pass, incident, step, { outcome: 'running', detail: null, output: null });
+  // Between two steps the plan keeps its place among those that run.
+  if (incident.phase.kind === 'stepping') incident.phase = { kind: 'stepping', run };
+  else setPhase(pass, incident, { kind: 'stepping', run });
+  const request = {
+    skill: skillOf(attempt),
+    step,
+    target: incident.target,
+    incident: { id: incident.id, class: incident.class },
+    input: attempt.input ?? {},
+    earlier: Object.fromEntries(finished),
+  };
+  pass.effects.push({
+    kind: 'run-step',
+    run,
+    attempt: attempt.number,
+    request,
+    unrecorded: request.skill === DISK_SKILL,
+  });
+}
+
+/** Runs the first step that has no checkpoint, or concludes the plan. */
+export function proceed(pass: Pass, incident: Incident): void {
+  const attempt = incident.attempts.at(-1);
+  if (!attempt) return;
+  const config = pass.world.targets.get(incident.target);
+  const skill = pass.world.rules.skills.get(skillOf(attempt));
+  const finished = (attempt.steps ?? []).filter(({ outcome }) => outcome !== 'running');
+  const needless = finished.some(({ outcome }) => outcome === 'not-needed');
+  const next = skill?.steps.find((name) => !finished.some((step) => step.name === name));
+  if (!skill) fail(pass, incident, 'plan-failed', 'the skill is no longer declared');
+  else if (needless) conclude(pass, incident, attempt, 'not-needed');
+  else if (next) runStep(pass, incident, attempt, next);
+  else if (config && attempt.actuator !== SKILL_RUNNER) delegate(pass, config, incident, attempt);
+  else conclude(pass, incident, attempt, 'plan-done');
+}
+
+/** The scan took time, so what let the attempt begin is asked again before its action disturbs anything. */
+function delegate(pass: Pass, config: Target, incident: Incident, attempt: Attempt): void {
+  const { name } = config;
+  const { intent, lease, run } = pass.target(name);
+  const taken = isInFlux(pass, name) || engagedIncident(pass, name) !== incident || (run === 'down' && config.process);
+  const barred = attempt.budget !== null && (holdOver(pass, name) ?? room(pass, config, attempt.budget).at > pass.now);
+  if ((intent ?? lease) || taken || barred || (attempt.action === 'shed' && !canShed(pass, config, attempt))) {
+    cancelPlan(pass, incident, 'the target was taken during the scan');
+    return;
+  }
+  if (attempt.budget !== null) spend(pass, config, attempt.budget);
+  setPhase(pass, incident, { kind: 'acting' });
+  orderAction(pass, config, incident, attempt);
+}
+
+function conclude(pass: Pass, incident: Incident, attempt: Attempt, reason: 'plan-done' | 'not-needed'): void {
+  const steps = attempt.steps ?? [];
+  const verified = steps.some(({ name, outcome }) => name === 'verify' && outcome === 'done');
+  const certain = verified || steps.every(({ outcome }) => outcome !== 'uncertain');
+  const detail = steps.at(-1)?.detail ?? null;
+  const config = pass.world.targets.get(incident.target);
+  if (config && !isSkillErrand(incident)) {
+    // The plan was the remedy for its death, and starting it again is the rest of that.
+    if (config.process && isDead(pass, incident)) setRun(pass, pass.target(config.name), 'idle');
+    beginVerifying(pass, incident, certain, detail);
+  } else {
+    setOutcome(incident, verified ? 'healthy' : certain ? 'done' : 'unverified', detail);
+    if (certain) closeIncident(pass, incident, reason);
+    else park(pass, incident, 'unverified');
+  }
+}
+
+function fail(pass: Pass, incident: Incident, reason: Reason, detail: string): void {
+  const config = pass.world.targets.get(incident.target);
+  if (config && !isSkillErrand(incident)) {
+    failAttempt(pass, config, incident, detail, reason === 'permission-denied' ? 'denied' : 'transient');
+    return;
+  }
+  setOutcome(incident, 'failed', detail);
+  park(pass, incident, reason, detail);
+}
+
+export function cancelPlan(pass: Pass, incident: Incident, detail: string): void {
+  cancelAttempt(pass, incident, detail);
+  if (isSkillErrand(incident)) closeIncident(pass, incident, 'interrupted');
+}
+
+export function onStepEnded(pass: Pass, id: string, run: string, result: StepResult): void {
+  const incident = pass.incidents.get(id);
+  const step = incident?.attempts.at(-1)?.steps?.at(-1)?.name;
+  // A step that a shutdown cut short is left as it was written, for the next daemon to resume.
+  if (incident?.phase.kind !== 'stepping' || incident.phase.run !== run || !step) return;
+  if (pass.world.life !== 'running' && result.outcome === 'cancelled') return;
+  pass.agenda.add(incident.target);
+  checkpoint(pass, incident, step, result);
+  if (pass.world.life !== 'running' && (result.outcome === 'done' || result.outcome === 'not-needed')) return;
+  const { outcome } = result;
+  const detail = `${step}: ${result.detail ?? outcome}`;
+  if (outcome === 'cancelled') cancelPlan(pass, incident, detail);
+  else if (outcome === 'denied') fail(pass, incident, 'permission-denied', detail);
+  else if (outcome === 'failed' || (outcome === 'uncertain' && step !== 'remediate'))
+    fail(pass, incident, 'plan-failed', detail);
+  else if (pass.world.life === 'running') proceed(pass, incident);
+}
+
+/** Finished steps stand. A remedy that was under way may have happened, so it is verified and not repeated. */
+export function resumePlan(pass: Pass, incident: Incident): void {
+  const attempt = incident.attempts.at(-1);
+  const last = attempt?.steps?.at(-1);
+  if (!attempt || !last) return;
+  const cutShort = last.name === 'remediate' && last.outcome === 'running';
+  if (cutShort && !pass.world.rules.skills.get(skillOf(attempt))?.repeatable) {
+    checkpoint(pass, incident, last.name, {
+      outcome: 'uncertain',
+      detail: 'the daemon restarted during it',
+      output: null,
+    });
+  }
+  updateAttempt(incident, { resumed: true });
+  note(pass, incident, 'resumed', last.name, null);
+  proceed(pass, incident);
+}
+
+/** A skill that says it restarts the service may end our child once, which is then started like any idle one. */
+export function expectsExit(pass: Pass, name: string): boolean {
+  const engaged = engagedIncident(pass, name);
+  const attempt = engaged?.phase.kind === 'stepping' ? engaged.attempts.at(-1) : undefined;
+  return (
+    attempt?.steps?.at(-1)?.name === 'remediate' && pass.target(name).runSince <= attempt.at && disrupts(pass, attempt)
+  );
+}

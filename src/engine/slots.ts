@@ -1,0 +1,100 @@
+import type { Target } from '../contracts/settings.js';
+import { engagedIncident, healthOf, isBystander } from './condition.js';
+import { hold, type Case, type Hold } from './decision.js';
+import type { ClaimAnswer } from './events.js';
+import type { Pass } from './pass.js';
+import { disrupts } from './permissions.js';
+import type { Incident } from './state.js';
+
+/** A replica takes up one of its group's slots from before it is disrupted until it is seen to have recovered. */
+
+const ASK_AGAIN_MS = 1000;
+const ASK_AGAIN_AT_CAP_MS = 10_000;
+/** Long enough to observe the symptom again. A daemon that was suspended for longer may have lost the slot. */
+const GRANT_MS = 8000;
+
+export function isGranted(pass: Pass, name: string): boolean {
+  const { claim } = pass.vitals(name);
+  return claim?.status === 'granted' && claim.until > pass.now;
+}
+
+export function groupSlot({ pass, config, incident, dead, remedy }: Case): Hold | undefined {
+  if (config.group === null || dead || remedy.kind !== 'go' || !disrupts(pass, remedy.step)) return undefined;
+  if (isGranted(pass, config.name) || incident.drill?.acts === false) return undefined;
+  const { refusal = null, detail = null } = pass.vitals(config.name).claim ?? {};
+  const state = refusal === 'group-cap' ? 'escalated' : 'waiting';
+  return hold(state, refusal ?? 'awaiting-slot', { claims: true, detail: detail ?? config.group });
+}
+
+/** Asks, unless an answer is awaited or the last refusal is still fresh. */
+export function askForSlot(pass: Pass, { name, group }: Target, charge: boolean): void {
+  const vitals = pass.vitals(name);
+  const { claim } = vitals;
+  if (group === null || claim?.status === 'asked') return;
+  if (claim?.status === 'refused' && !pass.reached(name, claim.until)) return;
+  const id = pass.newId();
+  vitals.claim = { refusal: null, detail: null, ...claim, id, status: 'asked', until: pass.now };
+  pass.effects.push({ kind: 'claim', claim: { id, target: name, group, charge, force: false } });
+}
+
+export function onClaimed(pass: Pass, name: string, id: string, { refusal, detail }: ClaimAnswer): void {
+  const vitals = pass.vitals(name);
+  const { claim } = vitals;
+  if (claim?.id !== id) return;
+  const waitMs = refusal === 'group-cap' ? ASK_AGAIN_AT_CAP_MS : ASK_AGAIN_MS;
+  // A grant is dated from the asking, since the answer may have been long on its way.
+  const until = refusal ? pass.now + waitMs : claim.until + GRANT_MS;
+  vitals.claim = { id, status: refusal ? 'refused' : 'granted', until, refusal, detail };
+  if (!refusal) pass.target(name).slot ??= pass.world.targets.get(name)?.group ?? null;
+  pass.agenda.add(name);
+}
+
+/** A person's action waits while other replicas are down, but not for the group's cap or a cluster that is away. */
+export function personMayDisrupt(pass: Pass, config: Target): boolean {
+  const { name } = config;
+  if (config.group === null || pass.target(name).run === 'down' || isGranted(pass, name)) return true;
+  if (pass.vitals(name).claim?.refusal === 'fleet-unreachable') return true;
+  askForSlot(pass, config, false);
+  return false;
+}
+
+/** The target is down or about to be, whatever the group says. */
+export function occupySlot(pass: Pass, { name, group }: Target): void {
+  const target = pass.target(name);
+  if (group === null || target.slot !== null) return;
+  target.slot = group;
+  pass.effects.push({ kind: 'claim', claim: { id: pass.newId(), target: name, group, charge: false, force: true } });
+}
+
+function isStillDisrupted(pass: Pass, config: Target): boolean {
+  const { name } = config;
+  const { run, intent } = pass.target(name);
+  if (intent || run === 'finished') return false;
+  const engaged = engagedIncident(pass, name);
+  if (run === 'down' || run === 'idle' || pass.vitals(name).operation) return true;
+  if (engaged && (!isBystander(engaged) || engaged.attempts.slice(-1).some((step) => disrupts(pass, step))))
+    return true;
+  if ((healthOf(pass, config) ?? 'passing') !== 'passing' && !pass.vitals(name).claim?.refusal) return true;
+  const unrecovered = ({ class: cause, key, attempts, phase, ignored }: Incident): boolean =>
+    cause === 'crash' && key === '' && attempts.length > 0 && phase.kind !== 'watching' && !ignored;
+  return pass.incidentsOf(name).some(unrecovered);
+}
+
+export function keepSlot(pass: Pass, config: Target): void {
+  const { name } = config;
+  const target = pass.target(name);
+  if (target.run === 'down' && !target.intent) occupySlot(pass, config);
+  if (target.slot === null) return;
+  const vitals = pass.vitals(name);
+  const confirming = pass.incidentsOf(name).some(({ phase }) => phase.kind === 'confirming');
+  const aboutToAct = vitals.claim?.status === 'asked' || (vitals.claim?.status === 'granted' && confirming);
+  if (target.slot !== config.group || (!aboutToAct && !isStillDisrupted(pass, config))) releaseSlot(pass, name);
+}
+
+export function releaseSlot(pass: Pass, name: string): void {
+  const target = pass.target(name);
+  if (target.slot === null) return;
+  pass.effects.push({ kind: 'release', target: name, group: target.slot });
+  target.slot = null;
+  if (pass.vitals(name).claim?.status === 'granted') pass.vitals(name).claim = null;
+}
