@@ -7,6 +7,19 @@ import { REASONS, type Reason } from '../engine/reasons.js';
 import { clip, printable } from '../text/printable.js';
 import type { Control } from './control.js';
 
+/** The holder of a token or a session. */
+export interface Caller {
+  readonly actor: string;
+  /** Those that it was given, and those that they include. */
+  readonly roles: readonly Role[];
+  /** The only source that it may speak as; null if it is not bound to one. */
+  readonly source: string | null;
+  /** Of the token that it sent. */
+  readonly digest: string;
+  /** Null for a token that is not a session. */
+  readonly expiresAtMs: number | null;
+}
+
 export interface Call {
   readonly control: Control;
   /** What stood for each `{name}` of the route's path, in order. */
@@ -16,6 +29,7 @@ export interface Call {
   readonly header: (name: string) => string | undefined;
   /** The name of the token. */
   readonly actor: string;
+  readonly caller: Caller;
 }
 
 type Headers = Readonly<Record<string, string>>;
@@ -39,6 +53,8 @@ export interface Route {
   readonly request?: z.ZodType;
   /** The name of a type that a `*views.ts` file of the contracts exports, or a media type. */
   readonly response: string;
+  /** The status of success, where that is not 200. */
+  readonly status?: number;
   /** Where a body may be larger than one message. */
   readonly maxBytes?: number;
   answer(call: Call): Answer | Promise<Answer>;

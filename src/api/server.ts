@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -7,14 +6,35 @@ import { MESSAGE_MAX_BYTES } from '../contracts/messages.js';
 import type { Address } from '../contracts/settings.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import type { Control } from './control.js';
+import { admit, isLoopback } from './guard.js';
 import { HttpError, type Answer } from './route.js';
 import { ROUTES } from './routes/index.js';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 const CONNECTIONS_MAX = 1024;
 const CLOSE_GRACE_MS = 500;
-const ADMIN = 'admin';
-const COMPILED = ROUTES.map((each) => ({ ...each, pattern: RegExp(`^${each.path.replace(/\{\w+\}/g, '([^/]+)')}$`) }));
+const COMPILED = ROUTES.map((each) => ({
+  ...each,
+  pattern: RegExp(`^${each.path.replaceAll('.', '\\.').replace(/\{\w+\}/g, '([^/]+)')}$`),
+}));
+
+/** On every answer, so that one which a browser is led to show can do no more than the page itself. */
+const SAFE_HEADERS = {
+  'content-security-policy': [
+    "default-src 'none'",
+    ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+  ].join('; '),
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  // Under no-referrer a browser may send the page's own posts with the origin "null".
+  'referrer-policy': 'same-origin',
+  'x-content-type-options': 'nosniff',
+  'x-frame-options': 'DENY',
+  'cache-control': 'no-store',
+};
 
 export interface Api {
   readonly url: string;
@@ -22,8 +42,6 @@ export interface Api {
   open(control: Control, token: string): void;
   close(): Promise<void>;
 }
-
-const sha256 = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 /** Stops one byte past the limit, so that the route can refuse an oversized body without our holding it. */
 function readBody(request: IncomingMessage, maxBytes: number): Promise<Uint8Array> {
@@ -49,37 +67,37 @@ function decodeSegment(segment: string): string {
   }
 }
 
-async function route(request: IncomingMessage, control: Control, tokenHash: Buffer): Promise<Answer> {
+async function route(request: IncomingMessage, control: Control, listensOnLoopback: boolean): Promise<Answer> {
   const [, rawPath = '', search] = /^([^?]*)\??(.*)$/s.exec(request.url ?? '') ?? [];
-  const path = rawPath.endsWith('/') ? rawPath.slice(0, -1) : rawPath;
-  if (path.startsWith('/api/')) {
-    const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
-    if (token === undefined || !timingSafeEqual(sha256(token), tokenHash)) {
-      throw new HttpError(401, 'unauthorized', 'send "Authorization: Bearer" with the token in the state folder');
-    }
-  }
+  const path = rawPath.replace(/(?<=.)\/$/, '');
   const onPath = COMPILED.filter(({ pattern }) => pattern.test(path));
   const found = onPath.find(({ method }) => method === (request.method === 'HEAD' ? 'GET' : request.method));
+  const asked = { path, route: found, listensOnLoopback };
+  let caller = admit(request, control.access, asked);
   if (!found) {
-    throw onPath[0]
-      ? new HttpError(405, 'wrong-method', `this route takes ${onPath[0].method}`)
+    const allow = [...new Set(onPath.map(({ method }) => method))];
+    throw allow.length > 0
+      ? new HttpError(405, 'wrong-method', `this route takes ${allow.join(' or ')}`, { allow: allow.join(', ') })
       : new HttpError(404, 'unknown-route', 'there is no such route');
   }
   const params = (found.pattern.exec(path) ?? []).slice(1).map(decodeSegment);
   const body = await readBody(request, found.maxBytes ?? MESSAGE_MAX_BYTES);
+  // A slow body must not carry a request past the revocation of its token.
+  if (body.length > 0) caller = admit(request, control.access, asked);
   const header = (name: string): string | undefined => request.headersDistinct[name]?.[0];
-  return found.answer({ control, params, query: new URLSearchParams(search), body, header, actor: ADMIN });
+  const query = new URLSearchParams(search);
+  return found.answer({ control, params, query, body, header, actor: caller.actor, caller });
 }
 
 function send(response: ServerResponse, answer: Answer): void {
   response.writeHead(answer.status, {
     'content-type': 'body' in answer ? 'application/json; charset=utf-8' : answer.type,
-    'cache-control': 'no-store',
-    'x-content-type-options': 'nosniff',
+    ...SAFE_HEADERS,
     ...(answer.status === 401 && { 'www-authenticate': 'Bearer' }),
     ...answer.headers,
   });
-  if ('stream' in answer) answer.stream(response);
+  if (response.req.method === 'HEAD') response.end();
+  else if ('stream' in answer) answer.stream(response);
   else response.end('body' in answer ? `${JSON.stringify(answer.body)}\n` : answer.text);
 }
 
@@ -123,11 +141,12 @@ export async function listen(address: Address, log: Log): Promise<Api> {
   });
   server.on('error', (error) => log.error({}, `the API could not take a connection: ${error.message}`));
 
+  const bound = server.address() as AddressInfo;
   return {
-    url: urlOf(server.address() as AddressInfo),
+    url: urlOf(bound),
     open(control, token) {
-      const tokenHash = sha256(token);
-      answer = (request) => route(request, control, tokenHash);
+      control.access.trust(token);
+      answer = (request) => route(request, control, isLoopback(bound.address));
     },
     async close() {
       const timer = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);

@@ -1,1 +1,16 @@
-export type AccessSettings = Readonly<Record<string, never>>;
+import type { Role } from './words.js';
+
+export interface TokenSettings {
+  readonly name: string;
+  /** Null where the configuration gives only the digest. */
+  readonly token: string | null;
+  readonly sha256: string;
+  readonly roles: readonly Role[];
+  readonly source: string | null;
+}
+
+export interface AccessSettings {
+  readonly tokens: readonly TokenSettings[];
+  readonly hosts: readonly string[];
+  readonly sessionTtlMs: number;
+}

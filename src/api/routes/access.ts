@@ -1,5 +1,154 @@
-import type { Route } from '../route.js';
+import { readFile } from 'node:fs/promises';
+import type { ServerResponse } from 'node:http';
+import { z } from 'zod';
+import type { HealthView, IssueList, NewSession, SessionView, SignIn } from '../../contracts/access-views.js';
+import { isoTime } from '../../text/time.js';
+import { requireRole, unauthorized } from '../guard.js';
+import { bodyOf, HttpError, ok, wholeNumber, type Answer, type Call, type Caller, type Route } from '../route.js';
+import { PAGE_ROUTES } from './page.js';
 
-export type AccessControl = object;
+const ISSUES_LISTED = 100;
+const ISSUES_LISTED_MAX = 1000;
 
-export const ACCESS_ROUTES: readonly Route[] = [];
+/** The names by which the daemon is known. */
+export interface Reach {
+  readonly url: string;
+  readonly listen: string;
+  readonly hosts: readonly string[];
+}
+
+export interface AccessControl {
+  /** Lets the token of the state folder in. */
+  trust(adminToken: string): void;
+  identify(token: string): Caller | undefined;
+  reach(): Reach;
+  issueCode(caller: Caller): SignIn;
+  /** Spends a code, and says whose it was. */
+  redeem(code: string): Caller | undefined;
+  startSession(caller: Caller): Promise<NewSession>;
+  endSession(caller: Caller): Promise<void>;
+  /** The body with `source` filled in if it names none, or the other source that it claims. */
+  bind(source: string, body: Uint8Array, header: Call['header']): { body: Uint8Array } | { claimed: string };
+  /** What starts a stream of events; null if the caller has too many. */
+  follow(caller: Caller): Promise<((response: ServerResponse) => void) | null>;
+  health(): Promise<HealthView>;
+  issues(limit: number): Promise<IssueList>;
+}
+
+const sessionRequest = z
+  .looseObject({
+    code: z.string().optional().describe('From POST /api/v1/signins.'),
+    token: z.string().optional().describe('A named token, or that of the state folder.'),
+  })
+  .refine(({ code, token }) => (code === undefined) !== (token === undefined), 'needs either a code or a token');
+
+/** Otherwise a session could renew itself for ever. */
+function notASession(caller: Caller): Caller {
+  if (caller.expiresAtMs === null) return caller;
+  throw new HttpError(403, 'forbidden', 'a session cannot start another; use a token');
+}
+
+async function startSession({ control: { access }, body }: Call): Promise<Answer> {
+  const { code, token = '' } = bodyOf(sessionRequest, body);
+  const caller =
+    code === undefined
+      ? (access.identify(token.trim()) ?? unauthorized('the token is wrong, or was revoked'))
+      : (access.redeem(code) ?? unauthorized('the link has been used or has expired; run "remedyd open" again'));
+  requireRole(caller, 'viewer');
+  return ok(await access.startSession(notASession(caller)));
+}
+
+function whoAmI({ caller: { actor, roles, expiresAtMs } }: Call): Answer {
+  return ok({ actor, roles, expiresAt: expiresAtMs === null ? null : isoTime(expiresAtMs) } satisfies SessionView);
+}
+
+async function endSession({ control, caller }: Call): Promise<Answer> {
+  if (caller.expiresAtMs === null) {
+    throw new HttpError(409, 'not-a-session', 'this is a token; to revoke it, change the configuration and reload');
+  }
+  await control.access.endSession(caller);
+  return ok({ ended: true });
+}
+
+async function events({ control, caller }: Call): Promise<Answer> {
+  const stream = await control.access.follow(caller);
+  if (!stream) throw new HttpError(429, 'too-many-streams', 'too many event streams are open', { 'retry-after': '15' });
+  // Without this header nginx holds the events back.
+  return { status: 200, type: 'text/event-stream', headers: { 'x-accel-buffering': 'no' }, stream };
+}
+
+async function openApi(): Promise<Answer> {
+  const text = await readFile(new URL('../../../contracts/openapi.json', import.meta.url));
+  return { status: 200, type: 'application/json; charset=utf-8', text };
+}
+
+export const ACCESS_ROUTES: readonly Route[] = [
+  {
+    method: 'POST',
+    path: '/api/v1/signins',
+    role: 'viewer',
+    summary: 'Get a short-lived code that signs one browser in as the caller.',
+    response: 'SignIn',
+    answer: ({ control, caller }) => ok(control.access.issueCode(notASession(caller))),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/sessions',
+    role: null,
+    summary: 'Exchange a code or a token for a session.',
+    request: sessionRequest,
+    response: 'NewSession',
+    answer: startSession,
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/session',
+    role: 'viewer',
+    summary: 'Who the caller is.',
+    response: 'SessionView',
+    answer: whoAmI,
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/session/end',
+    role: 'viewer',
+    summary: 'Sign out.',
+    response: 'SignOut',
+    answer: endSession,
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/events',
+    role: 'viewer',
+    summary: 'Follow what changes, as the server-sent events incident, target and changed.',
+    response: 'text/event-stream',
+    answer: events,
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/health',
+    role: 'viewer',
+    summary: 'How well the daemon and each of its parts are.',
+    response: 'HealthView',
+    answer: async ({ control }) => ok(await control.access.health()),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/issues',
+    role: 'viewer',
+    summary: 'What needs a person, most urgent first.',
+    query: { limit: `How many, up to ${ISSUES_LISTED_MAX} (${ISSUES_LISTED}).` },
+    response: 'IssueList',
+    answer: async ({ control, query }) =>
+      ok(await control.access.issues(wholeNumber(query, 'limit', ISSUES_LISTED, ISSUES_LISTED_MAX))),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/openapi.json',
+    role: 'viewer',
+    summary: 'This API as an OpenAPI 3.1 document.',
+    response: 'application/json',
+    answer: openApi,
+  },
+  ...PAGE_ROUTES,
+];

@@ -1,16 +1,20 @@
-import { ALERTS_MAX_BYTES } from '../../contracts/alerts.js';
+import { ALERTS_MAX_BYTES, alertWebhookSchema } from '../../contracts/alerts.js';
+import { checkInSchema, diagnosisSchema, intentSchema } from '../../contracts/messages.js';
 import type { IncidentQuery, Receipt } from '../../contracts/views.js';
+import { OWN_SOURCES } from '../../contracts/words.js';
 import { UserError } from '../../text/errors.js';
 import type { Taken } from '../control.js';
 import {
   badMessage,
   HttpError,
   ok,
+  quoted,
   unknownIncident,
   unknownTarget,
   wholeNumber,
   type Answer,
   type Call,
+  type Caller,
   type Route,
 } from '../route.js';
 
@@ -27,10 +31,22 @@ function incidentQuery(query: URLSearchParams): IncidentQuery {
   };
 }
 
-async function diagnose({ control, body, header }: Call): Promise<Answer> {
+function wrongSource({ actor, source }: Caller, problem: string): never {
+  throw new HttpError(403, 'wrong-source', `${actor} may speak only as the source ${quoted(source ?? '')}, ${problem}`);
+}
+
+/** Alerts and check-ins are recorded under sources of remedyd's own, and can close the incidents of those. */
+function speakAs(caller: Caller, source: string): void {
+  if (caller.source !== null && caller.source !== source)
+    wrongSource(caller, `and this needs a token with "source: ${source}"`);
+}
+
+async function diagnose({ control, body, header, caller }: Call): Promise<Answer> {
+  const bound = caller.source === null ? { body } : control.access.bind(caller.source, body, header);
+  if ('claimed' in bound) wrongSource(caller, `not as ${quoted(bound.claimed)}`);
   const receipt = (taken: Taken): Receipt =>
     taken.ok ? { incident: taken.incident, duplicate: taken.duplicate, stored: taken.stored } : badMessage(taken);
-  const outcome = await control.diagnose(body, header);
+  const outcome = await control.diagnose(bound.body, header);
   if (!Array.isArray(outcome)) return { status: 202, body: receipt(outcome) };
   const bad = outcome.findIndex(({ ok }) => !ok);
   const refusal = outcome[bad];
@@ -40,14 +56,16 @@ async function diagnose({ control, body, header }: Call): Promise<Answer> {
 }
 
 /** Alertmanager sends again only after a 5xx, so that is the answer whenever the alerts may not have been kept. */
-async function alerts({ control, body }: Call): Promise<Answer> {
+async function alerts({ control, body, caller }: Call): Promise<Answer> {
+  speakAs(caller, OWN_SOURCES.alerts);
   const outcome = await control.alerts(body);
   if (!outcome.ok) badMessage(outcome);
   if (!outcome.stored) throw new HttpError(503, 'not-stored', 'the alerts could not be stored; send them again');
   return { status: 202, body: { accepted: outcome.accepted, rejected: outcome.rejected } };
 }
 
-async function checkIn({ control, params: [name = ''], body }: Call): Promise<Answer> {
+async function checkIn({ control, params: [name = ''], body, caller }: Call): Promise<Answer> {
+  speakAs(caller, OWN_SOURCES.jobs);
   const refusal = await control.checkIn(name, body);
   const target = control.target(name) ?? unknownTarget(control, name);
   if (refusal?.reason === 'unknown-target') throw new HttpError(404, 'unknown-job', `${name} has no job section`);
@@ -104,8 +122,10 @@ export const CORE_ROUTES: readonly Route[] = [
     method: 'POST',
     path: '/api/v1/diagnoses',
     role: 'diagnoser',
-    summary: 'Send a diagnosis.',
-    response: 'Receipt',
+    summary: 'Send a diagnosis: bare, as a CloudEvent, or in a batch of those.',
+    request: diagnosisSchema,
+    status: 202,
+    response: 'DiagnosisReceipt',
     answer: diagnose,
   },
   {
@@ -114,6 +134,7 @@ export const CORE_ROUTES: readonly Route[] = [
     role: 'operator',
     summary: 'Announce that a target is deploying, stopped or running.',
     response: 'TargetView',
+    request: intentSchema,
     answer: announce,
   },
   {
@@ -122,7 +143,9 @@ export const CORE_ROUTES: readonly Route[] = [
     role: 'diagnoser',
     summary: 'Take a webhook from Alertmanager or Grafana.',
     maxBytes: ALERTS_MAX_BYTES,
-    response: 'AlertReceipt',
+    request: alertWebhookSchema,
+    status: 202,
+    response: 'AlertCounts',
     answer: alerts,
   },
   {
@@ -131,6 +154,7 @@ export const CORE_ROUTES: readonly Route[] = [
     role: 'diagnoser',
     summary: 'Say that a run of a job has ended.',
     response: 'TargetView',
+    request: checkInSchema,
     answer: checkIn,
   },
   {
@@ -162,6 +186,7 @@ export const CORE_ROUTES: readonly Route[] = [
     path: '/api/v1/targets/{name}/explain',
     role: 'viewer',
     summary: 'What a diagnosis would lead to now.',
+    query: { class: 'The class of the diagnosis. It is required.' },
     response: 'Explanation',
     answer: explain,
   },
@@ -170,6 +195,13 @@ export const CORE_ROUTES: readonly Route[] = [
     path: '/api/v1/incidents',
     role: 'viewer',
     summary: 'Incidents, newest first.',
+    query: {
+      limit: `How many, up to ${PAGE_SIZE_MAX} (${PAGE_SIZE}).`,
+      before: 'Only those older than this id.',
+      target: 'Only those of this target.',
+      open: 'If true, only those that are open.',
+      ignored: 'If true, only those that are ignored.',
+    },
     response: 'IncidentList',
     answer: async ({ control, query }) => ok(await control.incidents(incidentQuery(query))),
   },
@@ -194,6 +226,7 @@ export const CORE_ROUTES: readonly Route[] = [
     path: '/api/v1/shutdown',
     role: 'admin',
     summary: 'Stop the daemon.',
+    query: { keep: 'If true, the children are left running for the next daemon.' },
     response: 'ShutdownView',
     answer: shutdown,
   },

@@ -1,10 +1,91 @@
-import type { AccessControl } from '../../api/routes/access.js';
+import type { ServerResponse } from 'node:http';
+import type { Call, Caller } from '../../api/route.js';
+import type { AccessControl, Reach } from '../../api/routes/access.js';
+import type { HealthView, IssueList, NewSession, SignIn } from '../../contracts/access-views.js';
+import { tokenDigest } from '../../contracts/roles.js';
+import { isoTime } from '../../text/time.js';
+import { bindSource } from './access/binding.js';
+import { Keyring } from './access/keyring.js';
+import type { Streams } from './access/streams.js';
 import type { Feature, Host } from './feature.js';
 
+/** Who may use the API, and the views that sum the daemon up for them. */
 export class AccessFeature implements Feature, AccessControl {
-  constructor(private readonly host: Host) {}
+  private readonly keyring: Keyring;
+  private adminToken: string | null = null;
+  private streams: Streams | null = null;
+
+  constructor(private readonly host: Host) {
+    this.keyring = new Keyring(host.shelf('sessions'));
+  }
+
+  trust(adminToken: string): void {
+    this.adminToken = adminToken;
+    this.configure();
+  }
+
+  configure(): void {
+    // Until the state folder's token is known, its sessions would look revoked.
+    if (this.adminToken === null) return;
+    this.keyring.configure(this.adminToken, this.host.settings().access.tokens);
+    this.streams?.dropRevoked();
+  }
+
+  identify(token: string): Caller | undefined {
+    return this.keyring.find(tokenDigest(token));
+  }
+
+  reach(): Reach {
+    const { url, listen, access } = this.host.settings();
+    return { url: url ?? this.host.api.url, listen: listen.host, hosts: access.hosts };
+  }
+
+  issueCode(caller: Caller): SignIn {
+    const { code, expiresAtMs } = this.keyring.issueCode(caller);
+    return { code, expiresAt: isoTime(expiresAtMs), url: `${this.reach().url}/#/signin/${code}` };
+  }
+
+  redeem(code: string): Caller | undefined {
+    return this.keyring.redeem(code);
+  }
+
+  async startSession(caller: Caller): Promise<NewSession> {
+    const { actor, roles } = caller;
+    const expiresAtMs = Date.now() + this.host.settings().access.sessionTtlMs;
+    const token = this.keyring.startSession(caller, expiresAtMs);
+    this.streams?.dropRevoked();
+    this.host.log.info({ actor }, `${actor} signed in`);
+    await this.host.loop.stored();
+    return { token, actor, roles, expiresAt: isoTime(expiresAtMs) };
+  }
+
+  async endSession(caller: Caller): Promise<void> {
+    this.keyring.endSession(caller);
+    this.streams?.dropRevoked();
+    this.host.log.info({ actor: caller.actor }, `${caller.actor} signed out`);
+    await this.host.loop.stored();
+  }
+
+  bind(source: string, body: Uint8Array, header: Call['header']): ReturnType<AccessControl['bind']> {
+    return bindSource(source, body, header);
+  }
+
+  async follow(caller: Caller): Promise<((response: ServerResponse) => void) | null> {
+    const { Streams } = await import('./access/streams.js');
+    const streams = (this.streams ??= new Streams(this.host.news, ({ digest }) => this.keyring.find(digest)));
+    return streams.hasRoomFor(caller) ? (response) => streams.add(caller, response) : null;
+  }
+
+  async health(): Promise<HealthView> {
+    return (await import('./access/health.js')).viewHealth(this.host);
+  }
+
+  async issues(limit: number): Promise<IssueList> {
+    return (await import('./access/issues.js')).listIssues(this.host, limit);
+  }
 
   close(): Promise<void> {
+    this.streams?.close();
     return Promise.resolve();
   }
 }

@@ -1,0 +1,23 @@
+import { createHash } from 'node:crypto';
+import { ROLES, type Role } from './words.js';
+
+/** The actor of the token in the state folder. */
+export const ADMIN = 'admin';
+
+const INCLUDES: Readonly<Record<Role, readonly Role[]>> = {
+  diagnoser: ['diagnoser'],
+  viewer: ['viewer'],
+  operator: ['viewer', 'operator'],
+  reviewer: ['viewer', 'reviewer'],
+  admin: ROLES,
+};
+
+/** The roles that were given, and those that they include. */
+export function withIncluded(given: readonly Role[]): Role[] {
+  return ROLES.filter((role) => given.some((each) => INCLUDES[each].includes(role)));
+}
+
+/** Tokens are kept and compared only as this, so the time that a look-up takes says nothing about them. */
+export function tokenDigest(token: string): string {
+  return createHash('sha256').update(token).digest('hex');
+}
