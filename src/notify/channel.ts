@@ -1,16 +1,38 @@
-import type { Page } from '../contracts/messages.js';
+import type { Message, Topic } from './message.js';
 
-/** Resolves once the receiver has acknowledged the page. */
-export type Channel = (page: Page) => Promise<void>;
+/** A service's rate limit: `burst` messages at once, and then one in each `everyMs`. */
+export interface Pace {
+  readonly burst: number;
+  readonly everyMs: number;
+}
 
-/** The receiver asked us to stay away for a time. */
-export class BusyError extends Error {
-  override readonly name = 'BusyError';
+export interface Channel {
+  readonly pace?: Pace;
+  /** Resolves once the receiver has taken the message. Any rejection but a `Rebuff` is taken to pass. */
+  send(message: Message, topic: Topic): Promise<void>;
+  /** Resolves if the receiver can be connected to. It sends nothing. */
+  reach(): Promise<void>;
+}
+
+/**
+ * The receiver answered, and said what trying again is worth.
+ * - `busy`: it wants nothing for a time.
+ * - `message`: it will never take this message, though it may take others.
+ * - `channel`: it will take nothing until somebody mends the address or the key.
+ * - `gone`: it asks never to be called again.
+ */
+export class Rebuff extends Error {
+  override readonly name = 'Rebuff';
 
   constructor(
     message: string,
-    readonly retryAfterMs: number,
+    readonly fault: 'busy' | 'message' | 'channel' | 'gone',
+    readonly retryAfterMs = 0,
   ) {
     super(message);
   }
+}
+
+export function isPermanent(error: unknown): boolean {
+  return error instanceof Rebuff && error.fault !== 'busy';
 }

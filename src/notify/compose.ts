@@ -1,8 +1,14 @@
-import type { Page } from '../contracts/messages.js';
+import type { IncidentSummary } from '../contracts/messages.js';
+import type { NoticeKind } from '../contracts/notify-settings.js';
 import { summarise, titleOf } from '../engine/incident-view.js';
-import { PROCESS_RUNG } from '../engine/ladder.js';
 import { REASONS, type Reason } from '../engine/reasons.js';
 import type { Incident } from '../engine/state.js';
+import { digest } from '../text/digest.js';
+import type { IncidentMessage, Message } from './message.js';
+import { nextVerb } from './next.js';
+
+const EVIDENCE_LINES = 4;
+const DRILL = '[DRILL] ';
 
 export interface Sender {
   /** Unique to this daemon's line of state. */
@@ -11,31 +17,27 @@ export interface Sender {
   readonly configFile: string | null;
 }
 
-function messageId(sender: Sender, incident: Incident, number: number): string {
-  return `${sender.idPrefix}-${incident.id}-${number}`;
+export interface Notice {
+  readonly kind: NoticeKind;
+  /** Makes a repeat harmless. */
+  readonly key: string;
+  readonly incident: IncidentSummary;
+  readonly summary: string;
+  /** What follows "remedyd" in the command that helps. */
+  readonly next: string;
 }
 
 function shellWord(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-function nextCommand(sender: Sender, incident: Incident, reason: Reason): string {
-  const { id, target } = incident;
-  const ours = incident.attempts.some(({ actuator }) => actuator === PROCESS_RUNG);
-  const logs = incident.exitAt === null || !ours ? undefined : `logs ${target}`;
-  const verbs: Partial<Record<Reason, string | undefined>> = {
-    'needs-approval': `approve ${id}`,
-    'cap-reached': logs,
-    'max-steps': logs,
-    'nothing-to-shed': `explain ${target} ${incident.class}`,
-    'gate-closed': `explain ${target} ${incident.class}`,
+export function command({ configFile }: Sender, verb: string): string {
+  return `remedyd ${verb}${configFile === null ? '' : ` -c ${shellWord(configFile)}`}`;
+}
 
-    'no-rung': `explain ${target} ${incident.class}`,
-    'state-unwritable': 'status',
-    'state-damaged': `reset ${target}`,
-  };
-  const file = sender.configFile === null ? '' : ` -c ${shellWord(sender.configFile)}`;
-  return `remedyd ${verbs[reason] ?? `show ${id}`}${file}`;
+/** The mark of a drill leads, so that no service's cut can lose it. */
+export function marked({ drill }: Pick<Message, 'drill'>, summary: string): string {
+  return drill ? `${DRILL}${summary.replace(DRILL, '')}` : summary;
 }
 
 /** A detector's title names a route, a job or an alert, and a page has to say whose. */
@@ -54,36 +56,113 @@ function whatWasTried({ attempts }: Incident): string {
   return list === '' ? 'Nothing was tried.' : `Tried: ${list}.`;
 }
 
-function envelope(sender: Sender, incident: Incident, number: number): Pick<Page, 'v' | 'id' | 'url' | 'incident'> {
-  const url = `${sender.url}/api/v1/incidents/${incident.id}`;
-  return { v: 1, id: messageId(sender, incident, number), url, incident: summarise(incident) };
+/** The latest that was seen. It was redacted and cut to size on entry. */
+function evidenceOf({ evidence }: Incident): string[] {
+  const latest = evidence.at(-1);
+  return latest ? [latest.summary, ...latest.lines.slice(-EVIDENCE_LINES)].filter((line) => line !== '') : [];
 }
 
-export function composePage(sender: Sender, incident: Incident, number: number, reasons: readonly Reason[]): Page {
+type Content = Pick<Message, 'type' | 'summary' | 'next'> & { readonly reason?: string };
+
+function compose(
+  sender: Sender,
+  incident: IncidentSummary,
+  suffix: string | number,
+  content: Content,
+): IncidentMessage {
+  const { type, reason = incident.reason } = content;
+  const drill = incident.drill ? ({ drill: true } as const) : {};
+  return {
+    v: 1,
+    type,
+    id: `${sender.idPrefix}-${incident.id}-${suffix}`,
+    reason,
+    reasons: [reason],
+    summary: marked(drill, content.summary),
+    next: command(sender, content.next),
+    url: `${sender.url}/#/incidents/${incident.id}`,
+    ...drill,
+    incident,
+  };
+}
+
+export function composePage(
+  sender: Sender,
+  incident: Incident,
+  number: number,
+  reasons: readonly Reason[],
+): IncidentMessage {
   const [reason = incident.reason] = reasons;
   const why = reasons.map((each) => {
     const detail = incident.timeline.findLast((entry) => entry.reason === each)?.detail;
     return detail ? `${REASONS[each]} (${detail})` : REASONS[each];
   });
-  return {
+  const view = summarise(incident);
+  const summary = `${headline(incident)}: ${why.join(', and ')}. ${whatWasTried(incident)}`;
+  const page = compose(sender, view, number, {
     type: 'page',
     reason,
-    reasons: [...reasons],
-    summary: `${headline(incident)}: ${why.join(', and ')}. ${whatWasTried(incident)}`,
-    next: nextCommand(sender, incident, reason),
-    ...envelope(sender, incident, number),
+    summary,
+    next: nextVerb(view, reason, incident.exitAt !== null),
+  });
+  return { ...page, reasons: [...reasons], evidence: evidenceOf(incident) };
+}
+
+export function composeResolution(
+  sender: Sender,
+  incident: Incident,
+  number: number,
+  pages: readonly number[],
+): IncidentMessage {
+  const summary = `Resolved: ${headline(incident)}; ${REASONS[incident.reason]}.`;
+  return {
+    ...compose(sender, summarise(incident), number, { type: 'resolved', summary, next: `show ${incident.id}` }),
+    resolves: pages.map((page) => `${sender.idPrefix}-${incident.id}-${page}`),
   };
 }
 
-export function composeResolution(sender: Sender, incident: Incident, number: number, pages: readonly number[]): Page {
-  const { reason } = incident;
+export function composeAcknowledgement(sender: Sender, incident: Incident): IncidentMessage {
+  const content = {
+    type: 'acknowledged',
+    summary: `Acknowledged: ${headline(incident)}.`,
+    next: `show ${incident.id}`,
+  } as const;
+  return compose(sender, summarise(incident), `a${incident.messages}`, content);
+}
+
+export function composeNotice(sender: Sender, { kind, key, incident, summary, next }: Notice): IncidentMessage {
+  return { ...compose(sender, incident, `n${digest([kind, key])}`, { type: 'notice', summary, next }), notice: kind };
+}
+
+/** The notice that the state which an incident has just entered calls for, if any. */
+export function noticeOfState(sender: Sender, incident: Incident): IncidentMessage | null {
+  const { id, state, reason, origin } = incident;
+  const tell = (kind: NoticeKind, summary: string): IncidentMessage =>
+    composeNotice(sender, {
+      kind,
+      key: String(incident.changes),
+      incident: summarise(incident),
+      summary,
+      next: `show ${id}`,
+    });
+  // A restart that a person asked for, or a deploy, had nothing to recover from.
+  const wasIll = (origin !== 'requested' && origin !== 'declaration-changed') || incident.attempts.length > 1;
+  if (state === 'watching' && wasIll)
+    return tell('recovered', `Recovered: ${headline(incident)}; ${REASONS[reason]}. ${whatWasTried(incident)}`);
+  if (state !== 'observing' || !['ambiguous', 'unknown-class', 'low-confidence'].includes(reason)) return null;
+  return { ...tell('ambiguous', `${headline(incident)}: ${REASONS[reason]}.`), evidence: evidenceOf(incident) };
+}
+
+export function composeTest(sender: Sender, unique: string, actor: string): Message {
   return {
-    type: 'resolved',
-    resolves: pages.map((page) => messageId(sender, incident, page)),
-    reason,
-    reasons: [reason],
-    summary: `Resolved: ${headline(incident)}; ${REASONS[reason]}.`,
-    next: nextCommand(sender, incident, reason),
-    ...envelope(sender, incident, number),
+    v: 1,
+    type: 'test',
+    id: `${sender.idPrefix}-test-${unique}`,
+    reason: 'requested',
+    reasons: ['requested'],
+    summary: `This is a test of this channel, asked for by ${actor}. Nothing is wrong.`,
+    next: command(sender, 'notify status'),
+    url: `${sender.url}/`,
+    incident: null,
   };
 }

@@ -1,149 +1,93 @@
-import type { Log } from '../contracts/log.js';
-import type { Page } from '../contracts/messages.js';
-import { formatDuration } from '../text/duration.js';
-import { messageOf } from '../text/errors.js';
-import { BusyError, type Channel } from './channel.js';
+import { NATS_CHANNEL } from '../contracts/notify-settings.js';
+import type { Channel } from './channel.js';
+import { Lane, type LaneOwner } from './lane.js';
+import { topicOf, type Message, type Topic } from './message.js';
 
-const LETTERS_MAX = 5000;
-const GIVE_UP_AFTER_MS = 86_400_000;
-const FIRST_RETRY_MS = 500;
-const LONGEST_RETRY_MS = 30_000;
-const LONGEST_PAUSE_MS = 600_000;
-const SENDS_PER_CHANNEL = 4;
-
-/** One page on its way to one channel. */
+/** One message on its way to one channel. */
 export interface Letter {
+  /** `notify.<name>`, or `nats`. */
   readonly channel: string;
-  readonly page: Page;
+  readonly page: Message;
+  /** Left out, the topic is the incident. */
+  readonly topic?: Topic;
   readonly queuedAt: number;
 }
 
-export interface LetterStore {
+export interface OutboxOwner extends Omit<LaneOwner, 'finished'> {
   /** Oldest first. */
   readonly letters: ReadonlyMap<string, Letter>;
   set(key: string, letter: Letter | null): void;
-  sync(): Promise<boolean>;
-  now(): number;
+  /** Calls back once what was set is on disk, or is known not to get there. */
+  afterSync(work: () => void): void;
 }
 
-interface Progress {
-  failures: number;
-  retryAt: number;
-}
+const storedName = (name: string): string => (name === NATS_CHANNEL ? 'nats' : `notify.${name}`);
 
-/** Delivers stored pages until each is acknowledged. A failing channel holds up no other, and no page overtakes. */
+/** Stores each message until its channel has taken it. Every channel has a lane of its own, so none holds up another. */
 export class Outbox {
-  private channels: ReadonlyMap<string, Channel> = new Map();
-  /** Letters that have been added and not yet released: they may not be on disk. */
-  private readonly held = new Set<string>();
-  private readonly progress = new Map<string, Progress>();
-  private readonly pausedUntil = new Map<string, number>();
-  private readonly sending = new Map<string, { channel: string; done: Promise<void> }>();
-  private timer: NodeJS.Timeout | undefined;
-  private closed = false;
+  private readonly byStoredName = new Map<string, Lane>();
+  private readonly unsynced = new Set<string>();
 
-  constructor(
-    private readonly store: LetterStore,
-    private readonly log: Log,
-  ) {}
+  constructor(private readonly owner: OutboxOwner) {}
+
+  lane(name: string): Lane | undefined {
+    return this.byStoredName.get(storedName(name));
+  }
 
   configure(channels: ReadonlyMap<string, Channel>): void {
-    this.channels = channels;
-    // A reload may have mended the address, so what was waiting is tried at once.
-    this.progress.clear();
-    this.pausedUntil.clear();
-    this.pump();
+    const { owner, byStoredName } = this;
+    const kept = new Set([...channels.keys()].map(storedName));
+    for (const [name, lane] of byStoredName) {
+      if (kept.has(name)) continue;
+      byStoredName.delete(name);
+      lane.discard('the channel is no longer configured');
+    }
+    for (const [name, channel] of channels) {
+      const lane = this.lane(name) ?? new Lane(name, channel, { ...owner, finished: (key) => this.forget(key) });
+      byStoredName.set(storedName(name), lane);
+      lane.channel = channel;
+      lane.revive();
+    }
+    for (const key of [...owner.letters.keys()]) if (!this.unsynced.has(key)) this.release(key);
   }
 
-  /** Stores the page for every channel. Call the result once the store has been synced, to let it go out. */
-  add(page: Page): () => void {
-    const keys = [...this.channels.keys()].map((channel) => {
-      const key = `${page.id} ${channel}`;
-      this.store.set(key, { channel, page, queuedAt: this.store.now() });
-      this.held.add(key);
-      return key;
+  /** Stores the message, and lets it go once it is on disk. */
+  post(name: string, message: Message, topic?: Topic): void {
+    const channel = storedName(name);
+    const key = `${message.id} ${channel}${topic ? ` ${topic.key}` : ''}`;
+    this.owner.set(key, { channel, page: message, topic, queuedAt: this.owner.now() });
+    this.unsynced.add(key);
+    this.owner.afterSync(() => {
+      this.unsynced.delete(key);
+      this.release(key);
     });
-    for (const [key, letter] of this.store.letters) {
-      if (this.store.letters.size <= LETTERS_MAX) break;
-      this.drop(key, letter, `more than ${LETTERS_MAX} pages are waiting`);
-    }
-    return () => {
-      for (const key of keys) this.held.delete(key);
-      this.pump();
-    };
   }
 
-  /** Waits for what is in flight, since cutting a send short would make the next daemon send it again. */
+  /** Says again what has been said, unless something on that topic is still waiting. It is not worth storing. */
+  refresh(name: string, message: Message, topic: Topic): void {
+    const lane = this.lane(name);
+    if (lane && !lane.holds(topic)) lane.add(`again ${topic.key}`, { message, topic, queuedAt: this.owner.now() });
+  }
+
   async close(): Promise<void> {
-    this.closed = true;
-    clearTimeout(this.timer);
-    await Promise.all([...this.sending.values()].map(({ done }) => done));
+    await Promise.all([...this.byStoredName.values()].map((lane) => lane.close()));
   }
 
-  private pump(): void {
-    if (this.closed) return;
-    const now = this.store.now();
-    const queues = new Set<string>();
-    let wakeAt = Infinity;
-    for (const [key, letter] of this.store.letters) {
-      const queue = `${letter.channel} ${letter.page.incident.id}`;
-      const first = !queues.has(queue);
-      queues.add(queue);
-      if (!first || this.held.has(key) || this.sending.has(key)) continue;
-
-      const channel = this.channels.get(letter.channel);
-      const dueAt = Math.max(this.progress.get(key)?.retryAt ?? 0, this.pausedUntil.get(letter.channel) ?? 0);
-      if (!channel) {
-        this.drop(key, letter, 'the channel is no longer configured');
-        queues.delete(queue);
-      } else if (dueAt > now) {
-        wakeAt = Math.min(wakeAt, dueAt);
-      } else if (
-        [...this.sending.values()].filter((send) => send.channel === letter.channel).length < SENDS_PER_CHANNEL
-      ) {
-        this.sending.set(key, { channel: letter.channel, done: this.send(key, letter, channel) });
-      }
-    }
-    clearTimeout(this.timer);
-    if (wakeAt < Infinity) this.timer = setTimeout(() => this.pump(), wakeAt - now);
-  }
-
-  private async send(key: string, letter: Letter, channel: Channel): Promise<void> {
-    try {
-      await channel(letter.page);
-      this.remove(key);
-    } catch (error) {
-      this.failed(key, letter, error);
-    }
-    this.sending.delete(key);
-    this.pump();
-  }
-
-  private failed(key: string, letter: Letter, error: unknown): void {
-    const now = this.store.now();
-    if (now - letter.queuedAt > GIVE_UP_AFTER_MS) {
-      this.drop(key, letter, `it has failed for ${formatDuration(GIVE_UP_AFTER_MS)}: ${messageOf(error)}`);
+  private release(key: string): void {
+    const letter = this.owner.letters.get(key);
+    if (!letter) return;
+    const { channel, page: message, topic = topicOf(message.incident?.id ?? message.id, message), queuedAt } = letter;
+    const lane = this.byStoredName.get(channel);
+    if (lane) {
+      lane.add(key, { message, topic, queuedAt });
       return;
     }
-    const failures = (this.progress.get(key)?.failures ?? 0) + 1;
-    const waitMs = Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), LONGEST_RETRY_MS);
-    this.progress.set(key, { failures, retryAt: now + waitMs });
-    if (error instanceof BusyError) {
-      this.pausedUntil.set(letter.channel, now + Math.min(error.retryAfterMs, LONGEST_PAUSE_MS));
-    }
-    const fields = { channel: letter.channel, page: letter.page.id };
-    const message = `${letter.channel} did not take a page: ${messageOf(error)}; it will be tried again`;
-    this.log[failures === 1 ? 'warn' : 'debug'](fields, message);
+    const said = `gave up on a message to ${channel}, as the channel is no longer configured. It said: ${message.summary}`;
+    this.owner.log.error({ channel, page: message.id }, said);
+    this.forget(key);
   }
 
-  private drop(key: string, { channel, page }: Letter, why: string): void {
-    this.log.error({ channel, page: page.id }, `gave up on a page to ${channel}, as ${why}. It said: ${page.summary}`);
-    this.remove(key);
-  }
-
-  private remove(key: string): void {
-    this.progress.delete(key);
-    this.store.set(key, null);
-    void this.store.sync();
+  private forget(key: string): void {
+    if (this.owner.letters.has(key)) this.owner.set(key, null);
   }
 }

@@ -1,5 +1,55 @@
-import type { Route } from '../route.js';
+import { z } from 'zod';
+import type {
+  ChannelList,
+  ChannelTrial,
+  ChannelTrials,
+  ChannelView,
+  DeliveryView,
+} from '../../contracts/notify-views.js';
+import { didYouMean } from '../../contracts/suggest.js';
+import { bodyOf, HttpError, ok, quoted, type Route } from '../route.js';
 
-export type NotifyControl = object;
+export interface NotifyControl {
+  /** Every channel, and last the pages on NATS if there is a server. */
+  channels(): ChannelView[];
+  heartbeat(): DeliveryView | null;
+  /** Connects to a channel's server and sends nothing. It never rejects. */
+  reach(name: string): Promise<ChannelTrial>;
+  /** Sends a test message, once. It never rejects. */
+  test(name: string, actor: string): Promise<ChannelTrial>;
+}
 
-export const NOTIFY_ROUTES: readonly Route[] = [];
+const testRequest = z.strictObject({ channel: z.string().nullish().describe('Left out, every channel is tried.') });
+
+export const NOTIFY_ROUTES: readonly Route[] = [
+  {
+    method: 'GET',
+    path: '/api/v1/channels',
+    role: 'viewer',
+    summary: 'List the channels and the heartbeat, with how sending has gone',
+    response: 'ChannelList',
+    answer: ({ control: { notify } }) =>
+      ok({ channels: notify.channels(), heartbeat: notify.heartbeat() } satisfies ChannelList),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/channels/test',
+    role: 'operator',
+    summary: 'Send a test message to one channel, or to all',
+    request: testRequest,
+    response: 'ChannelTrials',
+    async answer({ control: { notify }, body, actor }) {
+      const channel = bodyOf(testRequest, body).channel ?? null;
+      const names = notify.channels().map(({ name }) => name);
+      if (channel !== null && !names.includes(channel))
+        throw new HttpError(
+          404,
+          'unknown-channel',
+          `no channel is named ${quoted(channel)}${didYouMean(channel, names)}`,
+        );
+      if (names.length === 0) throw new HttpError(409, 'no-channel', 'no channel is configured; add one under notify');
+      const results = await Promise.all((channel === null ? names : [channel]).map((name) => notify.test(name, actor)));
+      return ok({ ok: results.every((result) => result.ok), results } satisfies ChannelTrials);
+    },
+  },
+];

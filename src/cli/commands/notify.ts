@@ -1,3 +1,11 @@
-import type { Registry } from '../registry.js';
+import { lazy, type Registry } from '../registry.js';
 
-export function registerNotify(_registry: Registry): void {}
+const verbs = (): Promise<typeof import('../notify-verbs.js')> => import('../notify-verbs.js');
+
+export function registerNotify({ verb, group }: Registry): void {
+  const notify = group('notify', 'see and try the channels that get pages');
+  verb('status', 'show each channel, and why it fails if it does', notify).action(lazy(verbs, (v) => v.status));
+  verb('test [channel]', 'send a test message to one channel, or to all; exits 1 if one fails', notify).action(
+    lazy(verbs, (v) => v.test),
+  );
+}

@@ -1,46 +1,67 @@
-import type { IncidentEvent, IncidentSummary, Page } from '../../contracts/messages.js';
+import { randomUUID } from 'node:crypto';
+import type { NotifyControl } from '../../api/routes/notify.js';
+import type { IncidentEvent } from '../../contracts/messages.js';
+import { NATS_CHANNEL } from '../../contracts/notify-settings.js';
+import type { ChannelTrial, ChannelView, DeliveryView } from '../../contracts/notify-views.js';
 import type { Settings } from '../../contracts/settings.js';
 import { subjects } from '../../contracts/subjects.js';
 import { summarise } from '../../engine/incident-view.js';
+import { isMuted } from '../../engine/pages.js';
 import type { Reason } from '../../engine/reasons.js';
 import type { Incident } from '../../engine/state.js';
-import type { Channel } from '../../notify/channel.js';
-import { composePage, composeResolution, type Sender } from '../../notify/compose.js';
-import { Outbox } from '../../notify/outbox.js';
-import { webhookChannel } from '../../notify/webhook.js';
+import {
+  composeAcknowledgement,
+  composeNotice,
+  composePage,
+  composeResolution,
+  composeTest,
+  noticeOfState,
+  type Notice,
+  type Sender,
+} from '../../notify/compose.js';
+import type { IncidentMessage } from '../../notify/message.js';
 import type { Deferred } from '../loop.js';
 import type { Feature, Host } from './feature.js';
+import type { Pager } from './notify/pager.js';
+import { Post } from './notify/post.js';
 
-/** Tells the world: state changes as log lines and events, and pages through the outbox. */
-export class NotifyFeature implements Feature {
-  private readonly outbox: Outbox;
+const NOTICES_REMEMBERED = 200;
+const SUMMARY_MAX_CHARS = 2000;
+
+/** Tells the world: state changes as log lines and events, and pages and notices through the channels. */
+export class NotifyFeature implements Feature, NotifyControl {
+  private readonly post: Post;
+  /** Null for as long as no channel has been configured. */
+  private pager: Pager | null = null;
   private sender: Sender;
+  /** By incident, the channels that are getting its resolution, and so need no notice that it recovered. */
+  private readonly resolving = new Map<string, string[]>();
 
   constructor(private readonly host: Host) {
-    const { store, log, idPrefix } = host;
-    this.sender = { idPrefix, url: '', configFile: host.settings().file };
-    this.outbox = new Outbox(
-      {
-        letters: store.tables.outbox,
-        set: (key, letter) => store.set('outbox', key, letter),
-        sync: () => store.sync(),
-        now: () => store.now(),
-      },
-      log,
-    );
+    this.sender = { idPrefix: host.idPrefix, url: '', configFile: null };
+    this.post = new Post(host, (channel, topic) => this.pager?.threads.refused(channel, topic));
+  }
+
+  async prepare(settings: Settings): Promise<void> {
+    await this.post.prepare(settings.notify);
+    if (this.pager || settings.notify.channels.size === 0) return;
+    const { Pager } = await import('./notify/pager.js');
+    this.pager = new Pager(this.host, this.post.outbox, () => this.sender);
   }
 
   connect(settings: Settings): void {
-    this.sender = { ...this.sender, url: (settings.url ?? this.host.api.url).replace(/\/+$/, '') };
-    const channels = new Map<string, Channel>();
-    for (const [name, channel] of settings.notify.channels) channels.set(`notify.${name}`, webhookChannel(channel));
-    if (settings.nats)
-      channels.set('nats', (page) => this.host.bus.publish(subjects.page(settings.name), page, page.id));
-    this.outbox.configure(channels);
+    const url = (settings.url ?? this.host.api.url).replace(/\/+$/, '');
+    this.sender = { ...this.sender, url, configFile: settings.file };
+    this.post.connect(settings);
+    this.pager?.configure(settings.notify);
+  }
+
+  configure(): void {
+    this.pager?.sweep();
   }
 
   get undelivered(): number {
-    return this.host.store.tables.outbox.size;
+    return this.host.store.tables.outbox.size + (this.pager?.held ?? 0);
   }
 
   announce(incident: Incident): Deferred {
@@ -50,49 +71,98 @@ export class NotifyFeature implements Feature {
       const { detail = null, actor = null } = incident.timeline.at(-1) ?? {};
       this.host.log[state === 'escalated' ? 'warn' : 'info'](
         { incident: id, target, class: incident.class, state, reason, detail, actor },
-        `${target} #${id} ${state}: ${why}${detail === null ? '' : ` (${detail})`}`,
+        `${incident.drill ? '[DRILL] ' : ''}${target} #${id} ${state}: ${why}${detail === null ? '' : ` (${detail})`}`,
       );
       const eventId = `${this.sender.idPrefix}-${id}-e${incident.changes}`;
       const event: IncidentEvent = { v: 1, id: eventId, at: summary.updatedAt, state, reason, incident: summary };
       this.host.bus.announce(subjects.event(this.host.settings().name, state), event, eventId);
+
+      const notice = this.pager && isTold(incident) && !incident.ignored ? noticeOfState(this.sender, incident) : null;
+      if (notice && (notice.notice === 'recovered' || !this.host.loop.ask(isMuted, incident)))
+        this.pager?.offer(notice, this.resolving.get(id));
     };
   }
 
   page(incident: Incident, number: number, reasons: readonly Reason[]): Deferred {
-    return this.send(composePage(this.sender, incident, number, reasons));
+    return this.send(incident, composePage(this.sender, incident, number, reasons));
   }
 
   resolve(incident: Incident, number: number, pages: readonly number[]): Deferred {
-    return this.send(composeResolution(this.sender, incident, number, pages));
+    this.resolving.set(incident.id, this.pager?.threads.channelsOf(incident.id) ?? []);
+    const rest = this.send(incident, composeResolution(this.sender, incident, number, pages));
+    return (stored) => {
+      rest(stored);
+      // The announcement of the same change may come later in this batch.
+      queueMicrotask(() => this.resolving.delete(incident.id));
+    };
   }
 
-  acknowledge(_incident: Incident): Deferred | undefined {
-    return undefined;
+  acknowledge(incident: Incident): Deferred {
+    if (isTold(incident)) this.pager?.offer(composeAcknowledgement(this.sender, incident));
+    const { id, target } = incident;
+    const actor = incident.acknowledged?.actor;
+    return () => this.host.log.info({ incident: id, target, actor }, `${target} #${id} is acknowledged`);
   }
 
-  /** Tells the channels that take notices of this kind. `key` makes a repeat harmless, and `next` follows "remedyd". */
-  notice(_notice: {
-    kind: 'investigated' | 'fix-ready';
-    key: string;
-    incident: IncidentSummary;
-    summary: string;
-    next: string;
-  }): void {}
+  /** Tells the channels that take notices of this kind. */
+  notice(notice: Notice): void {
+    const { incident, summary } = notice;
+    const live = this.host.loop.state.incidents.get(incident.id);
+    if (!this.pager || (incident.drill && !(live && isTold(live)))) return;
+    const message = composeNotice(this.sender, {
+      ...notice,
+      summary: this.host.redactor.clean(summary, SUMMARY_MAX_CHARS),
+    });
+    const shelf = this.host.shelf<{ ids: readonly string[] }>('notify-notices');
+    const { ids = [] } = shelf.get('latest') ?? {};
+    if (ids.includes(message.id)) return;
+    shelf.set('latest', { ids: [...ids, message.id].slice(-NOTICES_REMEMBERED) });
+    this.pager.offer(message);
+  }
 
-  close(): Promise<void> {
-    return this.outbox.close();
+  channels(): ChannelView[] {
+    return this.post.channels();
+  }
+
+  heartbeat(): DeliveryView | null {
+    return this.post.heartbeat?.view ?? null;
+  }
+
+  reach(name: string): Promise<ChannelTrial> {
+    return this.post.trial(name, 'it accepts connections', (lane) => lane.channel.reach());
+  }
+
+  test(name: string, actor: string): Promise<ChannelTrial> {
+    this.host.log.info({ channel: name, actor }, `a test message is sent to ${name}`);
+    return this.post.trial(name, 'the test message was delivered', (lane) =>
+      lane.trial(composeTest(this.sender, randomUUID(), actor)),
+    );
+  }
+
+  /** What was being gathered gets its first try now, since nobody can say when the next daemon will start. */
+  async close(): Promise<void> {
+    this.pager?.close();
+    await this.host.loop.stored();
+    await this.post.close();
   }
 
   /** Every page is a log line too, which with no channel is all that it is. */
-  private send(page: Page): Deferred {
-    const release = this.outbox.add(page);
+  private send(incident: Incident, page: IncidentMessage): Deferred {
+    const { nats, name } = this.host.settings();
+    const told = isTold(incident);
+    if (told && nats) this.post.outbox.post(NATS_CHANNEL, page);
+    if (told) this.pager?.offer(page);
     return () => {
-      const { type, id, reason, next, summary, incident } = page;
+      const { type, id, reason, next, summary } = page;
       const fields = { type, page: id, incident: incident.id, target: incident.target, reason, next };
-      if (type === 'page') this.host.log.error(fields, `PAGE ${summary} Next: ${next}`);
+      if (type === 'page') this.host.log[incident.drill ? 'warn' : 'error'](fields, `PAGE ${summary} Next: ${next}`);
       else this.host.log.info(fields, summary);
-      if (!this.host.settings().nats) this.host.bus.announce(subjects.page(this.host.settings().name), page, id);
-      release();
+      if (told && !nats) this.host.bus.announce(subjects.page(name), page, id);
     };
   }
+}
+
+/** A drill disturbs people only if it was asked to. */
+function isTold({ drill }: Incident): boolean {
+  return !drill || drill.pages;
 }

@@ -1,0 +1,102 @@
+import type { NotifySettings } from '../../../contracts/notify-settings.js';
+import { inForce } from '../../../engine/holds.js';
+import { isMuted } from '../../../engine/pages.js';
+import type { Pass } from '../../../engine/pass.js';
+import type { Incident } from '../../../engine/state.js';
+import { composeGroup } from '../../../notify/compose-thread.js';
+import { composePage, type Sender } from '../../../notify/compose.js';
+import { wants } from '../../../notify/filter.js';
+import { Gatherer, type Held } from '../../../notify/gatherer.js';
+import { topicOf, type IncidentMessage } from '../../../notify/message.js';
+import type { Outbox } from '../../../notify/outbox.js';
+import { Threads, type Seats, type Thread } from '../../../notify/threads.js';
+import type { Host } from '../feature.js';
+
+/** The pause covers the daemon's own incidents too, which have no target to be muted. */
+function isAnswered(pass: Pass, incident: Incident): boolean {
+  return !!incident.acknowledged || isMuted(pass, incident) || inForce(pass, pass.ledger().pause) !== null;
+}
+
+/** Decides which channel is told what, and when. The outbox does the telling. */
+export class Pager {
+  readonly threads: Threads;
+  private readonly gatherer: Gatherer;
+  private channels: NotifySettings['channels'] = new Map();
+
+  constructor(
+    private readonly host: Host,
+    private readonly outbox: Outbox,
+    private readonly sender: () => Sender,
+  ) {
+    const now = (): number => host.store.now();
+    this.gatherer = new Gatherer(host.shelf<Held>('notify-held'), now, (related) => this.deliver(related));
+    this.threads = new Threads({
+      threads: host.shelf<Thread>('notify-threads'),
+      seats: host.shelf<Seats>('notify-seats'),
+      outbox,
+      now,
+      sender,
+      reminder: (id) => this.reminder(id),
+    });
+    host.news.on('closed', ({ id }) => this.abandon(id));
+  }
+
+  get held(): number {
+    return this.gatherer.size;
+  }
+
+  configure({ channels, grouping }: NotifySettings): void {
+    this.channels = channels;
+    this.threads.configure(channels);
+    this.gatherer.configure(grouping);
+  }
+
+  offer(message: IncidentMessage, except?: readonly string[]): void {
+    if (message.type === 'notice' && ![...this.channels.values()].some((channel) => wants(channel, message))) return;
+    this.gatherer.offer({ message, except });
+  }
+
+  /** Lets no page outlive its incident, as one would whose incident was lost with damaged state. */
+  sweep(): void {
+    for (const [id] of this.host.shelf<Seats>('notify-seats').entries()) this.abandon(id);
+  }
+
+  close(): void {
+    this.threads.close();
+    this.gatherer.close();
+  }
+
+  private abandon(id: string): void {
+    if (!this.host.loop.state.incidents.has(id) && !this.gatherer.holds(id)) this.threads.abandon(id);
+  }
+
+  private deliver(related: readonly Held[]): void {
+    const messages = related.map(({ message }) => message);
+    const [first] = messages;
+    if (first?.type === 'page') this.threads.page(messages);
+    else if (first?.type === 'resolved') this.threads.resolve(first);
+    else if (first?.type === 'acknowledged') this.threads.acknowledge(first);
+    else this.tell(related);
+  }
+
+  private tell(notices: readonly Held[]): void {
+    for (const [name, channel] of this.channels) {
+      const wanted = notices.flatMap(({ message, except }) =>
+        wants(channel, message) && !except?.includes(name) ? [message] : [],
+      );
+      const notice = composeGroup(this.sender(), wanted);
+      if (notice) this.outbox.post(name, notice, topicOf(notice.id, notice));
+    }
+  }
+
+  private reminder(id: string): IncidentMessage | null {
+    const { loop } = this.host;
+    const incident = loop.state.incidents.get(id);
+    if (!incident || loop.ask(isAnswered, incident)) return null;
+    // A request for approval stays open until the symptom goes, though somebody has answered it.
+    const reasons = incident.paged.filter(
+      (reason) => reason !== 'needs-approval' || incident.state === 'awaiting-approval',
+    );
+    return reasons.length === 0 ? null : composePage(this.sender(), incident, incident.messages, reasons.toReversed());
+  }
+}
