@@ -1,2 +1,45 @@
+import type { z } from 'zod';
+import { BUNDLE_CHECKS, type BundleName, type CheckName } from './checks-views.js';
+import { jobSchema } from './config-detectors.js';
+import { ANY_SCALAR, Refusal, duration, listOf, numberIn, oneOf, path, scalar, section } from './config-values.js';
+
+const EXPECTED_SHARE = 'a percentage from 1% to 100%';
+
+const percentage = scalar(EXPECTED_SHARE, ANY_SCALAR, (value) => {
+  const percent = Number(/^(\d+(?:\.\d+)?) ?%?$/.exec(value.trim())?.[1]);
+  return percent >= 1 && percent <= 100 ? percent : new Refusal(`expected ${EXPECTED_SHARE}`);
+});
+
+const timing = {
+  every: duration.refine((ms) => ms >= 1000, 'must be at least 1s').describe('Run the bundle this often.'),
+  schedule: jobSchema.shape.schedule.describe('Or run it on this cron schedule.'),
+  timezone: jobSchema.shape.timezone,
+};
+
+function scheduled(name: BundleName): typeof timing & { skip: z.ZodType<CheckName[]> } {
+  return {
+    ...timing,
+    skip: listOf(oneOf<CheckName>(BUNDLE_CHECKS[name])).describe('Checks that the schedule leaves out.'),
+  };
+}
+
 /** The keys that this adds to the top level. */
-export const checksKeys = {};
+export const checksKeys = {
+  checks: section({
+    connectivity: section(scheduled('connectivity')),
+    resources: section({
+      ...scheduled('resources'),
+      disk: percentage.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
+      memory: percentage.describe('The use of memory at which its check fails.'),
+      load: numberIn('number', 0.1, 1000).describe(
+        'The load over five minutes, for each CPU, at which its check fails.',
+      ),
+      paths: listOf(path).describe('More folders whose disks are looked at.'),
+    }),
+    pipeline: section(scheduled('pipeline')),
+    behaviour: section({
+      ...scheduled('behaviour'),
+      stalledAfter: duration.describe('A plan that makes no progress for this long is stalled.'),
+    }),
+  }).describe('When the check bundles run unasked, and their limits.'),
+};

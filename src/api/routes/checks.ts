@@ -1,5 +1,68 @@
-import type { Route } from '../route.js';
+import {
+  BUNDLE_CHECKS,
+  BUNDLE_NAMES,
+  type BundleList,
+  type BundleName,
+  type BundleView,
+  type CheckName,
+} from '../../contracts/checks-views.js';
+import { didYouMean } from '../../contracts/suggest.js';
+import { HttpError, ok, quoted, type Answer, type Call, type Route } from '../route.js';
 
-export type ChecksControl = object;
+export interface ChecksControl {
+  bundles(): BundleList;
+  /** Runs its checks, or `only` one, and joins any that is under way. A check that cannot be made has failed. */
+  runBundle(name: BundleName, only?: CheckName): Promise<BundleView>;
+}
 
-export const CHECKS_ROUTES: readonly Route[] = [];
+function named<Name extends string>(kind: 'bundle' | 'check', names: readonly Name[], text: string): Name {
+  const name = names.find((each) => each === text);
+  if (name) return name;
+  const hint = didYouMean(text, names) || `; there are ${names.join(', ')}`;
+  throw new HttpError(404, `unknown-${kind}`, `no ${kind} is named ${quoted(text)}${hint}`);
+}
+
+async function run({ control, params: [bundle = '', check] }: Call): Promise<Answer> {
+  const name = named('bundle', BUNDLE_NAMES, bundle);
+  const only = check === undefined ? undefined : named<CheckName>('check', BUNDLE_CHECKS[name], check);
+  return ok(await control.checks.runBundle(name, only));
+}
+
+async function runAll({ control }: Call): Promise<Answer> {
+  return ok({ bundles: await Promise.all(BUNDLE_NAMES.map((name) => control.checks.runBundle(name))) });
+}
+
+export const CHECKS_ROUTES: readonly Route[] = [
+  {
+    method: 'GET',
+    path: '/api/v1/checks',
+    role: 'viewer',
+    summary: 'Every check bundle, with its last results.',
+    response: 'BundleList',
+    answer: ({ control }) => ok(control.checks.bundles()),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/checks/run',
+    role: 'operator',
+    summary: 'Run every bundle.',
+    response: 'BundleList',
+    answer: runAll,
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/checks/{bundle}/run',
+    role: 'operator',
+    summary: 'Run one bundle.',
+    response: 'BundleView',
+    answer: run,
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/checks/{bundle}/{check}/run',
+    role: 'operator',
+    summary: 'Run one check of a bundle.',
+    response: 'BundleView',
+    answer: run,
+  },
+];

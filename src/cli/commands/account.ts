@@ -1,3 +1,16 @@
-import type { Registry } from '../registry.js';
+import { Option } from 'commander';
+import { REPORT_FORMATS, STATS_RANGES } from '../../contracts/account-views.js';
+import { lazy, type Registry } from '../registry.js';
 
-export function registerAccount(_registry: Registry): void {}
+const verbs = (): Promise<typeof import('../account.js')> => import('../account.js');
+
+export function registerAccount({ verb }: Registry): void {
+  verb('report <incident>', 'say what went wrong, what was done, and how it ended')
+    .addOption(new Option('--format <format>', 'how to write it').choices(REPORT_FORMATS).default('text'))
+    .action(lazy(verbs, (v) => v.report));
+  verb('stats', "show incidents, time to repair and each target's availability")
+    .addOption(new Option('--range <range>', 'how far back').choices(STATS_RANGES).default('24h'))
+    .option('--target <name>', 'only one target, with its actions')
+    .action(lazy(verbs, (v) => v.stats));
+  verb('lessons', 'show what the history suggests changing; nothing is applied').action(lazy(verbs, (v) => v.lessons));
+}

@@ -1,3 +1,17 @@
-import type { Registry } from '../registry.js';
+import { BUNDLE_NAMES } from '../../contracts/checks-views.js';
+import { lazy, type Registry } from '../registry.js';
 
-export function registerChecks(_registry: Registry): void {}
+const verbs = (): Promise<typeof import('../checks.js')> => import('../checks.js');
+
+export function registerChecks({ verb }: Registry): void {
+  // The options belong to `checks`, wherever they stand, so `run` has to fetch them from there.
+  const checks = verb(
+    'checks',
+    'show the last results of the check bundles ("check" validates the configuration)',
+  ).action(lazy(verbs, (v) => v.show));
+  verb(
+    'run [bundle] [check]',
+    `run every bundle, one of ${BUNDLE_NAMES.join(', ')}, or one check; exits 1 if any fails`,
+    checks,
+  ).action(lazy(verbs, (v) => v.run));
+}

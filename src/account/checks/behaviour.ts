@@ -1,0 +1,47 @@
+import type { CheckFinding } from '../../contracts/checks-views.js';
+import { FLAPPING_REOPENINGS } from '../../engine/pages.js';
+import { REASONS } from '../../engine/reasons.js';
+import type { Incident } from '../../engine/state.js';
+import { formatDuration } from '../../text/duration.js';
+import type { Trial } from '../book.js';
+import { finding } from './findings.js';
+
+const FAILURES_IN_A_ROW = 3;
+const RECENT_MS = 86_400_000;
+
+const orElse = (findings: CheckFinding[], subject: string, detail: string): CheckFinding[] =>
+  findings.length > 0 ? findings : [finding(subject, 'passed', detail)];
+
+/** A plan that is under way and does not move has failed. One that waits for something else is a warning. */
+export function checkStalledPlans(incidents: readonly Incident[], now: number, stalledAfterMs: number): CheckFinding[] {
+  const findings = incidents.flatMap(({ id, target, state, reason, changedAt }) => {
+    const underWay = state === 'acting' || state === 'verifying';
+    const waits = state === 'waiting' || state === 'awaiting-approval';
+    if (!(underWay || waits) || now - changedAt < stalledAfterMs) return [];
+    const detail = `incident ${id} has been ${state} for ${formatDuration(now - changedAt)}: ${REASONS[reason]}`;
+    return [finding(target, underWay ? 'failed' : 'warning', detail)];
+  });
+  return orElse(findings, 'plans', `none has stood still for ${formatDuration(stalledAfterMs)}`);
+}
+
+export function checkFailingRemedies(byTarget: ReadonlyMap<string, readonly Trial[]>, wallMs: number): CheckFinding[] {
+  const findings = [...byTarget].flatMap(([target, trials]) => {
+    const streaks = new Map<string, number>();
+    for (const { atMs, action, class: cause, result } of trials) {
+      if (result === 'rejected' || atMs < wallMs - RECENT_MS) continue;
+      const remedy = `${action} for ${cause}`;
+      streaks.set(remedy, result === 'failed' ? (streaks.get(remedy) ?? 0) + 1 : 0);
+    }
+    return [...streaks]
+      .filter(([, failures]) => failures >= FAILURES_IN_A_ROW)
+      .map(([remedy, failures]) => finding(target, 'failed', `${remedy} has failed ${failures} times in a row`));
+  });
+  return orElse(findings, 'remedies', `none has failed ${FAILURES_IN_A_ROW} times in a row in the last day`);
+}
+
+export function checkFlapping(incidents: readonly Incident[]): CheckFinding[] {
+  const findings = incidents
+    .filter(({ reopenings }) => reopenings >= FLAPPING_REOPENINGS)
+    .map(({ id, target, reopenings }) => finding(target, 'failed', `incident ${id} has come back ${reopenings} times`));
+  return orElse(findings, 'incidents', 'none keeps coming back');
+}
