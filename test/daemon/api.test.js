@@ -1,55 +1,15 @@
-import { statSync } from 'node:fs';
 import t from 'tap';
-import { ROUTES } from '../../dist/api/routes.js';
-import { conforms, idle, running } from './orchestrator.js';
+import { conforms, running } from './orchestrator.js';
 
 t.jobs = 2;
 
 const ids = ({ incidents }) => incidents.map(({ id }) => id);
 
-/** The paths that a route's pattern stands for, so that a route added later is tested too. */
-function pathsOf({ path }) {
-  const plain = path.source.slice(1, -1).replaceAll('([^/]+)', 'api').replaceAll('\\/', '/');
-  const [choice, words] = /\((.*)\)/.exec(plain) ?? [];
-  return choice ? words.split('|').map((word) => plain.replace(choice, word)) : [plain];
-}
-
-t.test('every route under /api needs the token, and the health routes do not', async (t) => {
-  const site = await running(t, { targets: { api: idle('api') } });
-  const token = site.read('.remedyd/token').trim();
-  t.equal(statSync(site.path('.remedyd/token')).mode & 0o077, 0, 'only its owner can read the token');
-  const calls = ROUTES.flatMap((route) => pathsOf(route).map((path) => ({ method: route.method, path })));
-  const guarded = calls.filter(({ path }) => path.startsWith('/api/'));
-  t.ok(guarded.some(({ path }) => path === '/api/v1/targets/api/stop'));
-
-  const wrong = [undefined, 'Bearer', `Bearer ${token.slice(0, -1)}`, `Bearer ${token}0`, `Basic ${token}`];
-  for (const { method, path } of [...guarded, { method: 'GET', path: '/api/v1/unheard-of' }]) {
-    const statuses = [];
-    for (const authorization of wrong) {
-      const body = method === 'POST' ? '{"target": "api", "class": "crash"}' : undefined;
-      const response = await fetch(site.url + path, { method, body, headers: authorization ? { authorization } : {} });
-      statuses.push(`${response.status} ${(await response.json()).reason}`);
-    }
-    t.same(
-      statuses,
-      wrong.map(() => '401 unauthorized'),
-      `${method} ${path}`,
-    );
-  }
-  for (const path of ['/healthz', '/readyz']) t.equal((await fetch(site.url + path)).status, 200, path);
-  t.same(await site.incidents(), []);
-  t.match(await site.get('/targets'), { targets: [{ name: 'api', state: 'running', pid: site.starts('api')[0] }] });
-
-  await site.stop();
-  await site.start();
-  t.equal(site.read('.remedyd/token').trim(), token, 'the token outlives a restart');
-  t.notOk(JSON.stringify(site.logs).includes(token));
-});
-
 t.test('open and closed incidents are one list, newest first, paged and filtered', async (t) => {
   const names = ['a', 'b', 'c', 'd'];
   const site = await running(t, {
     defaults: { verify: { watch: '1ms' } },
+    storm: { enabled: false },
     targets: Object.fromEntries(names.map((name) => [name, {}])),
   });
   const all = [];

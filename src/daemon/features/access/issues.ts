@@ -38,7 +38,7 @@ function incidentIssues({ loop }: Host, { targets }: StatusView): Issue[] {
   const views = new Map(targets.map((target) => [target.name, target]));
   return [...loop.state.incidents.values()]
     .map(summarise)
-    .filter(({ needsPerson }) => needsPerson)
+    .filter(({ needsPerson, state }) => needsPerson && state !== 'ignored')
     .map((incident) => {
       const { id, title, why, target, state, openedAt, acknowledged } = incident;
       const kind = state === 'awaiting-approval' ? 'approval' : 'incident';
