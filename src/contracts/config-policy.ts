@@ -1,7 +1,11 @@
 import type { z } from 'zod';
 import { errorsSchema } from './config-detectors.js';
-import { duration, durationOrZero, flag, listOf, numberIn, oneOf, section } from './config-values.js';
+import { duration, durationOrZero, flag, listOf, matching, numberIn, oneOf, section } from './config-values.js';
+import { PLAIN_NAME } from './patterns.js';
 import { MODES, ROUTE_STEPS, type DiagnosisClass, type RouteStep } from './words.js';
+
+/** Whether a skill has the name is checked once the skills are known. */
+const routeStep = matching(PLAIN_NAME, `one of ${ROUTE_STEPS.join(', ')}, or the name of a skill`);
 
 function faultOf(cause: DiagnosisClass, steps: RouteStep[]): string | undefined {
   if (cause === 'ambiguous') {
@@ -17,7 +21,7 @@ function faultOf(cause: DiagnosisClass, steps: RouteStep[]): string | undefined 
 }
 
 function route(cause: DiagnosisClass): z.ZodType<RouteStep[]> {
-  return listOf(oneOf(ROUTE_STEPS)).superRefine((steps, context) => {
+  return listOf(routeStep).superRefine((steps, context) => {
     const message = faultOf(cause, steps);
     if (message !== undefined) context.addIssue({ code: 'custom', message });
   });
@@ -34,7 +38,7 @@ export const policySchema = section({
     'config-drift': route('config-drift'),
     'external-load': route('external-load'),
     ambiguous: route('ambiguous'),
-  } satisfies Record<DiagnosisClass, unknown>).describe('The actions for each class, in order.'),
+  } satisfies Record<DiagnosisClass, unknown>).describe('The actions or skills for each class, in order.'),
   caps: section({ max: numberIn('integer', 1, 100_000), window: duration, retry: flag }).describe(
     'At most `max` attempts of one action in any `window`.',
   ),

@@ -1,0 +1,82 @@
+import {
+  closeSync,
+  constants,
+  createReadStream,
+  fsyncSync,
+  lstatSync,
+  openSync,
+  renameSync,
+  rmSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join, relative } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { stampOf, type Candidate } from './candidates.js';
+import { enter, enterOrMake } from './folders.js';
+
+const PARTIAL = '.remedyd-partial';
+
+/** Enters the file's folder, and insists that the file is still the one that was chosen. */
+function approach({ folder, name, stamp }: Candidate): void {
+  enter(folder);
+  if (stampOf(lstatSync(name, { bigint: true })) !== stamp) throw new Error('it changed meanwhile');
+}
+
+function syncFolder(): void {
+  const fd = openSync('.', 'r');
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Rotation uses a name again and again, so the copy is named after the file's time as well, and overwrites nothing. */
+function freeName({ name, modifiedMs }: Candidate): string {
+  const time = new Date(modifiedMs).toISOString().replace(/[-:]|\.\d+/g, '');
+  for (let count = 0; ; count++) {
+    const copy = `${name}.${time}${count === 0 ? '' : `-${count}`}.gz`;
+    if (!lstatSync(copy, { throwIfNoEntry: false })) return copy;
+  }
+}
+
+/** Gives the path of the compressed copy, once that is safely on disk. */
+async function archive(file: Candidate, root: string, worker: string): Promise<string> {
+  approach(file);
+  const source = createReadStream('', {
+    fd: openSync(file.name, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK),
+  });
+  try {
+    const folder = join(root, relative(file.rule.folder, file.folder));
+    enterOrMake(folder);
+    // One name for each target, so that what a killed run left is cleared by the next.
+    const partial = `${PARTIAL}-${worker}`;
+    rmSync(partial, { force: true });
+    const fd = openSync(partial, 'wx', 0o600);
+    try {
+      await pipeline(source, createGzip(), async (chunks: AsyncIterable<Buffer>) => {
+        for await (const chunk of chunks) writeFileSync(fd, chunk);
+      });
+      fsyncSync(fd);
+      const copy = freeName(file);
+      renameSync(partial, copy);
+      syncFolder();
+      return join(folder, copy);
+    } finally {
+      closeSync(fd);
+      rmSync(partial, { force: true });
+    }
+  } finally {
+    source.destroy();
+  }
+}
+
+/** Gives the path of its copy, or null if its rule keeps none. */
+export async function remove(file: Candidate, target: string): Promise<string | null> {
+  const copy = file.rule.archive === null ? null : await archive(file, file.rule.archive, target);
+  approach(file);
+  unlinkSync(file.name);
+  return copy;
+}
