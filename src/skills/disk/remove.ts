@@ -11,7 +11,6 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join, relative } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { stampOf, type Candidate } from './candidates.js';
 import { enter, enterOrMake } from './folders.js';
@@ -56,9 +55,9 @@ async function archive(file: Candidate, root: string, worker: string): Promise<s
     rmSync(partial, { force: true });
     const fd = openSync(partial, 'wx', 0o600);
     try {
-      await pipeline(source, createGzip(), async (chunks: AsyncIterable<Buffer>) => {
-        for await (const chunk of chunks) writeFileSync(fd, chunk);
-      });
+      const gzip = createGzip();
+      source.on('error', (error) => gzip.destroy(error)).pipe(gzip);
+      for await (const chunk of gzip) writeFileSync(fd, chunk as Buffer);
       fsyncSync(fd);
       const copy = freeName(file);
       renameSync(partial, copy);
