@@ -50,7 +50,7 @@ export interface HealthView {
 }
 
 export interface Issue {
-  /** Today one of state, bus, channel, approval, incident, pause and rung. */
+  /** Today one of bus, channel, approval, incident, pause and rung. */
   readonly kind: string;
   readonly urgency: 'critical' | 'high' | 'low';
   readonly title: string;

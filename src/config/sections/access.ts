@@ -1,7 +1,7 @@
 import type { AccessSettings } from '../../contracts/access-settings.js';
 import { ADMIN, tokenDigest, withIncluded } from '../../contracts/roles.js';
 import { isOwnSource, OWN_SOURCES } from '../../contracts/words.js';
-import type { Loaded } from '../loaded.js';
+import type { Damage, Loaded } from '../loaded.js';
 import type { Problem } from '../problems.js';
 import type { Section } from './section.js';
 
@@ -11,7 +11,7 @@ const OWN_ACTOR = new RegExp(`^(${OWN_SOURCES.daemon}.*|${ADMIN}|sighup|embedder
 const INTAKES: readonly string[] = [OWN_SOURCES.alerts, OWN_SOURCES.jobs];
 const INTAKE_HINT = `${OWN_SOURCES.alerts} for Alertmanager or Grafana, or ${OWN_SOURCES.jobs} for check-ins`;
 
-function* problems({ config, settings }: Loaded, damage: { sections: ReadonlySet<unknown> }): Iterable<Problem> {
+function* problems({ config, settings }: Loaded, damage: Damage): Iterable<Problem> {
   const holders = new Map<string, string>();
   for (const { name, sha256, source } of settings.access.tokens) {
     const at = (message: string, ...keys: string[]): Problem => ({ path: ['tokens', name, ...keys], message });

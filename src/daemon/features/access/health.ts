@@ -2,7 +2,7 @@ import type { HealthPart, HealthStatus, HealthView } from '../../../contracts/ac
 import type { TargetView } from '../../../contracts/views.js';
 import type { Host } from '../feature.js';
 
-export type Problem = HealthPart['problems'][number];
+type Problem = HealthPart['problems'][number];
 
 const WORST_FIRST: readonly HealthStatus[] = ['failing', 'degraded'];
 
@@ -10,8 +10,20 @@ function part(status: HealthStatus, detail: string, problems: readonly Problem[]
   return { status, detail, problems };
 }
 
-export function failingChannels(_host: Host): Problem[] {
-  return [];
+export function failingChannels({ control: { notify } }: Host): (Problem & { since: string | null })[] {
+  const heartbeat = notify.heartbeat();
+  return [...notify.channels(), ...(heartbeat ? [{ ...heartbeat, name: 'heartbeat' }] : [])]
+    .filter(({ state }) => state === 'failing')
+    .map(({ name, error, failingSince }) => ({ name, detail: error ?? 'it is failing', since: failingSince }));
+}
+
+function channelsPart(host: Host, undelivered: number): HealthPart {
+  const channels = host.control.notify.channels();
+  const working = channels.filter(({ state }) => state !== 'failing').length;
+  const problems = failingChannels(host).map(({ name, detail }) => ({ name, detail }));
+  const status = working === 0 && channels.length > 0 ? 'failing' : problems.length > 0 ? 'degraded' : 'ok';
+  const count = channels.length === 0 ? 'none is configured' : `${working} of ${channels.length} with no known fault`;
+  return part(status, undelivered === 0 ? count : `${count}; ${undelivered} not yet delivered`, problems);
 }
 
 export function unavailableRungs({ rungs }: TargetView): { actuator: string; detail: string }[] {
@@ -46,17 +58,10 @@ function targetsPart(targets: readonly TargetView[]): HealthPart {
 
 export function viewHealth(host: Host): HealthView {
   const { ready, detail, stateFailure, undeliveredPages, targets } = host.control.status();
-  const failing = failingChannels(host);
-  const total = host.settings().notify.channels.size;
-  const working = total === 0 ? 'none is configured' : `${Math.max(0, total - failing.length)} of ${total} working`;
   const parts = {
     bus: part(ready ? 'ok' : 'failing', detail),
     state: stateFailure === null ? part('ok', 'it can be written') : part('failing', stateFailure),
-    channels: part(
-      failing.length === 0 ? 'ok' : failing.length < total ? 'degraded' : 'failing',
-      undeliveredPages === 0 ? working : `${working}; ${undeliveredPages} not yet delivered`,
-      failing,
-    ),
+    channels: channelsPart(host, undeliveredPages),
     rungs: rungsPart(targets),
     targets: targetsPart(targets),
   };
