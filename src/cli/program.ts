@@ -28,13 +28,6 @@ const TARGET_VERBS = {
   reset: "refill a target's budgets, lift its pin, and close what was left to a person",
 } as const;
 
-const INCIDENT_VERBS = {
-  approve: 'approve the remedy that an incident is waiting on',
-  reject: 'reject the remedy that an incident is waiting on',
-  ignore: 'silence a problem, now and whenever it returns',
-  unignore: 'stop ignoring a problem',
-} as const;
-
 const FEATURES = [
   registerPeople,
   registerNotify,
@@ -115,9 +108,6 @@ export function buildProgram(): Command {
     );
   for (const [name, description] of Object.entries(TARGET_VERBS)) {
     verb(`${name} <target>`, description).action(lazy(verbs, (v) => v.commandTarget(name)));
-  }
-  for (const [name, description] of Object.entries(INCIDENT_VERBS)) {
-    verb(`${name} <incident>`, description).action(lazy(verbs, (v) => v.commandIncident(name)));
   }
   for (const register of FEATURES) register({ verb, group });
   verb('checkin <job>', 'say that a run of a job has ended')

@@ -1,4 +1,12 @@
-import type { Explanation, IncidentDetail, IncidentList, StatusView, TargetView } from '../contracts/views.js';
+import { SKILL_RUNNER } from '../contracts/skill.js';
+import type {
+  Explanation,
+  HoldView,
+  IncidentDetail,
+  IncidentList,
+  StatusView,
+  TargetView,
+} from '../contracts/views.js';
 import { formatDuration } from '../text/duration.js';
 import { table } from './output.js';
 
@@ -7,11 +15,33 @@ const ago = (time: string): string =>
 const clock = (time: string): string => new Date(time).toTimeString().slice(0, 8);
 const withDetail = (text: string, detail: string | null): string => (detail === null ? text : `${text} (${detail})`);
 
+export function describeHold({ actor, why, until }: HoldView): string {
+  return withDetail(`by ${actor}${until === null ? '' : ` until ${until}`}`, why);
+}
+
+function describeStep({
+  action,
+  actuator,
+  skill,
+}: {
+  action: string;
+  actuator: string | null;
+  skill?: string;
+}): string {
+  const means = actuator === null || actuator === SKILL_RUNNER ? '' : ` through ${actuator}`;
+  return `${skill === undefined || skill === action ? '' : `${skill}: `}${action}${means}`;
+}
+
 function targetRow(target: TargetView): string[] {
   const spent = Object.entries(target.budgets).filter(([, { left, max }]) => left < max);
   return [
     target.name,
-    [target.state, target.pinned && 'pinned', target.intent && target.state === 'running' && 'left alone']
+    [
+      target.state,
+      target.pinned && 'pinned',
+      target.hold && 'on hold',
+      target.intent && target.state === 'running' && 'left alone',
+    ]
       .filter(Boolean)
       .join(', '),
     String(target.pid ?? '-'),
@@ -35,6 +65,8 @@ export function renderStatus(status: StatusView): string[] {
   return [
     `remedyd ${status.name}, pid ${status.pid}: ${status.ready ? 'ready' : 'NOT READY'} (${status.detail})`,
     `Diagnoses since it started: ${accepted} accepted, ${duplicate} duplicate, ${rejected} rejected`,
+    ...(status.paused ? [`PAUSED ${describeHold(status.paused)}: nothing is done and no target pages`] : []),
+    ...(status.storm === null ? [] : [`STORM: no running target is disturbed; see incident ${status.storm}`]),
     ...(status.stateFailure === null ? [] : [`State cannot be written: ${status.stateFailure}`]),
     ...(status.undeliveredPages === 0 ? [] : [`Pages not yet delivered: ${status.undeliveredPages}`]),
     '',
@@ -42,6 +74,10 @@ export function renderStatus(status: StatusView): string[] {
       ['TARGET', 'STATE', 'PID', 'FOR', 'PROBE', 'BUDGET LEFT', 'INCIDENTS'],
       ...status.targets.map(targetRow),
     ]),
+    ...section(
+      'Holds',
+      status.targets.flatMap(({ name, hold }) => (hold ? [`  ${name}, ${describeHold(hold)}`] : [])),
+    ),
     ...section('Detectors', table(status.targets.flatMap(detectorRows), '  ')),
     ...section(
       'Unavailable rungs',
@@ -71,18 +107,30 @@ function section(heading: string, lines: readonly string[]): string[] {
 }
 
 export function renderIncident(incident: IncidentDetail): string[] {
-  const { plan, reopenings } = incident;
+  const { plan, reopenings, acknowledged } = incident;
   const facts = [
     ['State', `${incident.state}: ${incident.why} (${incident.reason})`],
     ['Target', incident.target],
     ['Class', `${incident.class}, seen by ${incident.source}`],
     ['Opened', `${incident.openedAt}, ${ago(incident.openedAt)} ago`],
     ...(reopenings > 0 ? [['Reopened', `${reopenings} x${incident.flapping ? ', flapping' : ''}`]] : []),
-    ...(plan ? [['Plan', plan.actuator === null ? plan.action : `${plan.action} through ${plan.actuator}`]] : []),
+    ...(plan
+      ? [['Plan', withDetail(describeStep(plan), plan.id ? `${plan.id}, expires ${plan.expiresAt}` : null)]]
+      : []),
+    ...(acknowledged ? [['Seen', `by ${acknowledged.actor} at ${acknowledged.at}`]] : []),
   ];
-  const attempts = incident.attempts.map(({ at, action, actuator, actor, outcome, detail }) => {
-    return [clock(at), `${action} through ${actuator}`, `by ${actor}`, withDetail(outcome, detail)];
+  const attempts = incident.attempts.flatMap((attempt) => {
+    const { at, actor, approvedBy, outcome, detail, resumed, steps = [] } = attempt;
+    const who = `by ${actor}${approvedBy ? `, approved by ${approvedBy}` : ''}`;
+    return [
+      [clock(at), describeStep(attempt), who, withDetail(resumed ? `${outcome}, resumed` : outcome, detail)],
+      ...steps.map((step) => [clock(step.at), `  ${step.name}`, '', withDetail(step.outcome, step.detail)]),
+    ];
   });
+  const options = incident.options.map(({ skill, refusal, tried }) => [
+    `remedyd fix ${incident.id} --skill ${skill}`,
+    refusal ?? (tried > 0 ? `tried ${tried} x` : 'not yet tried'),
+  ]);
   const timeline = incident.timeline.map(({ at, state, why, detail, actor }) => {
     return [clock(at), state, `${withDetail(why, detail)}${actor === null ? '' : `, by ${actor}`}`];
   });
@@ -96,13 +144,14 @@ export function renderIncident(incident: IncidentDetail): string[] {
     ...section('Attempts', table(attempts, '  ')),
     ...section('Timeline', table(timeline, '  ')),
     ...section('Evidence', evidence),
+    ...section('Options', table(options, '  ')),
   ];
 }
 
 export function renderExplanation({ decision, ...rest }: Explanation): string[] {
   const ladder = rest.ladder.map(({ action, actuator, left, passed, gate, unavailable }) => {
     const obstacle = gate === null ? unavailable && `unavailable: ${unavailable}` : `closed: ${gate}`;
-    return `${action} through ${actuator} (${passed ? 'failed' : (obstacle ?? `${left} left`)})`;
+    return `${describeStep({ action, actuator })} (${passed ? 'failed' : (obstacle ?? `${left} left`)})`;
   });
   const routed = rest.route.length > 0;
   return [

@@ -13,11 +13,11 @@ import { renderExplanation, renderIncident, renderIncidents, renderStatus } from
 const SHUTDOWN_POLL_MS = 20;
 const SHUTDOWN_POLLS = 1500;
 
-const targetPath = (name: string): string => `/targets/${encodeURIComponent(name)}`;
-const incidentPath = (id: string): string => `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
+export const targetPath = (name: string): string => `/targets/${encodeURIComponent(name)}`;
+export const incidentPath = (id: string): string => `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
 
 /** A program's unknown class is recorded as ambiguous, but a person's is more likely a slip of the hand. */
-function knownClass(text: string): string {
+export function knownClass(text: string): string {
   const cause = parseClass(text);
   if (cause) return cause;
   throw new UserError(`"${text}" is not one of ${CLASSES.join(', ')}${didYouMean(text, CLASSES)}`, 2);
@@ -114,13 +114,6 @@ export function commandTarget(verb: string): (name: string, options: CommonOptio
       verb === 'reset' ? `${name} was reset` : [`${name} is ${target.state}${pid}`, ...notes].join('; '),
     ]);
     if (failed) process.exitCode = 1;
-  };
-}
-
-export function commandIncident(verb: string): (id: string, options: CommonOptions) => Promise<void> {
-  return async (id, options) => {
-    const incident = await call<views.IncidentDetail>(options, 'POST', `${incidentPath(id)}/${verb}`);
-    print(options, incident, () => [`#${incident.id} ${incident.state}: ${incident.why}`]);
   };
 }
 

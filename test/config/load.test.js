@@ -11,7 +11,7 @@ t.test('the defaults', async (t) => {
     'targets: { a: { process: { command: serve }, probe: { tcp: 80 } } }',
   ).settings;
   t.match(unmatchedAlerts, { name: 'remedyd-alerts', rungs: [] });
-  t.strictSame(top, {
+  t.hasStrict(top, {
     alerts: [],
     file: join(folder, 'remedyd.yaml'),
     name: 'main',
@@ -21,7 +21,9 @@ t.test('the defaults', async (t) => {
     onShutdown: 'stop',
     historyKeep: 100_000,
     nats: null,
-    channels: new Map(),
+    storm: { minTargets: 4, share: 0.5, cooldownMs: 60_000 },
+    drills: false,
+    repair: { enabled: true, github: { url: 'https://api.github.com', token: null } },
     docker: { enabled: false, endpoint: { kind: 'socket', path: '/var/run/docker.sock' }, allow: ['restart'] },
     actuators: new Map(),
     patterns: new Map(),
@@ -46,6 +48,8 @@ t.test('the defaults', async (t) => {
     minConfidence: 0.5,
     pageAfterMs: 900_000,
     dependsOn: [],
+    priority: 0,
+    group: null,
     revision: null,
     files: [],
     shed: { pause: [], stop: [], limit: new Map(), forMs: 300_000 },

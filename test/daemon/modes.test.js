@@ -8,6 +8,7 @@ const CRASH = { target: 'api', class: 'crash' };
 const ASK = { mode: 'ask', targets: { api: idle('api', { verify: { timeout: '1s' } }) } };
 const decide = (site, { id }, verb) => site.api('POST', `/incidents/${id}/${verb}`);
 const NOTHING_TO_APPROVE = { status: 409, body: { reason: 'nothing-to-approve', error: String } };
+const TOO_LATE = { status: 409, body: { reason: /^already-(approved|recovered)$/ } };
 
 t.test('a dry run records each remedy, carries out none and pages nobody; an exit is still restarted', async (t) => {
   const site = await running(t, (site) => {
@@ -51,7 +52,7 @@ t.test(
     const answers = await Promise.all([decide(site, incident, 'approve'), decide(site, incident, 'approve')]);
     t.match(
       answers.sort((a, b) => a.status - b.status),
-      [{ status: 200, body: { id: incident.id } }, NOTHING_TO_APPROVE],
+      [{ status: 200, body: { id: incident.id } }, TOO_LATE],
     );
     const done = await site.incident({ state: 'watching' });
     t.same(outcomes(done), ['restart healthy']);
@@ -59,7 +60,7 @@ t.test(
       done.timeline.find(({ reason }) => reason === 'approved'),
       { actor: 'admin' },
     );
-    t.match(await decide(site, incident, 'reject'), NOTHING_TO_APPROVE);
+    t.match(await decide(site, incident, 'reject'), TOO_LATE);
     await site.hook.resolution();
     t.equal((await delivered(site)).length, 2);
     t.equal((await started(site, 'api', 2)).length, 2);
@@ -73,8 +74,7 @@ t.test(
     const incident = await site.incident({ state: 'awaiting-approval' });
     await peer.witness(() => 'healthy');
     await decide(site, incident, 'approve');
-    t.match(await site.incident({ state: 'resolved' }), { reason: 'stale', attempts: { length: 0 } });
-    t.match(await decide(site, incident, 'approve'), NOTHING_TO_APPROVE);
+    t.match(await site.incident({ state: 'resolved' }), { reason: 'stale', attempts: { length: 0 } }); t.match(await decide(site, incident, 'approve'), TOO_LATE);
     await site.hook.resolution();
     t.equal(site.starts('api').length, 1);
   }),

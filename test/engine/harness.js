@@ -15,6 +15,9 @@ const VOLATILE = ['vitals', 'looks', 'census'];
 const STEPS_AT_ONE_MOMENT_MAX = 500;
 const FIRST_PROBE_MS = 25;
 const WARM_UP_MS = 60_000;
+const INCIDENT_VERBS = ['approve', 'reject', 'ignore', 'unignore', 'acknowledge', 'fix'];
+const TERMS = { forMs: null, why: null };
+const DRILL = { class: 'crash', acts: false, pages: false, keep: false, fails: false };
 
 export const API = 'api: { process: { command: serve }, probe: { tcp: 8080 } }';
 export const BARE_API = 'api: { process: { command: serve } }';
@@ -58,6 +61,10 @@ export class Simulation {
   orders = [];
   messages = [];
   archive = [];
+  /** How the steps of skills end, by name, and how long each takes. */
+  steps = { outcomes: {}, ms: 1000 };
+  /** The targets that hold a slot, and what the fleet says to a claim. */
+  fleet = { slots: new Set(), refusal: null, charged: 0 };
   #tasks = [];
   #cancelled = new Set();
   #busy = new Set();
@@ -145,14 +152,21 @@ export class Simulation {
   }
 
   /** Gives the reason for a refusal, or null. */
-  command(verb, subject) {
-    const command = ['approve', 'reject', 'ignore', 'unignore'].includes(verb)
-      ? { verb, incident: subject }
-      : { verb, target: subject };
+  command(verb, subject, more = {}) {
+    const about = INCIDENT_VERBS.includes(verb) ? { incident: subject } : subject && { target: subject };
+    const usual = { hold: TERMS, pause: TERMS, run: { input: {} }, drill: DRILL }[verb];
+    const command = { verb, ...about, ...usual, ...more };
     const { refusal } = this.#dispatch({ kind: 'commanded', command, actor: 'operator' });
     this.run('0s');
     return refusal;
   }
+
+  send(event) {
+    this.#dispatch(event);
+    return this.run('0s');
+  }
+
+  setMaintenance = (maintenance) => this.#changeWorld({ maintenance });
 
   run = (duration) => this.#runUntil(this.now + parseDuration(duration));
   runTo = (time) => this.#runUntil(parseDuration(time));
@@ -241,6 +255,10 @@ export class Simulation {
       const wake = () => this.#dispatch({ kind: 'woke', target });
       this.#later((effect.at ?? Infinity) - at, wake, { key: `wake ${target}` });
     } else if (kind === 'operate') this.#operate(effect);
+    else if (kind === 'run-step') this.#runStep(effect);
+    else if (kind === 'claim') this.#claim(effect.claim);
+    else if (kind === 'release') this.fleet.slots.delete(target);
+    else if (kind === 'acknowledge') this.messages.push({ at, target, words: 'acknowledged' });
     else if (kind === 'cancel') this.#cancelled.add(effect.operation);
     else if (kind === 'look') this.#later(0, () => this.#look(effect));
     else if (kind === 'page') this.messages.push({ at, target, words: effect.reasons.toSorted().join(' + ') });
@@ -250,6 +268,23 @@ export class Simulation {
     else if (kind === 'gather') assert(this.state.incidents.has(incident), 'output is gathered for an open incident');
     else if (kind === 'announce') assert(incident.reason in REASONS, `${incident.reason} is not a documented reason`);
     else assert.fail(`the harness cannot answer the effect ${kind}`);
+  }
+
+  #runStep({ run, request: { target, step: name, incident } }) {
+    const recorded = this.state.incidents.get(incident.id).attempts.at(-1).steps.at(-1);
+    assert.deepEqual([recorded.name, recorded.outcome], [name, 'running'], 'a step is recorded before it is run');
+    this.orders.push({ at: this.now, target, verb: name });
+    this.#later(this.steps.ms, () => {
+      const result = { outcome: this.steps.outcomes[name] ?? 'done', detail: null, output: { of: name } };
+      this.#dispatch({ kind: 'step-ended', incident: incident.id, run, result });
+    });
+  }
+
+  #claim({ id, target, charge, force }) {
+    const refusal = force ? null : this.fleet.refusal;
+    if (!refusal) this.fleet.slots.add(target);
+    if (!refusal && charge) this.fleet.charged += 1;
+    this.#later(1, () => this.#dispatch({ kind: 'claimed', target, id, answer: { refusal, detail: null } }));
   }
 
   #operate({ target, operation, order }) {

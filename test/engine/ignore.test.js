@@ -4,8 +4,16 @@ import { API, BARE_API, running } from './harness.js';
 
 /** Gives the command, then kills the daemon and starts it again: whatever follows rests on stored state alone. */
 function order(daemon, verb, { id }) {
-  const { now, targets, state } = daemon;
-  const world = { life: 'running', stateFailure: null, now, targets, wallMs: now + daemon.wallOffsetMs, serial: 0 };
+  const { now, targets, rules, state } = daemon;
+  const world = {
+    life: 'running',
+    stateFailure: null,
+    now,
+    targets,
+    rules,
+    wallMs: now + daemon.wallOffsetMs,
+    serial: 0,
+  };
   const outcome = step(state, world, { kind: 'commanded', command: { verb, incident: id }, actor: 'operator' });
   for (const { table, key, record } of outcome.changes) {
     if (record) state[table].set(key, record);

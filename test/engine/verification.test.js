@@ -104,11 +104,11 @@ t.test('a dry run does nothing about a hang, but pages after 15m of it, and rest
 });
 
 t.test('in ask mode a remedy pages and waits; approved, it goes ahead even with no verdict', async (t) => {
-  const daemon = running(BARE_API, 'mode: ask').diagnose('api', 'crash').run('1h').kill().start();
+  const daemon = running(BARE_API, 'mode: ask').diagnose('api', 'crash').run('50m').kill().start();
   t.same([daemon.log(), daemon.pages()], [[], ['api: needs-approval @0']]);
   t.equal(daemon.command('approve', '1'), null);
   t.equal(daemon.run('10s').orders.length, 1);
-  t.equal(daemon.command('approve', '1'), 'nothing-to-approve');
+  t.equal(daemon.command('approve', '1'), 'already-approved');
 });
 
 t.test('a rejected remedy is not carried out, and the outage still pages after 15m', async (t) => {
