@@ -74,7 +74,8 @@ t.test(
     const incident = await site.incident({ state: 'awaiting-approval' });
     await peer.witness(() => 'healthy');
     await decide(site, incident, 'approve');
-    t.match(await site.incident({ state: 'resolved' }), { reason: 'stale', attempts: { length: 0 } }); t.match(await decide(site, incident, 'approve'), TOO_LATE);
+    t.match(await site.incident({ state: 'resolved' }), { reason: 'stale', attempts: { length: 0 } });
+    t.match(await decide(site, incident, 'approve'), TOO_LATE);
     await site.hook.resolution();
     t.equal(site.starts('api').length, 1);
   }),

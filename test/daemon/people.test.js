@@ -34,7 +34,9 @@ t.test('two approvals race; one comes after expiry, one after recovery', async (
   t.equal(site.starts('api').length, 2);
 
   t.match(await site.cli('ack', asked.id), { code: 0, stdout: /acknowledged by admin/ });
-  t.match(await site.cli('show', asked.id), { stdout: /approved by admin[^]*Options\n +remedyd fix \d+ --skill restart/ });
+  t.match(await site.cli('show', asked.id), {
+    stdout: /approved by admin[^]*Options\n +remedyd fix \d+ --skill restart/,
+  });
   t.match(await site.cli('fix', asked.id), { code: 0 });
   const fixed = await site.incident({ state: 'watching' });
   t.match(fixed.attempts, [{ actor: 'remedyd' }, { actor: 'admin', approvedBy: null, outcome: 'healthy' }]);
@@ -76,7 +78,9 @@ t.test('holds, the pause, rollbacks and drills', async (t) => {
   });
 
   await t.test('a rollback runs the generation before, and pins it', async (t) => {
-    const first = await site.until(async () => (await site.get('/targets/api/generations')).generations.find((g) => g.verifiedAt));
+    const first = await site.until(async () =>
+      (await site.get('/targets/api/generations')).generations.find((g) => g.verifiedAt),
+    );
     t.match(await site.api('POST', '/targets/api/rollback'), refusal('no-generation'));
     site.configure(config('two'));
     await site.api('POST', '/reload');
@@ -129,8 +133,14 @@ t.test('eight of ten look ill at once: disruptive actions are held, and there is
   signal(site.starts('t9')[0], 'SIGKILL');
   await started(site, 't9', 2);
 
-  t.same((await delivered(site)).map(({ reason }) => reason), ['storm']);
+  t.same(
+    (await delivered(site)).map(({ reason }) => reason),
+    ['storm'],
+  );
   site.remove('outage');
   await site.hook.resolution();
-  t.same(names.map((name) => site.starts(name).length), [1, 1, 1, 1, 1, 1, 1, 1, 1, 2]);
+  t.same(
+    names.map((name) => site.starts(name).length),
+    [1, 1, 1, 1, 1, 1, 1, 1, 1, 2],
+  );
 });

@@ -101,7 +101,12 @@ export class Machine {
   }
 
   #launch(name, generation) {
-    const service = Object.assign(this.service(name), { alive: this.host.isOurs(name), paused: false, hung: false, running: generation });
+    const service = Object.assign(this.service(name), {
+      alive: this.host.isOurs(name),
+      paused: false,
+      hung: false,
+      running: generation,
+    });
     const instance = ++service.instances;
     const livesMs = service.broken.includes(generation) ? 0 : service.livesMs;
     // Not before the daemon has heard of the start, which is the order in which the supervisor tells them.

@@ -1,10 +1,9 @@
-import type { ExecCommand } from '../../contracts/rung-settings.js';
-
 /** What a command is told, as JSON on its stdin and in its environment. None of it is ever part of the command. */
 export interface Facts {
   readonly v: 1;
   readonly target: string;
-  readonly action: ExecCommand;
+  /** One of the exec rung's commands, or a skill. */
+  readonly action: string;
   readonly attempt: string | null;
   readonly incident: string | null;
   readonly class: string | null;
@@ -12,7 +11,7 @@ export interface Facts {
   readonly until: string | null;
 }
 
-export function factsOf(target: string, action: ExecCommand, known: Partial<Facts> = {}): Facts {
+export function factsOf(target: string, action: string, known: Partial<Facts> = {}): Facts {
   return { v: 1, attempt: null, incident: null, class: null, until: null, ...known, target, action };
 }
 

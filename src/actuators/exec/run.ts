@@ -58,7 +58,12 @@ class Tail {
 }
 
 /** Runs one declared command in a process group of its own, which is killed at the time limit or on `cancel`. */
-export function run(argv: readonly string[], exec: ExecSettings, facts: Facts, cancel: AbortSignal): Promise<Outcome> {
+export function run(
+  argv: readonly string[],
+  exec: Pick<ExecSettings, 'cwd' | 'env' | 'timeoutMs'>,
+  facts: Facts,
+  cancel: AbortSignal,
+): Promise<Outcome> {
   if (cancel.aborted) return Promise.resolve({ kind: 'unstarted', why: 'it was called off' });
   const start = (signal: AbortSignal): Promise<Outcome> =>
     new Promise<Outcome>((resolve, reject) => {
