@@ -51,7 +51,9 @@ function incidentIssues({ loop }: Host, { targets }: StatusView): Issue[] {
 function* daemonIssues(host: Host, { ready, detail, paused, targets }: StatusView): Iterable<Issue> {
   if (!ready) yield issue('bus', 'critical', 'Diagnoses are not being taken', detail, 'health');
   for (const channel of failingChannels(host)) {
-    yield issue('channel', 'high', `The channel ${channel.name} is failing`, channel.detail, 'notify test', { since: channel.since });
+    yield issue('channel', 'high', `The channel ${channel.name} is failing`, channel.detail, 'notify test', {
+      since: channel.since,
+    });
   }
   if (paused) {
     const why = `nothing automatic is done${paused.why === null ? '' : `: ${paused.why}`}`;
