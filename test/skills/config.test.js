@@ -116,10 +116,10 @@ t.test('what check warns of', async (t) => {
   const { warnings } = load(`
 skills: { mend: { remediate: [./absent] } }
 targets: { api: { disk: { path: ., clean: [{ folder: link, patterns: "*", olderThan: 90d, delete: true }] } } }`);
-  t.match(warnings.filter((line) => /mend|disk/.test(line)), [
-    /remediate: "\.\/absent" does not exist/,
-    /leads through a symlink, which is never followed; write .*\/real$/,
-  ]);
+  t.match(
+    warnings.filter((line) => /mend|disk/.test(line)),
+    [/remediate: "\.\/absent" does not exist/, /leads through a symlink, which is never followed; write .*\/real$/],
+  );
 });
 
 t.test('windows follow their time zone, cross midnight and join up', async (t) => {
