@@ -85,7 +85,7 @@ export function buildProgram(): Command {
   verb('show <incident>', 'show an incident: attempts, timeline and evidence').action(lazy(verbs, (v) => v.show));
   verb('diagnose <target> <class>', `send a diagnosis: ${CLASSES.join(', ')}`)
     .option('--summary <text>', 'what was seen')
-    .option('--source <name>', 'who saw it, and is asked again', 'cli')
+    .option('--source <name>', 'who saw it, and is asked again (cli)')
     .option('--id <id>', 'makes a repeat harmless')
     .option('--confidence <share>', 'from 0 to 1')
     .option('--cleared', 'say that the symptom is gone')

@@ -7,7 +7,7 @@ import { UserError } from '../text/errors.js';
 import { stateDir } from './find.js';
 import { print } from './output.js';
 import type { CommonOptions } from './program.js';
-import { call } from './remote.js';
+import { call, remoteUrl } from './remote.js';
 import { renderExplanation, renderIncident, renderIncidents, renderStatus } from './render.js';
 
 const SHUTDOWN_POLL_MS = 20;
@@ -47,9 +47,11 @@ export async function show(id: string, options: CommonOptions): Promise<void> {
 export async function diagnose(
   target: string,
   cause: string,
-  options: CommonOptions & { summary?: string; source: string; id?: string; confidence?: string; cleared?: boolean },
+  options: CommonOptions & { summary?: string; source?: string; id?: string; confidence?: string; cleared?: boolean },
 ): Promise<void> {
-  const { summary, source, id, cleared } = options;
+  const { summary, id, cleared } = options;
+  // A named token may be bound to a source, which the daemon then fills in.
+  const source = options.source ?? (process.env.REMEDYD_TOKEN ? undefined : 'cli');
   const confidence = options.confidence === undefined ? undefined : Number(options.confidence);
   if (Number.isNaN(confidence)) throw new UserError('--confidence: expected a number from 0 to 1', 2);
   const diagnosis = { target, class: knownClass(cause), summary, source, id, confidence, status: cleared && 'cleared' };
@@ -57,7 +59,7 @@ export async function diagnose(
   const taken = receipt.duplicate ? 'Taken as a duplicate' : 'Taken';
   print(options, receipt, () => [
     receipt.incident === null
-      ? `${taken}; it belongs to no open incident of the source "${source}".`
+      ? `${taken}; it belongs to no open incident of this source.`
       : `${taken}. Follow it with: remedyd show ${receipt.incident}`,
   ]);
 }
@@ -129,10 +131,10 @@ export async function reload(options: CommonOptions): Promise<void> {
 }
 
 export async function shutdown(options: CommonOptions & { keep?: boolean }): Promise<void> {
-  const dir = stateDir(options);
+  const dir = remoteUrl(options) === null ? stateDir(options) : null;
   const answer = await call<{ pid: number }>(options, 'POST', `/shutdown?keep=${String(!!options.keep)}`);
   // The daemon takes its address away as its last act, and a script that starts the next one has to wait for that.
-  for (let polls = 0; readWhereabouts(dir)?.pid === answer.pid; polls++) {
+  for (let polls = 0; dir !== null && readWhereabouts(dir)?.pid === answer.pid; polls++) {
     if (polls >= SHUTDOWN_POLLS) throw new UserError(`the daemon (pid ${answer.pid}) has not yet ended`);
     await delay(SHUTDOWN_POLL_MS);
   }
