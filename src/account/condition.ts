@@ -14,8 +14,9 @@ function saysNotServing(incident: Incident): boolean {
 }
 
 export function conditionOf(pass: Pass, config: Target): Condition {
-  const { run, lease } = pass.target(config.name);
-  const incidents = pass.incidentsOf(config.name);
+  const { run, lease, incidents: ids } = pass.target(config.name);
+  // Read as they are stored, since the pass would copy each one.
+  const incidents = ids.flatMap((id) => pass.state.incidents.get(id) ?? []);
   const health = healthOf(pass, config);
   const onPurpose = pass.world.life !== 'running' || lease || run === 'finished' || intentOver(pass, config.name);
   const onlyAJob = config.job && !config.process && health === null;
@@ -25,7 +26,9 @@ export function conditionOf(pass: Pass, config: Target): Condition {
     (phase.kind === 'acting' || phase.kind === 'reverting') &&
     ['restart', 'redeploy', 'rollback'].includes(attempts.at(-1)?.action ?? '');
   if (incidents.some(replaced)) return 'down';
-  if (run === 'idle' || health === 'unknown') return 'starting';
-  // With no probe of our own, a diagnosis is all that there is to go by.
-  return health === null && incidents.some(saysNotServing) ? 'down' : 'up';
+  const reported = incidents.find(saysNotServing);
+  if (run === 'idle' || health === 'unknown') return reported ? 'down' : 'starting';
+  // With no probe of our own, a diagnosis is all that there is to go by, and silence tells nothing.
+  if (health !== null || !reported) return 'up';
+  return reported.reason === 'unverified' || reported.reason === 'unconfirmed' ? 'off' : 'down';
 }

@@ -1,6 +1,6 @@
 import type { Lesson } from '../contracts/account-views.js';
 import type { Target } from '../contracts/settings.js';
-import { RESTARTS_SERVICE, type Policy } from '../contracts/skill.js';
+import { DISK_SKILL, RESTARTS_SERVICE, type Policy } from '../contracts/skill.js';
 import { CLASSES, isAction, type DiagnosisClass } from '../contracts/words.js';
 import type { Trial } from './book.js';
 import { KEPT_MS } from './series.js';
@@ -50,7 +50,7 @@ function neverFixed(action: string, tries: readonly Trial[]): string {
 /** A person may run what no route may name, or what would never run from one. */
 function mayBeRouted({ target, policy, cause }: Subject, action: string): boolean {
   const skill = policy.skills.get(action);
-  if (!skill || skill.permission === 'manual' || skill.permission === 'never') return false;
+  if (!skill || action === DISK_SKILL || skill.permission === 'manual' || skill.permission === 'never') return false;
   if (skill.tags.includes(RESTARTS_SERVICE) && (cause === 'contention' || cause === 'external-load')) return false;
   return !isAction(action) || target.rungs.some(({ actions }) => actions.includes(action));
 }

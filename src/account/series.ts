@@ -23,7 +23,7 @@ export const RANGES: Readonly<Record<StatsRange, { readonly tier: Tier; readonly
 
 export const KEPT_MS = TIERS.days.steps * DAY_MS;
 
-export const FIGURES = [
+const FIGURES = [
   'opened',
   'escalated',
   'repaired',

@@ -23,7 +23,7 @@ function incidentFigures({
   return { opened, escalated, repaired, meanRepairMs, longestRepairMs: longestRepairMs ?? null };
 }
 
-export function availabilityFigures({ upMs = 0, downMs = 0 }: Figures): AvailabilityFigures {
+function availabilityFigures({ upMs = 0, downMs = 0 }: Figures): AvailabilityFigures {
   return { availability: share(upMs, downMs), upMs, downMs };
 }
 

@@ -11,6 +11,9 @@ const FAILED = ['failed', 'unverified'];
 /** These do not follow the route for their class, so they teach nothing about it. */
 const UNROUTED: readonly string[] = [OWN_SOURCES.operator, OWN_SOURCES.disk, OWN_SOURCES.checks, OWN_SOURCES.daemon];
 
+/** The actor of a restart that a controller made by itself, which is no plan of ours. */
+const RESTART_POLICY = 'restart-policy';
+
 type Attempt = IncidentDetail['attempts'][number];
 
 /**
@@ -73,11 +76,9 @@ class Tally {
     if (incident.state === 'resolved') count(book, 'closed', outcomeOf(incident).toLowerCase());
   }
 
-  private attempt({ at, action, skill = action, actuator, actor, outcome, approvedBy }: Attempt): void {
+  private attempt({ at, action, skill = action, actuator, actor, outcome, approvedBy, input = {} }: Attempt): void {
     const { book, account, incident } = this;
-    const automatic =
-      actor === OWN_SOURCES.daemon ||
-      incident.timeline.some((entry) => entry.at === at && entry.reason === 'restarted-by-controller');
+    const automatic = actor === OWN_SOURCES.daemon || actor === RESTART_POLICY;
     const mark = { at, incident: incident.id, action: skill, actor, automatic, outcome };
     if (this.isNew(`began ${at} ${action} ${actuator}`)) {
       this.add(at, automatic ? { automatic: 1 } : { byPeople: 1 });
@@ -89,11 +90,13 @@ class Tally {
       );
     }
 
+    if (actor === RESTART_POLICY) return;
     const succeeded = SUCCEEDED.includes(outcome);
     if (!(succeeded || FAILED.includes(outcome)) || !this.isNew(`ended ${at} ${action} ${actuator}`)) return;
     this.add(at, succeeded ? { succeeded: 1 } : { failed: 1 });
     count(book, 'plans', skill, succeeded ? 'succeeded' : 'failed');
-    if (outcome === 'healthy' || outcome === 'failed')
+    // A route gives a skill no input, so a run that had some says nothing of what a route would do.
+    if ((outcome === 'healthy' || outcome === 'failed') && Object.keys(input).length === 0)
       this.trial(at, skill, succeeded ? 'fixed' : 'failed', !!approvedBy);
   }
 

@@ -60,7 +60,7 @@ export class AccountFeature implements Feature, AccountControl {
 
   private async answer<View>(ask: (answers: Answers, keeper: Bookkeeper) => View | Promise<View>): Promise<View> {
     const [answers, keeper] = await Promise.all([import('./account/answers.js'), this.opened()]);
-    keeper.settle();
+    await keeper.settle();
     return ask(answers, keeper);
   }
 }

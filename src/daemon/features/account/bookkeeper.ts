@@ -20,6 +20,7 @@ export class Bookkeeper {
   readonly uptime: Uptime;
   /** Open incidents that have changed since they were last tallied. */
   private readonly changed = new Set<string>();
+  private readonly unseen = new Set<string>();
   private readonly heartbeat = setInterval(() => this.write(), HEARTBEAT_MS).unref();
   private delay: NodeJS.Timeout | undefined;
   private writing = Promise.resolve();
@@ -42,13 +43,13 @@ export class Bookkeeper {
   }
 
   /** Brings the book up to this moment. */
-  settle(): void {
-    const { incidents } = this.host.loop.state;
-    for (const id of this.changed) {
-      const incident = incidents.get(id);
-      if (incident) this.tally(detail(incident));
+  async settle(): Promise<void> {
+    for (const id of [...this.changed]) {
+      const incident = this.host.loop.state.incidents.get(id);
+      if (this.changed.delete(id) && incident) this.tally(detail(incident));
+      // A flood of incidents must not hold up a respawn.
+      await new Promise(setImmediate);
     }
-    this.changed.clear();
     this.uptime.settle(this.moment());
   }
 
@@ -75,7 +76,7 @@ export class Bookkeeper {
     news.on('target', (name) => this.see(name));
     news.on('incident', ({ id, target }) => {
       this.changed.add(id);
-      this.see(target);
+      this.seeSoon(target);
       this.writeSoon();
     });
     news.on('closed', (incident) => {
@@ -128,6 +129,15 @@ export class Bookkeeper {
     }
   }
 
+  private seeSoon(name: string): void {
+    if (this.unseen.has(name)) return;
+    this.unseen.add(name);
+    setImmediate(() => {
+      this.unseen.delete(name);
+      this.see(name);
+    });
+  }
+
   private see(name: string): void {
     const { loop } = this.host;
     if (this.closed || name === UNMATCHED_ALERTS || name === OWN_SOURCES.daemon) return;
@@ -150,7 +160,7 @@ export class Bookkeeper {
     this.writing = this.writing
       .then(async () => {
         await this.catchUp();
-        this.settle();
+        await this.settle();
         prune(this.book, Date.now());
         await this.file.write(this.book);
         this.host.news.emit('changed', 'stats');
