@@ -1,0 +1,42 @@
+import { Redactor } from '../../text/redactor.js';
+import { inPrivateClone } from '../patch/clone.js';
+import { patchFingerprint } from '../patch/fingerprint.js';
+import { Refusal } from '../patch/refusal.js';
+import { Pulls } from './github.js';
+import { pushOnce } from './push.js';
+import type { DeliveryRefusal, DeliveryRequest, DeliveryResult } from './types.js';
+import { branchOf } from './wording.js';
+
+export type { DeliveryRequest, DeliveryResult } from './types.js';
+
+/** Pushes the approved patch and opens its pull request. It keeps no record: the remote and GitHub say what is done. */
+export async function deliver(request: DeliveryRequest): Promise<DeliveryResult> {
+  try {
+    return await attempt(request);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const redactor = new Redactor();
+    redactor.add([request.github.token ?? '']);
+    const { reason, message, retryAfterMs } = error as Refusal<DeliveryRefusal>;
+    return { ok: false, reason, message: redactor.clean(message, 500), retryAfterMs };
+  }
+}
+
+async function attempt(request: DeliveryRequest): Promise<DeliveryResult> {
+  const { patch, repo, github } = request;
+  const actual = patchFingerprint(patch.baseCommit, patch.diff);
+  if (actual !== request.approvedFingerprint || actual !== patch.fingerprint)
+    throw new Refusal('not-approved', `the patch ${actual.slice(0, 12)} is not the one that was approved`);
+
+  const branch = branchOf(request);
+  const push = (): Promise<string> => inPrivateClone(request, (clone) => pushOnce(clone, request));
+  if (repo.github === null) return { ok: true, branch, commit: await push(), pullRequest: null };
+  if (!github.token) throw new Refusal('no-token', `a pull request on ${repo.github} needs repair.github.token`);
+
+  // Asked first, so that a branch that was deleted with its pull request is not pushed again.
+  const pulls = new Pulls(request, repo.github, github.token);
+  const existing = await pulls.find();
+  if (existing) return { ok: true, branch, ...existing };
+  const commit = await push();
+  return { ok: true, branch, commit, pullRequest: (await pulls.open()).pullRequest };
+}

@@ -1,0 +1,117 @@
+import { request } from '@octokit/request';
+import { z } from 'zod';
+import { messageOf } from '../../text/errors.js';
+import { RETRY_MS } from '../patch/clone.js';
+import { Refusal } from '../patch/refusal.js';
+import type { DeliveryRequest, PullRequest } from './types.js';
+import { branchOf, wordingOf } from './wording.js';
+
+const TIMEOUT_MS = 30_000;
+const RATE_LIMIT_WAIT_MS = 60_000;
+const WAIT_MAX_MS = 24 * 3_600_000;
+
+const pullSchema = z.object({
+  number: z.int(),
+  html_url: z.url({ protocol: /^https?$/ }).max(500),
+  state: z.enum(['open', 'closed']),
+  merged_at: z.string().nullish(),
+  head: z.object({ ref: z.string(), sha: z.string().regex(/^[\da-f]{40,64}$/) }),
+});
+const failureSchema = z.object({
+  response: z.object({ status: z.number(), headers: z.record(z.string(), z.string()) }),
+});
+
+export interface Opened {
+  readonly pullRequest: PullRequest;
+  readonly commit: string;
+}
+
+/** The pull request of one delivery. */
+export class Pulls {
+  private readonly owner: string;
+  private readonly name: string;
+
+  constructor(
+    private readonly delivery: DeliveryRequest,
+    repository: string,
+    private readonly token: string,
+  ) {
+    [this.owner = '', this.name = ''] = repository.split('/');
+  }
+
+  /** A closed one counts: whoever closed it does not want another. */
+  async find(): Promise<Opened | null> {
+    const branch = branchOf(this.delivery);
+    const listed = await this.call('GET', { head: `${this.owner}:${branch}`, state: 'all' }, z.array(pullSchema));
+    const ours = listed.filter((pull) => pull.head.ref === branch);
+    const pull = ours.find(({ state }) => state === 'open') ?? ours[0];
+    return pull ? opened(pull) : null;
+  }
+
+  async open(): Promise<Opened> {
+    const { title, body } = wordingOf(this.delivery);
+    try {
+      return opened(
+        await this.call(
+          'POST',
+          { title, body, head: branchOf(this.delivery), base: this.delivery.repo.branch },
+          pullSchema,
+        ),
+      );
+    } catch (error) {
+      if (!(error instanceof Refusal && /pull request already exists/i.test(error.message))) throw error;
+      const existing = await this.find();
+      if (existing) return existing;
+      throw new Refusal('github-unreachable', 'GitHub has the pull request, but does not list it yet', RETRY_MS);
+    }
+  }
+
+  private async call<T>(method: 'GET' | 'POST', parameters: Record<string, string>, schema: z.ZodType<T>): Promise<T> {
+    const { github, signal } = this.delivery;
+    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const route: string = `${method} /repos/{owner}/{repo}/pulls`;
+    const response = await request(route, {
+      ...parameters,
+      owner: this.owner,
+      repo: this.name,
+      baseUrl: github.url.replace(/\/+$/, ''),
+      headers: {
+        authorization: `Bearer ${this.token}`,
+        'user-agent': 'remedyd',
+        accept: 'application/vnd.github+json',
+      },
+      request: { signal: signal ? AbortSignal.any([signal, timeout]) : timeout },
+    }).catch((error: unknown) => {
+      throw refusalOf(error);
+    });
+    const answer = schema.safeParse(response.data);
+    if (answer.success) return answer.data;
+    throw new Refusal('github-unreachable', `${github.url} did not answer as GitHub's REST API does`, RETRY_MS);
+  }
+}
+
+function opened({ number, html_url: url, state, merged_at: mergedAt, head }: z.output<typeof pullSchema>): Opened {
+  return { pullRequest: { number, url, state: mergedAt ? 'merged' : state }, commit: head.sha };
+}
+
+function refusalOf(error: unknown): Refusal {
+  const failure = failureSchema.safeParse(error);
+  if (!failure.success)
+    return new Refusal('github-unreachable', `no answer from GitHub: ${messageOf(error)}`, RETRY_MS);
+  const { status, headers } = failure.data.response;
+  const message = `GitHub answered ${status}: ${messageOf(error)}`;
+  const spent = headers['x-ratelimit-remaining'] === '0';
+  if (status === 429 || (status === 403 && (spent || 'retry-after' in headers || /rate limit/i.test(message)))) {
+    const resetMs = spent ? Number(headers['x-ratelimit-reset']) * 1000 - Date.now() : NaN;
+    const waitMs = [Number(headers['retry-after']) * 1000, resetMs].find(Number.isFinite) ?? RATE_LIMIT_WAIT_MS;
+    return new Refusal('rate-limited', message, Math.min(Math.max(waitMs, 1000), WAIT_MAX_MS));
+  }
+  if (status === 401 || status === 403 || status === 404)
+    return new Refusal(
+      'github-denied',
+      `${message}. Check the repository's name, and that the token may write pull requests`,
+    );
+  return status >= 500 || status === 408
+    ? new Refusal('github-unreachable', message, RETRY_MS)
+    : new Refusal('github-rejected', message);
+}

@@ -1,0 +1,84 @@
+import { GitError } from '../git.js';
+import { remoteRefusal, type Clone } from '../patch/clone.js';
+import { Refusal } from '../patch/refusal.js';
+import type { DeliveryRequest } from './types.js';
+import { branchOf, trailerOf, wordingOf } from './wording.js';
+
+/** How far back the patch's base is looked for on the target branch, and its commit on a branch that others added to. */
+const HISTORY_DEPTH = 1000;
+const AUTHOR = {
+  GIT_AUTHOR_NAME: 'remedyd',
+  GIT_AUTHOR_EMAIL: 'remedyd@localhost',
+  GIT_COMMITTER_NAME: 'remedyd',
+  GIT_COMMITTER_EMAIL: 'remedyd@localhost',
+};
+
+/** Sees to it that the remote has the patch's branch, and answers with the patch's commit on it. */
+export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<string> {
+  const { repo, patch } = request;
+  if (!clone.checkout.remote) throw new Refusal('no-remote', `${repo.path} has no remote ${repo.remote} to push to`);
+  const earlier = await pushedBefore(clone, request);
+  if (earlier !== null) return earlier;
+
+  let tip = await clone.fetchTip();
+  if (tip !== patch.baseCommit) {
+    tip = await clone.fetchTip(HISTORY_DEPTH);
+    // A push would otherwise bring back commits that were taken off the branch.
+    if (!(await clone.git(['rev-list', tip])).split('\n').includes(patch.baseCommit))
+      throw new Refusal('conflict', `${repo.branch} no longer holds ${patch.baseCommit}, on which the patch was made`);
+    await applyAt(clone, tip, request);
+  }
+
+  // The commit goes on the base that was proved, wherever the tip is by now.
+  await applyAt(clone, patch.baseCommit, request);
+  const tree = await clone.git(['write-tree']);
+  const commit = await clone.git(['commit-tree', tree, '-p', patch.baseCommit], {
+    input: wordingOf(request).commit,
+    env: AUTHOR,
+  });
+  try {
+    await clone.transfer([
+      'push',
+      '--quiet',
+      '--no-follow-tags',
+      'origin',
+      `${commit}:refs/heads/${branchOf(request)}`,
+    ]);
+    return commit;
+  } catch (error) {
+    // Another try may have won the race, or only the answer was lost.
+    const raced = await pushedBefore(clone, request);
+    if (raced !== null) return raced;
+    if (error instanceof GitError && error.message.includes('rejected]'))
+      throw new Refusal('push-rejected', error.message);
+    throw remoteRefusal(error);
+  }
+}
+
+async function pushedBefore(clone: Clone, request: DeliveryRequest): Promise<string | null> {
+  const branch = branchOf(request);
+  const head = await clone.fetch('origin', `refs/heads/${branch}`, HISTORY_DEPTH);
+  if (head === null) return null;
+  const { baseCommit, fingerprint } = request.patch;
+  const marked = await clone.git(['rev-list', '--parents', `--grep=^${trailerOf(fingerprint)}$`, head]);
+  const commit = marked
+    .split('\n')
+    .find((line) => line.endsWith(` ${baseCommit}`))
+    ?.split(' ')[0];
+  if (commit !== undefined) {
+    // Anyone can write the trailer, so the content decides.
+    await applyAt(clone, baseCommit, request);
+    if ((await clone.git(['write-tree'])) === (await clone.git(['rev-parse', `${commit}^{tree}`]))) return commit;
+  }
+  throw new Refusal('branch-taken', `the remote has a branch ${branch} that does not hold the approved patch`);
+}
+
+async function applyAt(clone: Clone, commit: string, { patch, repo }: DeliveryRequest): Promise<void> {
+  await clone.git(['read-tree', commit]);
+  try {
+    await clone.git(['apply', '--cached', '--whitespace=nowarn', '--no-ignore-whitespace'], { input: patch.diff });
+  } catch (error) {
+    if (!(error instanceof GitError && error.kind === 'failed')) throw error;
+    throw new Refusal('conflict', `the patch no longer applies to ${repo.branch}: ${error.message}`);
+  }
+}
