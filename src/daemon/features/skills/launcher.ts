@@ -12,10 +12,10 @@ const POLL_MS = 100;
 const KILL_WAIT_MS = 5000;
 
 /**
- * The shell stays for as long as the command does, and its `$0` is a label by which the next daemon knows the step.
+ * The shell stays for as long as the command does, and its `$1` is a label by which the next daemon knows the step.
  * That takes no file, so it holds on a full disk, and what a finished step left in the background does not carry it.
  */
-const HOLDER = '(exec "$@"); exit $?';
+const HOLDER = '(shift; exec "$@"); exit $?';
 /** The limit is on data and not on address space, of which runtimes reserve far more than they use. */
 const LIMITED = 'ulimit -d "$1" && shift && exec nice -n "$@"';
 
@@ -57,11 +57,11 @@ export class Launcher {
       : [];
     const exec = { cwd, env: { ...env, REMEDYD_STEP: step }, timeoutMs, commands: {}, everyMs: null };
     const known = factsOf(target, skill as ExecCommand, { attempt, incident: incident.id, class: incident.class });
-    return run(['/bin/sh', '-c', HOLDER, label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
+    return run(['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
   }
 
   private recognise(machine: Machine, entry: Entry): Survivor | null {
-    const prefix = `/bin/sh -c ${HOLDER} ${this.mark}:`;
+    const prefix = `/bin/sh -c ${HOLDER} sh ${this.mark}:`;
     const line = machine.table.commandLine(entry.pid);
     const [, deadline, skill, target] =
       (line.startsWith(prefix) && /^(\d+):([\w.-]+):([\w.-]+) /.exec(line.slice(prefix.length))) || [];
