@@ -11,8 +11,6 @@ export const BUNDLE_CHECKS = {
 } as const;
 export type CheckName = (typeof BUNDLE_CHECKS)[BundleName][number];
 
-export const CHECK_NAMES: readonly CheckName[] = Object.values(BUNDLE_CHECKS).flat();
-
 /** From the worst to the best. `skipped` had nothing to look at, and only `failed` opens an incident. */
 export const CHECK_STATUSES = ['failed', 'warning', 'passed', 'skipped'] as const;
 export type CheckStatus = (typeof CHECK_STATUSES)[number];

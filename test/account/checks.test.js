@@ -22,11 +22,14 @@ t.test('behaviour', async (t) => {
   t.same(statuses(checkFlapping([{ reopenings: 2 }])), ['passed']);
   t.same(statuses(checkFlapping([{ reopenings: 3 }])), ['failed']);
 
-  const remedies = (results, nowMs = 0) => {
-    const trials = results.split(' ').map((result) => ({ atMs: 0, action: 'restart', class: 'crash', result }));
-    return checkFailingRemedies(new Map([['api', trials]]), nowMs)[0].status;
+  const remedies = (results, nowMs = 0, state = 'escalated') => {
+    const trials = results
+      .split(' ')
+      .map((result) => ({ incident: '1', atMs: 0, action: 'restart', class: 'crash', result }));
+    return checkFailingRemedies(new Map([['api', trials]]), [{ id: '1', state }], nowMs)[0].status;
   };
   t.equal(remedies('fixed failed failed failed'), 'failed');
+  t.equal(remedies('failed failed failed', 0, 'watching'), 'warning');
   t.equal(remedies('failed failed failed fixed'), 'passed');
   t.equal(remedies('failed failed failed', 2 * 86_400_000), 'passed');
 });

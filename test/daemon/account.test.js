@@ -101,7 +101,7 @@ t.test('a lesson is drawn, can be taken as it stands, and then goes', async (t) 
   );
   t.same((await site.get('/targets/db/explain?class=crash')).route, ['restart', 'redeploy']);
   t.match((await site.api('POST', '/checks/behaviour/run')).body.checks[1].last, {
-    status: 'failed',
+    status: 'warning',
     summary: /db: restart for crash has failed 3/,
   });
 

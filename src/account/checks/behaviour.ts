@@ -24,17 +24,29 @@ export function checkStalledPlans(incidents: readonly Incident[], now: number, s
   return orElse(findings, 'plans', `none has stood still for ${formatDuration(stalledAfterMs)}`);
 }
 
-export function checkFailingRemedies(byTarget: ReadonlyMap<string, readonly Trial[]>, wallMs: number): CheckFinding[] {
+/** Once the problem has gone by other means, there is no need to wake anybody. */
+export function checkFailingRemedies(
+  byTarget: ReadonlyMap<string, readonly Trial[]>,
+  incidents: readonly Incident[],
+  wallMs: number,
+): CheckFinding[] {
+  const unmended = new Set(incidents.filter(({ state }) => state !== 'watching').map(({ id }) => id));
   const findings = [...byTarget].flatMap(([target, trials]) => {
-    const streaks = new Map<string, number>();
-    for (const { atMs, action, class: cause, result } of trials) {
+    const streaks = new Map<string, string[]>();
+    for (const { incident, atMs, action, class: cause, result } of trials) {
       if (result === 'rejected' || atMs < wallMs - RECENT_MS) continue;
       const remedy = `${action} for ${cause}`;
-      streaks.set(remedy, result === 'failed' ? (streaks.get(remedy) ?? 0) + 1 : 0);
+      streaks.set(remedy, result === 'failed' ? [...(streaks.get(remedy) ?? []), incident] : []);
     }
     return [...streaks]
-      .filter(([, failures]) => failures >= FAILURES_IN_A_ROW)
-      .map(([remedy, failures]) => finding(target, 'failed', `${remedy} has failed ${failures} times in a row`));
+      .filter(([, ids]) => ids.length >= FAILURES_IN_A_ROW)
+      .map(([remedy, ids]) =>
+        finding(
+          target,
+          ids.some((id) => unmended.has(id)) ? 'failed' : 'warning',
+          `${remedy} has failed ${ids.length} times in a row`,
+        ),
+      );
   });
   return orElse(findings, 'remedies', `none has failed ${FAILURES_IN_A_ROW} times in a row in the last day`);
 }

@@ -58,7 +58,7 @@ const CHECKS: Record<CheckName, Check> = {
     checkStalledPlans(openIncidents(host), host.loop.now(), host.settings().checks.stalledAfterMs),
   ),
   'failing-remedies': sparingHeld(async (host) =>
-    checkFailingRemedies(await host.features.account.trials(), Date.now()),
+    checkFailingRemedies(await host.features.account.trials(), openIncidents(host), Date.now()),
   ),
   flapping: sparingHeld((host) => checkFlapping(openIncidents(host))),
 };
