@@ -1,3 +1,12 @@
-import type { Registry } from '../registry.js';
+import { lazy, type Registry } from '../registry.js';
 
-export function registerInvestigation(_registry: Registry): void {}
+const verbs = (): Promise<typeof import('../investigation.js')> => import('../investigation.js');
+
+export function registerInvestigation({ verb }: Registry): void {
+  verb('investigate <incident>', 'look for the cause of an incident now, and print what is found')
+    .option('--no-wait', 'return as soon as it is queued')
+    .action(lazy(verbs, (v) => v.investigate));
+  verb('models', 'check that each configured model can be reached; spends no tokens').action(
+    lazy(verbs, (v) => v.models),
+  );
+}

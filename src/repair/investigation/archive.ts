@@ -1,0 +1,44 @@
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Investigation } from '../../contracts/investigation-views.js';
+import { codeOf } from '../../text/errors.js';
+
+const KEEP = 500;
+const VERSION = 1;
+const ID = /^\d{1,15}$/;
+
+const folderOf = (stateDir: string): string => join(stateDir, 'investigations');
+
+/** Null if there is none, or its file is damaged: it can always be made again. */
+export async function readInvestigation(stateDir: string, incident: string): Promise<Investigation | null> {
+  if (!ID.test(incident)) return null;
+  try {
+    const text = await readFile(join(folderOf(stateDir), `${incident}.json`), 'utf8');
+    const { v, investigation } = JSON.parse(text) as { v?: unknown; investigation?: Investigation };
+    return v === VERSION && investigation?.incident === incident ? investigation : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Keeps this one, those of `open` incidents, and the newest of the rest. */
+export async function writeInvestigation(
+  stateDir: string,
+  investigation: Investigation,
+  open: ReadonlySet<string>,
+  keep = KEEP,
+): Promise<void> {
+  const folder = folderOf(stateDir);
+  // Not its parents: a state folder that was removed must not come back without its lock.
+  await mkdir(folder, 0o700).catch((error: unknown) => {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  });
+  const temporary = join(folder, 'writing.tmp');
+  await writeFile(temporary, JSON.stringify({ v: VERSION, investigation }), { mode: 0o600, flush: true });
+  await rename(temporary, join(folder, `${investigation.incident}.json`));
+
+  const ids = (await readdir(folder)).map((name) => name.replace(/\.json$/, '')).filter((id) => ID.test(id));
+  const old = ids.sort((a, b) => Number(b) - Number(a)).slice(keep);
+  for (const id of old)
+    if (id !== investigation.incident && !open.has(id)) await rm(join(folder, `${id}.json`), { force: true });
+}

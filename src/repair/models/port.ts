@@ -1,0 +1,24 @@
+import type { ModelSettings } from '../../contracts/investigation-settings.js';
+import type { ModelFailure } from '../../contracts/investigation-views.js';
+
+export interface Prompt {
+  /** Our own words only. */
+  readonly system: string;
+  readonly user: string;
+  readonly schema: Readonly<Record<string, unknown>>;
+}
+
+export interface Failure {
+  readonly failure: ModelFailure;
+  /** It may quote the server, so it is outside text. */
+  readonly detail: string;
+}
+
+export type Completion = { readonly text: string } | Failure;
+
+/** One protocol. A request is made once, and what goes wrong is thrown as its library throws it. */
+export interface Provider {
+  complete(model: ModelSettings, prompt: Prompt): Promise<Completion>;
+  /** Null if the server knows the model, or else why not. */
+  lacks(model: ModelSettings): Promise<string | null>;
+}
