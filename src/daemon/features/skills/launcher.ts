@@ -3,7 +3,6 @@ import { factsOf } from '../../../actuators/exec/facts.js';
 import { run } from '../../../actuators/exec/run.js';
 import { openHost, type Host as Machine } from '../../../actuators/process/host.js';
 import { isAlive, type Entry } from '../../../actuators/process/table.js';
-import type { ExecCommand } from '../../../contracts/rung-settings.js';
 import type { StepRequest } from '../../../contracts/skill.js';
 import type { Ending, Job } from '../../../skills/port.js';
 import type { Host } from '../feature.js';
@@ -55,8 +54,8 @@ export class Launcher {
     const limited = limits
       ? ['/bin/sh', '-c', LIMITED, 'sh', String(Math.ceil(limits.memoryBytes / 1024)), String(limits.nice)]
       : [];
-    const exec = { cwd, env: { ...env, REMEDYD_STEP: step }, timeoutMs, commands: {}, everyMs: null };
-    const known = factsOf(target, skill as ExecCommand, { attempt, incident: incident.id, class: incident.class });
+    const exec = { cwd, env: { ...env, REMEDYD_STEP: step }, timeoutMs };
+    const known = factsOf(target, skill, { attempt, incident: incident.id, class: incident.class });
     return run(['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
   }
 
