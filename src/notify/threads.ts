@@ -154,9 +154,12 @@ export class Threads {
     } else if (thread.repeats < channel.repeat.times) {
       const repeats = thread.repeats + 1;
       const again = composeReminder(this.owner.sender(), page, thread.page, `r${repeats}`, 'Still unacknowledged');
-      this.save(id, { ...thread, repeats, since, sent: [...thread.sent, again.id].slice(-SENT_MAX) });
       // A backlog of one page, said several times, would help nobody when the channel comes back.
-      if (!this.owner.outbox.lane(thread.channel)?.holds(thread.topic)) this.send(thread, again);
+      const lane = this.owner.outbox.lane(thread.channel);
+      const stuck = lane?.tally.view.state === 'failing' && lane.holds(thread.topic);
+      const sent = stuck ? thread.sent : [...thread.sent, again.id].slice(-SENT_MAX);
+      this.save(id, { ...thread, repeats, since, sent });
+      if (!stuck) this.send(thread, again);
     } else {
       this.passOn(id, thread, unanswered, `unacknowledged on ${thread.channel}`);
     }

@@ -39,6 +39,22 @@ t.test(
   ),
 );
 
+t.test(
+  'NATS gets a page for each incident of a group, and is listed among the channels',
+  onNats({ ...WATCHED, grouping: { min: 2, wait: '10m' } }, async (t, { site, peer }) => {
+    await site.diagnose(LOAD);
+    await site.diagnose({ ...LOAD, target: 'other' });
+    await site.until(() => peer.pages.length === 2);
+    t.notOk(peer.pages.some(({ group }) => group));
+    const listed = async () => (await site.get('/channels')).channels.find(({ delivered }) => delivered === 2);
+    t.match(await site.until(listed), { name: 'remedyd-nats', kind: 'nats', state: 'ok' });
+
+    await site.stop();
+    const told = site.hook.pages().reduce((sum, { group }) => sum + (group?.count ?? 1), 0);
+    t.equal(told, 2, 'a shutdown sends what was being gathered');
+  }),
+);
+
 t.test('a page is retried after 500 and 429 under one id, and its resolution does not overtake it', async (t) => {
   const site = await running(t, WATCHED);
   const refusals = [[500], [429, { 'retry-after': '1' }]];

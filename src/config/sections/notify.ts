@@ -76,7 +76,7 @@ export const notify: Section<NotifySettings> = {
     const pulse = typeof heartbeat === 'string' ? { url: heartbeat, every: null } : heartbeat;
     return {
       channels: new Map(declared.map(([name, channel]) => [name, resolveChannel(channel, standbys.has(name))])),
-      grouping: { enabled: grouping?.enabled ?? true, min: grouping?.min ?? 3, waitMs: grouping?.wait ?? 3000 },
+      grouping: { enabled: grouping?.enabled ?? true, min: grouping?.min ?? 5, waitMs: grouping?.wait ?? 3000 },
       heartbeat: pulse ? { url: pulse.url, everyMs: pulse.every ?? 60_000 } : null,
     };
   },
