@@ -5,6 +5,7 @@ import { codeOf } from '../text/errors.js';
 import { Answer, refuse } from './answer.js';
 import { NO_ANSWER, type Feed } from './feed.js';
 import type { AnswerHeaders } from './headers.js';
+import type { PayloadRoute } from './payload-route.js';
 import type { Upstream, Waiter } from './upstream.js';
 import { tunnel } from './websocket.js';
 
@@ -21,6 +22,8 @@ export interface Call {
   readonly headers: string[];
   readonly hasBody: boolean;
   readonly kind: 'plain' | 'expects-continue' | 'websocket';
+  /** The whole body, where it has been read already. */
+  readonly body?: Buffer;
 }
 
 type Controller = Dispatcher.DispatchController;
@@ -32,6 +35,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   private sent: Controller | null = null;
   private body: PassThrough | null = null;
   private answer: Answer | null = null;
+  private sample: ((status: number) => void) | undefined;
   private replays = 0;
   /** The upstream has read this request and then hung up, so this may be what kills it. */
   private suspect = false;
@@ -42,6 +46,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
     private readonly request: IncomingMessage,
     private readonly response: ServerResponse,
     private readonly call: Call,
+    private readonly sampled?: PayloadRoute,
   ) {
     response.on('close', () => this.clientLeft());
   }
@@ -53,11 +58,11 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   }
 
   released(): void {
-    const { method, path, headers, hasBody, kind } = this.call;
+    const { method, path, headers, hasBody, kind, body } = this.call;
     // undici destroys the body of a request that fails, so it gets a stand-in, which is fed only once it is sent.
-    this.body = hasBody ? new PassThrough().on('error', () => undefined) : null;
+    this.body = hasBody && !body ? new PassThrough().on('error', () => undefined) : null;
     const upgrade = kind === 'websocket' ? 'websocket' : null;
-    this.parts.upstream.send({ method, path, headers, body: this.body, upgrade }, this);
+    this.parts.upstream.send({ method, path, headers, body: body ?? this.body, upgrade }, this);
   }
 
   turnedAway(): void {
@@ -73,6 +78,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
     if (!this.body) return;
     if (this.call.kind === 'expects-continue') this.response.writeContinue();
     this.request.pipe(this.body);
+    this.sample = this.sampled?.tap(this.request);
   }
 
   onRequestUpgrade(_: Controller, status: number, headers: AnswerHeaders, socket: Duplex): void {
@@ -148,7 +154,11 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   /** `outcome` is null where it says nothing about the upstream. */
   private finish(outcome: number | null): void {
     this.over = true;
-    if (outcome !== null) this.parts.feed.record(this.call.method, this.call.path, outcome);
+    if (outcome !== null) {
+      this.parts.feed.record(this.call.method, this.call.path, outcome);
+      if (this.call.body) this.sampled?.sample([this.call.body], outcome);
+      else this.sample?.(outcome);
+    }
     // A client that is still sending may not read its answer until the rest has been taken.
     if (this.body) this.request.unpipe(this.body).resume();
   }

@@ -4,6 +4,7 @@ import type { ProxySettings } from '../contracts/detector-settings.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { Feed } from './feed.js';
 import { proxyFiles } from './files.js';
+import { Payloads } from './payloads.js';
 import { createFront } from './server.js';
 import { Shedder } from './shedder.js';
 import { Upstream } from './upstream.js';
@@ -26,12 +27,13 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
   const upstream = new Upstream(settings, say);
   const feed = new Feed(files, say);
   const shedder = new Shedder(files, settings.shed, say);
-  const server = createFront({ upstream, feed, shedder }, settings.hold.timeoutMs);
+  const payloads = new Payloads(stateDir, target, say);
+  const server = createFront({ upstream, feed, shedder, payloads }, settings.hold.timeoutMs);
   const { host, port } = settings.listen;
   const address = `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
-  // Before the first request, so that a restart makes no gap in a shed.
-  await shedder.load();
+  // Before the first request, so that a restart makes no gap in a shed or a stopgap.
+  await Promise.all([shedder.load(), payloads.load()]);
   try {
     await once(server.listen({ host, port, backlog: 4096 }), 'listening');
   } catch (cause) {
@@ -40,6 +42,7 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
   }
   server.on('error', (error) => say(`cannot accept a connection: ${error.message}`));
   void shedder.follow();
+  void payloads.follow();
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   say(`listening on ${address}, in front of ${settings.upstream}`);
 

@@ -5,9 +5,11 @@ import { refuse } from './answer.js';
 import { Exchange, type Call } from './exchange.js';
 import type { Feed } from './feed.js';
 import { requestHeaders } from './headers.js';
+import type { Payloads } from './payloads.js';
 import type { Shedder } from './shedder.js';
 import { MAX_HEADER_BYTES, type Upstream } from './upstream.js';
 import { declineUpgrade, handshakeResponse } from './websocket.js';
+import { mendThenPass } from './whole-body.js';
 
 /** How long a client may take to send its request, beyond the time for which it may be held. */
 const UPLOAD_MS = 10 * 60_000;
@@ -19,6 +21,7 @@ interface Parts {
   readonly upstream: Upstream;
   readonly feed: Feed;
   readonly shedder: Shedder;
+  readonly payloads: Payloads;
 }
 
 /** The side that clients see. It has no listener for CONNECT, so Node.js hangs up on one. */
@@ -45,7 +48,12 @@ export function createFront(parts: Parts, holdMs: number): Server {
       refuse(response, 503, 'This route is paused while the service is short of room.', shedMs);
       return;
     }
-    new Exchange(parts, request, response, call).start();
+    const route = call.hasBody ? parts.payloads.routeOf(request, call.method, call.path) : undefined;
+    if (route?.mends)
+      mendThenPass(route, request, response, call, (read) =>
+        new Exchange(parts, request, response, read, route).start(),
+      );
+    else new Exchange(parts, request, response, call, route).start();
   }
 
   server.on('request', (request, response) => serve(request, response, 'plain'));

@@ -1,5 +1,171 @@
-import type { Route } from '../route.js';
+import {
+  approvalSchema,
+  manualRepairSchema,
+  POSTED_SAMPLES_MAX_BYTES,
+  proposalRequestSchema,
+  rejectionSchema,
+  replayRequestSchema,
+  samplesRequestSchema,
+  stopgapRequestSchema,
+  type ApprovalRequest,
+  type ManualRepairRequest,
+  type ProposalRequest,
+  type ReplayRequest,
+} from '../../contracts/transform.js';
+import type {
+  ProposalList,
+  ProposalReceipt,
+  ProposalView,
+  ReplayView,
+  SamplesReceipt,
+  TransformsExport,
+  TransformsView,
+} from '../../contracts/transforms-views.js';
+import { bodyOf, ok, type Route } from '../route.js';
 
-export type TransformsControl = object;
+/** Each method refuses with an HttpError. */
+export interface TransformsDesk {
+  view(incident: string): Promise<TransformsView>;
+  export(incident: string): Promise<TransformsExport>;
+  /** The body is passed on unread: it is raw traffic, and may be large. */
+  addSamples(target: string, body: Uint8Array): Promise<SamplesReceipt>;
+  replay(incident: string, request: ReplayRequest): Promise<ReplayView>;
+  recordManualRepair(incident: string, request: ManualRepairRequest, actor: string): Promise<TransformsView>;
+  propose(incident: string, request: ProposalRequest, actor: string): Promise<ProposalReceipt>;
+  list(): ProposalList;
+  proposal(id: string): ProposalView;
+  approve(id: string, request: ApprovalRequest, actor: string): Promise<ProposalView>;
+  reject(id: string, why: string | null, actor: string): Promise<ProposalView>;
+  deliver(id: string): Promise<ProposalView>;
+  switchOn(id: string, duration: string | null, actor: string): Promise<ProposalView>;
+  switchOff(id: string, actor: string): Promise<ProposalView>;
+}
 
-export const TRANSFORMS_ROUTES: readonly Route[] = [];
+export interface TransformsControl {
+  desk(): Promise<TransformsDesk>;
+}
+
+type Work = (desk: TransformsDesk, id: string, body: Uint8Array, actor: string) => object | Promise<object>;
+
+function atDesk(work: Work): Route['answer'] {
+  return async ({ control, params: [id = ''], body, actor }) =>
+    ok(await work(await control.transforms.desk(), id, body, actor));
+}
+
+export const TRANSFORMS_ROUTES: readonly Route[] = [
+  {
+    method: 'POST',
+    path: '/api/v1/targets/{name}/samples',
+    role: 'diagnoser',
+    summary: 'Add request bodies of a route that has a schema. They are redacted before they are stored.',
+    request: samplesRequestSchema,
+    maxBytes: POSTED_SAMPLES_MAX_BYTES,
+    response: 'SamplesReceipt',
+    answer: atDesk((desk, name, body) => desk.addSamples(name, body)),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/incidents/{id}/transforms',
+    role: 'viewer',
+    summary: "An incident's dataset, transform proposals and manual repairs.",
+    response: 'TransformsView',
+    answer: atDesk((desk, id) => desk.view(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/transforms',
+    role: 'operator',
+    summary: 'Ask for a transform proposal, or submit a candidate.',
+    request: proposalRequestSchema,
+    response: 'ProposalReceipt',
+    async answer({ control, params: [id = ''], body, actor }) {
+      const receipt = await (await control.transforms.desk()).propose(id, bodyOf(proposalRequestSchema, body), actor);
+      return { status: receipt.duplicate ? 200 : 202, body: receipt };
+    },
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/incidents/{id}/transforms/export',
+    role: 'viewer',
+    summary: 'The same, with the redacted samples and the patches.',
+    response: 'TransformsExport',
+    answer: atDesk((desk, id) => desk.export(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/replay',
+    role: 'operator',
+    summary: "Replay an incident's samples, as they are or through operations.",
+    request: replayRequestSchema,
+    response: 'ReplayView',
+    answer: atDesk((desk, id, body) => desk.replay(id, bodyOf(replayRequestSchema, body))),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/manual-repairs',
+    role: 'operator',
+    summary: 'Record a repair that was made by hand.',
+    request: manualRepairSchema,
+    response: 'TransformsView',
+    answer: atDesk((desk, id, body, actor) => desk.recordManualRepair(id, bodyOf(manualRepairSchema, body), actor)),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/transforms',
+    role: 'viewer',
+    summary: 'Transform proposals, newest first.',
+    response: 'ProposalList',
+    answer: atDesk((desk) => desk.list()),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/transforms/{id}',
+    role: 'viewer',
+    summary: 'One transform proposal.',
+    response: 'ProposalView',
+    answer: atDesk((desk, id) => desk.proposal(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/approve',
+    role: 'reviewer',
+    summary: 'Approve a proposal by its fingerprints, which starts the delivery of its patch.',
+    request: approvalSchema,
+    response: 'ProposalView',
+    answer: atDesk((desk, id, body, actor) => desk.approve(id, bodyOf(approvalSchema, body), actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/reject',
+    role: 'reviewer',
+    summary: 'Reject a proposal, or withdraw one that was approved.',
+    request: rejectionSchema,
+    response: 'ProposalView',
+    answer: atDesk((desk, id, body, actor) => desk.reject(id, bodyOf(rejectionSchema, body).why ?? null, actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/deliver',
+    role: 'reviewer',
+    summary: 'Try again to deliver an approved patch. It is delivered only once.',
+    response: 'ProposalView',
+    answer: atDesk((desk, id) => desk.deliver(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/stopgap-on',
+    role: 'reviewer',
+    summary: 'Have the proxy apply an approved transform for a while.',
+    request: stopgapRequestSchema,
+    response: 'ProposalView',
+    answer: atDesk((desk, id, body, actor) => desk.switchOn(id, bodyOf(stopgapRequestSchema, body).for ?? null, actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/stopgap-off',
+    role: 'reviewer',
+    summary: 'End a stopgap early.',
+    response: 'ProposalView',
+    answer: atDesk((desk, id, _, actor) => desk.switchOff(id, actor)),
+  },
+];

@@ -1,0 +1,82 @@
+import { HttpError } from '../../../api/route.js';
+import type { ProposalView } from '../../../contracts/transforms-views.js';
+import { actionsOf, viewOf, type Proposal } from '../../../repair/transforms/proposal.js';
+import type { Proposals } from '../../../repair/transforms/proposals.js';
+import { Refused } from '../../../repair/transforms/refusal.js';
+import type { Worker } from '../../../repair/transforms/worker.js';
+import { digest } from '../../../text/digest.js';
+import { messageOf } from '../../../text/errors.js';
+import type { Host } from '../feature.js';
+
+export const REPAIR_OFF = 'transforms are switched off by repair.enabled';
+
+export interface Context {
+  readonly host: Host;
+  readonly closing: AbortSignal;
+  readonly proposals: Proposals;
+  /** Two lanes, so that nobody waits for an answer behind a slow remote. */
+  readonly quick: Worker;
+  readonly slow: Worker;
+}
+
+/** Lets one piece of work finish before the next begins. */
+export class Turns {
+  private last: Promise<unknown> = Promise.resolve();
+
+  take<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.last.then(work);
+    this.last = result.catch(() => undefined);
+    return result;
+  }
+}
+
+/** Changes whenever the same candidate could get another verdict, short of a change in the repository. */
+export function basisOf({ host }: Context, target: string, { id, route }: Proposal['dataset']): string {
+  const { transforms, repair } = host.settings();
+  const own = transforms.targets.get(target);
+  const schema = own?.routes.find((each) => each.route === route)?.schema;
+  return digest([
+    id,
+    schema,
+    transforms.maxOperations,
+    own?.protectedFields,
+    own?.handlers.get(route),
+    repair.repos.get(target),
+  ]);
+}
+
+export function hasProxy({ host }: Context, { target, route }: Proposal): boolean {
+  const { targets, transforms } = host.settings();
+  return Boolean(
+    targets.get(target)?.proxy && transforms.targets.get(target)?.routes.some((each) => each.route === route),
+  );
+}
+
+export function show(context: Context, proposal: Proposal): ProposalView {
+  return viewOf(
+    proposal,
+    context.host.settings().repair.enabled ? actionsOf(proposal, hasProxy(context, proposal)) : [],
+  );
+}
+
+export function inBackground({ host, closing }: Context, what: string, work: Promise<unknown>): void {
+  work.catch((error: unknown) => {
+    if (!closing.aborted) host.log.warn({}, `${what}: ${messageOf(error)}`);
+  });
+}
+
+export function tooMany(reason: string, message: string, waitMs: number): HttpError {
+  const seconds = Math.max(1, Math.ceil(waitMs / 1000));
+  return new HttpError(429, reason, `${message}; try again in ${seconds}s`, { 'retry-after': String(seconds) });
+}
+
+const STATUS: Readonly<Record<string, number>> = {
+  ...{ malformed: 400, invalid: 400, 'too-deep': 400, 'unknown-route': 400, 'too-large': 413 },
+  ...{ 'not-stored': 503, 'work-failed': 503, 'timed-out': 503, interrupted: 503 },
+};
+
+export function asHttpError({ host }: Context, error: unknown): unknown {
+  if (!(error instanceof Refused)) return error;
+  if (error.reason === 'busy') return tooMany(error.reason, error.message, 10_000);
+  return new HttpError(STATUS[error.reason] ?? 409, error.reason, host.redactor.clean(error.message, 500));
+}

@@ -1,0 +1,114 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { EACH, isObject, pointerOf } from '../../contracts/transform-operations.js';
+import type { RouteSchema } from '../../contracts/transforms-settings.js';
+import type { Dataset, DatasetView, FaultView, Sample } from '../../contracts/transforms-views.js';
+import { poolOf, readPool, type Kind } from '../../payload/pool.js';
+import { sentenceOf, type Validator } from '../../payload/schema.js';
+import { canonical, foldersOf, sha256, writeDurably } from './files.js';
+import { Refused } from './refusal.js';
+
+/** For failing samples, and as much for passing ones. */
+const SIDE_MAX_SAMPLES = 5000;
+const SIDE_MAX_CHARS = 4 * 2 ** 20;
+const FAULTS_SHOWN = 10;
+
+/** Where an incident's samples are to be found. */
+export interface Source {
+  readonly stateDir: string;
+  readonly target: string;
+  readonly declared: RouteSchema;
+  /** Failing samples from outside this stretch of wall time are another incident's. */
+  readonly fromMs: number;
+  readonly untilMs: number;
+  /** The dataset that it has had so far. */
+  readonly earlier: string | null;
+}
+
+/** The newest samples, and all that the incident had before, so that asking again never gets rid of a counterexample. */
+export async function gather({ stateDir, target, declared, fromMs, untilMs, earlier }: Source): Promise<Dataset> {
+  const pool = poolOf(stateDir, target, declared);
+  const bodies = async (kind: Kind): Promise<unknown[]> =>
+    (await readPool(pool, kind))
+      .filter(({ time }) => (kind === 'passing' || time >= fromMs) && time <= untilMs)
+      .map(({ body }) => body);
+  const before = earlier === null ? null : await readDataset(stateDir, earlier).catch(() => null);
+  const kept =
+    before?.route === declared.route && canonical(before.schema) === canonical(declared.schema) ? before : null;
+  const failing = await bodies('failing');
+  return {
+    v: 1,
+    target,
+    route: declared.route,
+    schema: declared.schema,
+    failing: distinct(kept?.failing ?? [], failing.length > 0 ? failing : await bodies('refused')),
+    passing: distinct(kept?.passing ?? [], await bodies('passing')),
+  };
+}
+
+function distinct(kept: readonly Sample[], added: readonly unknown[]): Sample[] {
+  const samples = new Map<string, Sample>();
+  let chars = 0;
+  for (const body of [...kept.map((sample) => sample.body), ...added]) {
+    const text = canonical(body);
+    if (samples.has(text)) continue;
+    chars += text.length;
+    if (samples.size >= SIDE_MAX_SAMPLES || chars > SIDE_MAX_CHARS) break;
+    samples.set(text, { id: `s-${sha256(text).slice(0, 12)}`, body });
+  }
+  return [...samples.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+const fileOf = (stateDir: string, id: string): string => join(foldersOf(stateDir).datasets, `${id}.json`);
+
+export const idOf = (dataset: Dataset): string => sha256(JSON.stringify(dataset));
+
+export function writeDataset(stateDir: string, dataset: Dataset): Promise<void> {
+  return writeDurably(fileOf(stateDir, idOf(dataset)), JSON.stringify(dataset));
+}
+
+export async function readDataset(stateDir: string, id: string): Promise<Dataset> {
+  const text = await readFile(fileOf(stateDir, id), 'utf8').catch(() => '');
+  if (sha256(text) !== id)
+    throw new Refused('dataset-damaged', `the dataset ${id.slice(0, 12)} is missing or has been altered`);
+  return JSON.parse(text) as Dataset;
+}
+
+export function describeDataset(dataset: Dataset, validator: Validator): DatasetView {
+  const faults = new Map<string, FaultView>();
+  for (const fault of dataset.failing.flatMap(({ body }) => validator.faults(body))) {
+    const { path, problem } = fault;
+    faults.set(sentenceOf(fault), { path, problem, samples: (faults.get(sentenceOf(fault))?.samples ?? 0) + 1 });
+  }
+  return {
+    id: idOf(dataset),
+    route: dataset.route,
+    failing: dataset.failing.length,
+    passing: dataset.passing.length,
+    faults: [...faults.values()].sort((a, b) => b.samples - a.samples).slice(0, FAULTS_SHOWN),
+  };
+}
+
+/** The pointer of everything that these samples hold. */
+export function fieldsIn(samples: readonly Pick<Sample, 'body'>[]): Set<string> {
+  const fields = new Set<string>();
+  const walk = (value: unknown, path: string): void => {
+    if (path !== '') fields.add(path);
+    if (Array.isArray(value)) for (const each of value) walk(each, `${path}/${EACH}`);
+    else if (isObject(value)) for (const [key, each] of Object.entries(value)) walk(each, path + pointerOf([key]));
+  };
+  for (const { body } of samples) walk(body, '');
+  return fields;
+}
+
+export const isWithin = (path: string, parent: string): boolean => `${path}/`.startsWith(`${parent}/`);
+
+/** `customerID`, `customer_id` and `Customer-Id` all give customer and id. */
+export function wordsOf(name: string): string[] {
+  return (
+    name
+      .replace(/([a-z\d])([A-Z])/g, '$1 $2')
+      .toLowerCase()
+      .match(/[\p{L}\d]+/gu) ?? []
+  );
+}

@@ -1,0 +1,136 @@
+import { decode } from '../../contracts/decode.js';
+import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema, type Operation } from '../../contracts/transform.js';
+import type { RouteSchema } from '../../contracts/transforms-settings.js';
+import type { Dataset, DatasetView, ReplayView, Sample, SamplesReceipt } from '../../contracts/transforms-views.js';
+import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
+import { BodyRedactor } from '../../payload/redact.js';
+import { compileSchema, type Schema } from '../../payload/schema.js';
+import type { DeliveryRequest, DeliveryResult } from '../delivery/types.js';
+import type { PatchRequest } from '../patch/types.js';
+import { describeDataset, gather, readDataset, writeDataset, type Source } from './dataset.js';
+import { judge, type Patcher, type Verdict } from './gate.js';
+import type { Policy } from './policy.js';
+import { derive } from './proposer.js';
+import type { Excerpt } from './question.js';
+import { Refused } from './refusal.js';
+import { replay } from './replay.js';
+import { namedRoute } from './routes.js';
+
+const EXCERPT_SAMPLES = 8;
+
+export type Repository = Omit<PatchRequest, 'operations' | 'samples' | 'signal'>;
+
+interface Frozen {
+  readonly stateDir: string;
+  readonly dataset: string;
+}
+
+export interface Trial extends Frozen {
+  readonly incident: string;
+  readonly policy: Policy;
+  readonly repository: Repository | null;
+}
+
+export interface Outcome extends Verdict {
+  /** What the repository was when it refused the patch. */
+  readonly repositoryState: string | null;
+}
+
+async function samples({
+  stateDir,
+  target,
+  routes,
+  raw,
+}: {
+  stateDir: string;
+  target: string;
+  routes: readonly RouteSchema[];
+  raw: Uint8Array;
+}): Promise<SamplesReceipt> {
+  const request = decode(samplesRequestSchema, raw, POSTED_SAMPLES_MAX_BYTES);
+  if (!request.ok) throw new Refused(request.reason, request.detail);
+  const declared = namedRoute(target, routes, request.message.route);
+  const redactor = new BodyRedactor(declared.schema);
+  const kept: Record<Kind, unknown[]> = { failing: [], refused: [], passing: [] };
+  for (const { body, status } of request.message.samples) {
+    const kind =
+      Buffer.byteLength(JSON.stringify(body)) > SAMPLE_MAX_BYTES ? null : kindOf(redactor.validator.fits(body), status);
+    const redacted = kind ? redactor.redact(body) : undefined;
+    if (kind && redacted !== undefined) kept[kind].push(redacted);
+  }
+  for (const kind of ['passing', 'refused', 'failing'] as const) {
+    if (kept[kind].length > 0) await addToPool(poolOf(stateDir, target, declared), 'posted', kind, kept[kind]);
+  }
+  const [failing, passing] = [kept.failing.length + kept.refused.length, kept.passing.length];
+  return { route: declared.route, failing, passing, dropped: request.message.samples.length - failing - passing };
+}
+
+/** Null if no sample fails. */
+async function survey(source: Source & { freeze: boolean }): Promise<DatasetView | null> {
+  const dataset = await gather(source);
+  if (dataset.failing.length === 0) return null;
+  if (source.freeze) await writeDataset(source.stateDir, dataset);
+  return describeDataset(dataset, compileSchema(source.declared.schema));
+}
+
+/** Null if it cannot be asked. */
+async function repositoryState(repository: Repository, signal: AbortSignal): Promise<string | null> {
+  const { inPrivateClone } = await import('../patch/clone.js');
+  return inPrivateClone({ ...repository, signal }, async (clone) => {
+    const tip = await clone.transfer([
+      'ls-remote',
+      clone.checkout.remote ? 'origin' : 'checkout',
+      `refs/heads/${repository.repo.branch}`,
+    ]);
+    return `${tip} ${repository.commit ?? (await clone.transfer(['ls-remote', 'checkout', 'HEAD']))}`;
+  }).catch(() => null);
+}
+
+/** With no candidate offered, the built-in proposer makes one. */
+async function gate(
+  { stateDir, dataset: datasetId, incident, policy, repository, offered }: Trial & { offered?: unknown },
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const dataset = await readDataset(stateDir, datasetId);
+  const candidate: unknown = offered === undefined ? derive(dataset, compileSchema(dataset.schema as Schema)) : offered;
+  const patcher: Patcher | null =
+    repository &&
+    (async (operations, bodies) => {
+      const { preparePatch } = await import('../patch/prepare.js');
+      return preparePatch({ ...repository, operations, samples: bodies, signal });
+    });
+  const verdict = await judge(candidate, { incident, datasetId, dataset }, policy, patcher);
+  const refused = repository && verdict.settled && verdict.checks.at(-1)?.result === 'failed';
+  return { ...verdict, repositoryState: refused ? await repositoryState(repository, signal) : null };
+}
+
+/** All the heavy work, each piece of which runs in a process of its own. */
+export const JOBS = {
+  samples,
+  survey,
+  gate,
+  repositoryState,
+
+  read: ({ stateDir, dataset }: Frozen): Promise<Dataset> => readDataset(stateDir, dataset),
+
+  async replay({
+    stateDir,
+    dataset: id,
+    operations,
+  }: Frozen & { operations: readonly Operation[] }): Promise<ReplayView> {
+    const dataset = await readDataset(stateDir, id);
+    return replay(id, dataset, compileSchema(dataset.schema as Schema), operations);
+  },
+
+  async excerpt({ stateDir, dataset }: Frozen): Promise<Excerpt> {
+    const { schema, failing, passing } = await readDataset(stateDir, dataset);
+    const lines = (some: readonly Sample[]): string[] =>
+      some.slice(0, EXCERPT_SAMPLES).map(({ id, body }) => `${id} ${JSON.stringify(body)}`);
+    return { schema: JSON.stringify(schema), failing: lines(failing), passing: lines(passing) };
+  },
+
+  async deliver(request: Omit<DeliveryRequest, 'signal'>, signal: AbortSignal): Promise<DeliveryResult> {
+    const { deliver } = await import('../delivery/deliver.js');
+    return deliver({ ...request, signal });
+  },
+};

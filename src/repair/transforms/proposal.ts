@@ -1,0 +1,101 @@
+import { bootId, uptimeMs } from '../../clock/boot.js';
+import type { ProposalAction, ProposalView, StopgapView } from '../../contracts/transforms-views.js';
+import { diffView } from '../patch/diff-view.js';
+import { adviceFor } from './advice.js';
+import { canonical, sha256 } from './files.js';
+import type { Verdict } from './gate.js';
+
+/** A proposal as it is stored. */
+export interface Proposal extends Omit<ProposalView, 'patch' | 'advice' | 'stopgap' | 'actions'> {
+  readonly v: 1;
+  /** Names the evidence and the rules that it was judged by. */
+  readonly basis: string;
+  /** Whether a failure is a verdict, and would be the same another time. */
+  readonly settled: boolean;
+  /** For a refused patch: the commits that it was tried on. */
+  readonly repositoryState: string | null;
+  /** The ids of the samples that the candidate cites. */
+  readonly evidence: readonly string[];
+  readonly patch: (NonNullable<Verdict['patch']> & { readonly branch: string }) | null;
+  readonly stopgap: (StopgapView & { readonly bootId: string; readonly untilUptimeMs: number }) | null;
+}
+
+export function fingerprintOf(candidate: unknown): string {
+  return sha256(canonical(candidate));
+}
+
+/** Whether it still holds what passed the gate and what was approved. */
+export function isAsApproved({ operations, explanation, evidence, patch, approval }: Proposal): boolean {
+  return (
+    approval?.candidate === fingerprintOf({ operations, explanation, evidence }) &&
+    approval.patch === (patch?.fingerprint ?? null)
+  );
+}
+
+/** A patch that the branch has moved away from can never be delivered, so it makes way for a new one. */
+export function isActive({ state, delivery }: Proposal): boolean {
+  return (
+    state !== 'failed' && state !== 'rejected' && !(state === 'approved' && delivery?.refusal?.reason === 'conflict')
+  );
+}
+
+export function liveStopgap({ stopgap }: Proposal): Proposal['stopgap'] {
+  return stopgap?.bootId === bootId() && stopgap.untilUptimeMs > uptimeMs() ? stopgap : null;
+}
+
+export function actionsOf(proposal: Proposal, hasProxy: boolean): ProposalAction[] {
+  const { state, patch } = proposal;
+  const possible: Record<ProposalAction, boolean> = {
+    approve: state === 'ready',
+    deliver: state === 'approved' && patch !== null && isActive(proposal),
+    'stopgap-on': hasProxy && proposal.approval !== null && state !== 'rejected',
+    'stopgap-off': liveStopgap(proposal) !== null,
+    reject: state === 'ready' || state === 'approved' || state === 'delivered',
+  };
+  return (Object.keys(possible) as ProposalAction[]).filter((action) => possible[action]);
+}
+
+export function viewOf(proposal: Proposal, actions: readonly ProposalAction[]): ProposalView {
+  const {
+    id,
+    incident,
+    target,
+    route,
+    state,
+    proposer,
+    requestedBy,
+    createdAt,
+    dataset,
+    fingerprint,
+    operations,
+    explanation,
+  } = proposal;
+  const { checks, refusal, replay, patch, approval, rejection, delivery } = proposal;
+  const stopgap = liveStopgap(proposal);
+  return {
+    ...{
+      id,
+      incident,
+      target,
+      route,
+      state,
+      proposer,
+      requestedBy,
+      createdAt,
+      dataset,
+      fingerprint,
+      operations,
+      explanation,
+    },
+    ...{ checks, refusal, replay, approval, rejection, delivery, actions },
+    patch: patch && {
+      fingerprint: patch.fingerprint,
+      branch: patch.branch,
+      baseCommit: patch.baseCommit,
+      handler: patch.handler,
+      diff: diffView(patch.diff),
+    },
+    advice: checks.at(-1)?.result === 'skipped' ? adviceFor(route, operations) : null,
+    stopgap: stopgap && { actor: stopgap.actor, until: stopgap.until },
+  };
+}

@@ -1,0 +1,83 @@
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Log } from '../../contracts/log.js';
+import { messageOf } from '../../text/errors.js';
+import { foldersOf, writeDurably } from './files.js';
+import { liveStopgap, type Proposal } from './proposal.js';
+import { Refused } from './refusal.js';
+
+const KEPT_MAX = 100;
+
+/** Every proposal, each in a file of its own. A change is on disk before anybody can see it. */
+export class Proposals {
+  /** Oldest first. */
+  private readonly byId = new Map<string, Proposal>();
+  private readonly folder: string;
+  private lastNumber = 0;
+
+  constructor(
+    stateDir: string,
+    private readonly changed: (proposal: Proposal) => void,
+  ) {
+    this.folder = foldersOf(stateDir).proposals;
+  }
+
+  async load(log: Log): Promise<void> {
+    const names = await readdir(this.folder).catch(() => []);
+    const numbers = names.flatMap((name) => /^t(\d+)\.json$/.exec(name)?.[1] ?? []).map(Number);
+    for (const number of numbers.sort((a, b) => a - b)) {
+      // A damaged file keeps its number too, since that may be in the name of a branch.
+      this.lastNumber = number;
+      const file = this.fileOf(`t${number}`);
+      try {
+        const read = JSON.parse(await readFile(file, 'utf8')) as Partial<Proposal>;
+        if (read.v !== 1 || read.id !== `t${number}` || !read.dataset || !read.checks)
+          throw new Error('it is no proposal');
+        this.byId.set(read.id, read as Proposal);
+      } catch (error) {
+        log.warn({}, `${file} is left out, because it cannot be read: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  nextId(): string {
+    return `t${++this.lastNumber}`;
+  }
+
+  get(id: string): Proposal | undefined {
+    return this.byId.get(id);
+  }
+
+  /** Newest first. */
+  all(): Proposal[] {
+    return [...this.byId.values()].reverse();
+  }
+
+  of(incident: string): Proposal[] {
+    return this.all().filter((proposal) => proposal.incident === incident);
+  }
+
+  /** A failure, or work that has to stop, is kept even if the disk is full: left as it was, it would block its incident. */
+  async put(proposal: Proposal, { mustStore } = { mustStore: true }): Promise<Proposal> {
+    try {
+      await writeDurably(this.fileOf(proposal.id), JSON.stringify(proposal));
+    } catch (error) {
+      if (mustStore) throw new Refused('not-stored', `the proposal cannot be written: ${messageOf(error)}`);
+    }
+    this.byId.set(proposal.id, proposal);
+    const idle = [...this.byId.values()].filter(
+      (each) => each !== proposal && each.state !== 'checking' && each.state !== 'delivering' && !liveStopgap(each),
+    );
+    idle.sort((a, b) => Number(a.state === 'ready') - Number(b.state === 'ready'));
+    for (const { id } of idle.slice(0, Math.max(0, this.byId.size - KEPT_MAX))) {
+      this.byId.delete(id);
+      await rm(this.fileOf(id), { force: true }).catch(() => undefined);
+    }
+    this.changed(proposal);
+    return proposal;
+  }
+
+  private fileOf(id: string): string {
+    return join(this.folder, `${id}.json`);
+  }
+}
