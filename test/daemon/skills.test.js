@@ -45,6 +45,10 @@ const config = {
   targets: {
     ...routed('db', 'mend'),
     plain: {},
+    busy: {
+      exec: { restart: 'touch busy.began; while [ -e busy.hold ]; do sleep 0.05; done' },
+      probe: { exec: 'true', every: '1h', timeout: '30s' },
+    },
     ...routed('manual', 'manual'),
     ...routed('banned', 'banned'),
     ...routed('wipe', 'wipe'),
@@ -131,6 +135,18 @@ t.test('a run that makes no sense is refused in one line', async (t) => {
     [['banned', 'plain'], 409, /never allows/],
   ])
     t.match(await run(site, ...args), { status, body: { error } }, String(error));
+});
+
+t.test('an action is run as a skill too, and a run waits its turn behind it', async (t) => {
+  site.write('busy.hold');
+  const restarting = run(site, 'restart', 'busy');
+  await site.until(() => existsSync(site.path('busy.began')));
+  const waiting = site.cli('skill', 'run', 'quick', 'busy', '--wait');
+  await site.target('busy', { request: 'quick' });
+  t.same(stepsIn(site, 'ran', 'busy'), []);
+  site.remove('busy.hold');
+  t.match(await restarting, { status: 200, body: { attempts: [{ action: 'restart', actor: 'admin' }] } });
+  t.match(await waiting, { code: 0, stdout: /quick was run on busy/ });
 });
 
 t.test('how a step ends', async (t) => {
