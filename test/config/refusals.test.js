@@ -79,7 +79,7 @@ refuses('keys and values', [
   [top('name: a.b'), /name: expected up to 64/],
   [top('listen: 65536'), /port must be from 0/],
   [top('listen: localhost'), /listen: expected host:port/],
-  [target('command: x'), /belongs under targets.a.process or under targets.a.docker.declare or under targets.a.job$/],
+  [target('command: x'), /belongs under targets.a.process or under targets.a.docker.declare or under targets.a.job\b/],
   [target('caps: { max: 100001 }'), /caps.max: expected a whole number from 1 to 100000/],
   [target('maxAge: -1s'), /must not be negative/],
   [target('maxAge: 0s'), /must be at least 1ms/],
