@@ -29,7 +29,7 @@ export function reportOf(incident: IncidentDetail): IncidentReport {
     error: first?.summary ?? title,
     errorLines: output?.lines.slice(-ERROR_LINES) ?? [],
     diagnosis: { class: incident.class, source: incident.source },
-    cause: null,
+    cause: incident.investigation?.cause?.summary ?? null,
     action: attempts.at(-1)?.action ?? plan?.skill ?? plan?.action ?? null,
     attempts,
     outcome: outcomeOf(incident),

@@ -62,8 +62,11 @@ t.test('one check runs alone, and a failure on request opens no incident', async
   site.remove('broken');
 });
 
-t.test('a channel that is away fails', async (t) => {
-  await reload({ notify: { gone: { webhook: `http://127.0.0.1:${await freePort()}/` } } });
+t.test('a channel or a model that is away fails', async (t) => {
+  const url = `http://127.0.0.1:${await freePort()}/`;
+  await reload({ notify: { gone: { webhook: url } }, repair: { models: { provider: 'openai', model: 'small', url } } });
+  const pipeline = (await site.api('POST', '/checks/pipeline/models/run')).body;
+  t.match(lastOf([pipeline]).models, { status: 'failed', summary: /^small: / });
   const { body } = await site.api('POST', '/checks/connectivity/channels/run');
   t.match(lastOf([body]).channels, { status: 'failed', summary: /gone/ });
 });

@@ -47,6 +47,8 @@ export function checkDetectors({ loop, detectors }: Host): CheckFinding[] {
   });
 }
 
-export function checkModels(): CheckFinding[] {
-  return [];
+export async function checkModels({ features }: Host): Promise<CheckFinding[]> {
+  return (await features.investigation.checkModels()).map(({ name, ok, detail }) =>
+    finding(name, ok ? 'passed' : 'failed', detail),
+  );
 }
