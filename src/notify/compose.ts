@@ -146,7 +146,8 @@ export function noticeOfState(sender: Sender, incident: Incident): IncidentMessa
       next: `show ${id}`,
     });
   // A restart that a person asked for, or a deploy, had nothing to recover from.
-  const wasIll = (origin !== 'requested' && origin !== 'declaration-changed') || incident.attempts.length > 1;
+  const wasIll =
+    !['requested', 'rollback-requested', 'declaration-changed'].includes(origin) || incident.attempts.length > 1;
   if (state === 'watching' && wasIll)
     return tell('recovered', `Recovered: ${headline(incident)}; ${REASONS[reason]}. ${whatWasTried(incident)}`);
   if (state !== 'observing' || !['ambiguous', 'unknown-class', 'low-confidence'].includes(reason)) return null;
