@@ -14,7 +14,7 @@ const WHY = {
   'waiting-turn': 'It is waiting for its turn.',
   'daily-limit': "The day's investigations are used up. A person can still ask for one.",
   'kept-for-unsettled':
-    "It has recovered, and the rest of the day's investigations are kept for incidents that have not.",
+    "The rest of the day's investigations are kept for incidents that a first remedy does not mend.",
 } as const;
 
 function blank(incident: string, state: Investigation['state'], actor: string | null): Investigation {

@@ -42,7 +42,7 @@ export function recommend(
   const [cause] = findings;
   if (!cause)
     return isSettled(incident)
-      ? advise('none', 'It has recovered; nothing is needed unless it returns.')
+      ? advise('none', 'Nothing is needed unless the problem persists or returns.')
       : advise(...BY_CAUSE.other);
   const [kind, summary] = BY_CAUSE[cause.kind];
   const released = RELEASED.includes(cause.kind) && findings.some((finding) => finding.kind === 'new-generation');

@@ -19,9 +19,16 @@ export interface Turn {
   readonly reason: 'waiting-turn' | 'daily-limit' | 'kept-for-unsettled';
 }
 
-/** It has recovered at the first go, or is closed. */
-export function isSettled({ state, reopenings }: { readonly state: string; readonly reopenings: number }): boolean {
-  return state === 'resolved' || (state === 'watching' && reopenings === 0);
+interface Standing {
+  readonly state: string;
+  readonly reopenings: number;
+  readonly attempts: readonly unknown[];
+}
+
+/** It is closed, has recovered without coming back, or its first remedy has yet to fail. */
+export function isSettled({ state, reopenings, attempts }: Standing): boolean {
+  const mending = (state === 'acting' || state === 'verifying') && attempts.length === 1;
+  return state === 'resolved' || (reopenings === 0 && (state === 'watching' || mending));
 }
 
 /**
