@@ -15,10 +15,10 @@ COPY contracts contracts
 RUN rm -r src tsconfig.json && chmod -R a+rX .
 
 FROM ${BASE_IMAGE}
-# Node.js cannot reap the orphans of its children, so tini is process 1.
+# Node.js cannot reap the orphans of its children, so tini is process 1. Repairs need git.
 # The link makes the volume the default state folder of /etc/remedyd/remedyd.yaml.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends tini \
+ && apt-get install -y --no-install-recommends tini git ca-certificates \
  && rm -rf /var/lib/apt/lists/* \
  && groupadd --gid 10001 remedyd \
  && useradd --uid 10001 --gid remedyd --no-create-home --home-dir /var/lib/remedyd --shell /usr/sbin/nologin remedyd \

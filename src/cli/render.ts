@@ -9,6 +9,7 @@ import type {
 } from '../contracts/views.js';
 import { formatDuration } from '../text/duration.js';
 import { table } from './output.js';
+import { renderInvestigation } from './render-investigation.js';
 
 const ago = (time: string): string =>
   formatDuration(Math.max(1000, Math.round((Date.now() - Date.parse(time)) / 1000) * 1000));
@@ -144,6 +145,7 @@ export function renderIncident(incident: IncidentDetail): string[] {
     ...section('Attempts', table(attempts, '  ')),
     ...section('Timeline', table(timeline, '  ')),
     ...section('Evidence', evidence),
+    ...section('Investigation', renderInvestigation(incident.investigation)),
     ...section('Options', table(options, '  ')),
   ];
 }

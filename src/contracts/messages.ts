@@ -156,7 +156,19 @@ export type IncidentEvent = z.infer<typeof eventSchema>;
 export const pageSchema = z
   .looseObject({
     v,
-    type: z.enum(['page', 'resolved']),
+    type: z.enum(['page', 'resolved', 'notice', 'test']).describe('A channel gets notices only if it takes them.'),
+    notice: z.string().optional().describe('recovered, ambiguous, investigated or fix-ready.'),
+    drill: z.boolean().optional(),
+    evidence: z.array(z.string()).optional().describe('Lines of the latest evidence.'),
+    repeats: z.string().optional().describe('On a page that is repeated or passed on: the id of the first.'),
+    acknowledge: z.string().optional().describe('The command that stops the repeats.'),
+    group: z
+      .looseObject({
+        count: z.number(),
+        incidents: z.array(z.looseObject({ id: z.string(), target: z.string(), title: z.string() })),
+      })
+      .optional()
+      .describe('The related incidents that it stands for; the first 50 are listed.'),
     id: z.string().describe('Unique to this message, and the same on every retry.'),
     resolves: z.array(z.string()).optional().describe('On a resolution: the ids of the pages that it ends.'),
     reason: z.string(),
@@ -164,7 +176,7 @@ export const pageSchema = z
     summary: z.string().describe('What is wrong and what was tried.'),
     next: z.string().describe('The command that helps next.'),
     url: z.string(),
-    incident: incidentSchema,
+    incident: incidentSchema.nullable().describe('Null in a test.'),
   })
   .describe('A call for a person, or its resolution.');
 export type Page = z.infer<typeof pageSchema>;

@@ -1,4 +1,5 @@
 import type { Target } from '../contracts/settings.js';
+import type { IncidentState } from '../contracts/words.js';
 import { expireApproval, putUp } from './approvals.js';
 import { AUTOMATIC, beginAttempt, beginRollback } from './attempts.js';
 import { isDead, isEngaged, isInFlux, isObservable } from './condition.js';
@@ -21,6 +22,8 @@ import { askForSlot, keepSlot } from './slots.js';
 import type { Incident, Phase } from './state.js';
 import { takeCensus } from './storm.js';
 import { keepWatch } from './watch.js';
+
+const NEEDS_PERSON: readonly IncidentState[] = ['escalated', 'awaiting-approval'];
 
 /**
  * Does whatever the facts about one target now call for. It runs after every event, and running it again changes
@@ -73,12 +76,12 @@ function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   else if (incident.phase.kind === 'due' && incident.attempts.length === 0) pursue(pass, config, incident, null);
   if (incident.state === 'resolved') return;
 
-  const { phase, state } = incident;
-  if (state === 'escalated' || state === 'awaiting-approval') pageUnlessMuted(pass, config, incident, incident.reason);
+  const { phase } = incident;
   if (phase.kind === 'watching') keepWatch(pass, config, incident, phase.since);
   else if (phase.kind === 'verifying') keepLooking(pass, config, incident);
   else if (incident.drill) endDrill(pass, incident);
   else if (!isEngaged(incident) && !isSkillErrand(incident)) keepLooking(pass, config, incident);
+  if (NEEDS_PERSON.includes(incident.state)) pageUnlessMuted(pass, config, incident, incident.reason);
 }
 
 function pursue(pass: Pass, config: Target, incident: Incident, doubt: Extract<Phase, { kind: 'due' }>['doubt']): void {

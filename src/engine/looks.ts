@@ -1,14 +1,14 @@
 import type { Target } from '../contracts/settings.js';
 import { bindToDeclaration } from './approvals.js';
 import { failAttempt, setOutcome } from './attempts.js';
-import { healthOf, isObservable, isSeenDead, startingUntil } from './condition.js';
+import { healthOf, isBystander, isObservable, isSeenDead, startingUntil } from './condition.js';
 import type { Sighting } from './events.js';
 import { markVerified, sawDeclaration } from './generations.js';
 import { closeIncident, park, setPhase } from './incident.js';
 import { routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import type { Incident } from './state.js';
-import { judge, lateWordOfIllness, type Judgement } from './verdict.js';
+import { isAboutDisk, judge, lateWordOfIllness, type Judgement } from './verdict.js';
 import { recover } from './watch.js';
 
 const CONFIRM_TIMEOUT_MS = 5000;
@@ -46,7 +46,13 @@ function deadline(pass: Pass, config: Target, incident: Incident, lagMs: number)
 
 /** Keeps one look at a time going for an incident whose symptom may still be there. */
 export function keepLooking(pass: Pass, config: Target, incident: Incident): void {
-  if (!isObservable(pass, config.name)) return;
+  if (!isAboutDisk(incident) && !isObservable(pass, config.name)) {
+    // A child that stays down fails no plan that was for some other trouble, and leaves nothing to look at either.
+    const blind = incident.phase.kind === 'verifying' && pass.target(config.name).run === 'down';
+    if (blind && pass.reached(config.name, deadline(pass, config, incident, 0)))
+      verified(pass, config, incident, null, true);
+    return;
+  }
   // Monitoring cannot be asked, so outside a verification an alert is looked at only when there is news of it.
   const asking = incident.phase.kind === 'verifying' || incident.phase.kind === 'confirming';
   const onlyOnNews = incident.lagMs !== null && !asking && incident.clearedAt === null;
@@ -83,7 +89,7 @@ export function onLooked(pass: Pass, id: string, lookId: string, sighting: Sight
   Object.assign(look, { pending: null, nextAt: Math.min(pass.now + intervalMs(pass, incident), endsAt) });
 
   const target = pass.target(config.name);
-  if (!isObservable(pass, config.name) || startedAt < target.runSince) return;
+  if (!isAboutDisk(incident) && (!isObservable(pass, config.name) || startedAt < target.runSince)) return;
   if (sighting.probe) Object.assign(pass.vitals(config.name), { probe: 'passing', probeFailures: 0 });
   if (sighting.probe && !sighting.slow) Object.assign(pass.vitals(config.name), { troubles: 0, assessment: null });
   if (sighting.drift) {
@@ -142,7 +148,8 @@ function conclude(
 
 function verified(pass: Pass, config: Target, incident: Incident, judgement: Judgement | null, last: boolean): void {
   if (judgement?.healthy) {
-    if (incident.attempts.at(-1)?.action !== 'shed') markVerified(pass, pass.target(config.name));
+    if (incident.attempts.at(-1)?.action !== 'shed' && !isBystander(incident))
+      markVerified(pass, pass.target(config.name));
     setOutcome(incident, 'healthy', judgement.by);
     recover(pass, incident, judgement.by);
   } else if (last && judgement) {

@@ -10,7 +10,7 @@ import type { Pass } from './pass.js';
 import { lookAtOwnSymptoms } from './probes.js';
 import { reopen } from './watch.js';
 
-const RESTART_POLICY = 'restart-policy';
+export const RESTART_POLICY = 'restart-policy';
 
 /** A controller's word on a target that is not our child. It is no news while we ourselves are working on that. */
 export function onObserved(pass: Pass, name: string, by: string, startedAt: number, seen: Observation): void {

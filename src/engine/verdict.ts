@@ -21,6 +21,11 @@ function isRecent(pass: Pass, config: Target, at: number | null): boolean {
   return at !== null && pass.now - at < quietMs(config);
 }
 
+/** A disk has room or not, whatever ails its target, which it may well have brought down. */
+export function isAboutDisk({ witnesses }: Incident): boolean {
+  return witnesses.some(({ source }) => source === OWN_SOURCES.disk);
+}
+
 /** Weighs what one look saw. Null is no verdict: silence is never health. */
 export function judge(pass: Pass, config: Target, incident: Incident, sighting: Sighting): Judgement | null {
   const { kind } = incident.phase;
@@ -28,6 +33,8 @@ export function judge(pass: Pass, config: Target, incident: Incident, sighting: 
   const starting = check?.healthy === false && isStarting(pass, config) && !isSeenDead(pass, config.name);
   const source = incident.witnesses.map((witness) => witness.source).join(', ');
 
+  const { answer } = sighting;
+  if (isAboutDisk(incident)) return answer && { healthy: answer === 'healthy', by: `${source} says ${answer}` };
   // An instance that is still within its start-up allowance is not condemned for not serving yet.
   if (starting && incident.class !== 'config-drift') return null;
   if (stillFires(pass, incident)) return { healthy: false, by: 'the alert still fires' };

@@ -96,7 +96,7 @@ t.test('a full file', async (t) => {
     historyKeep: 500,
     nats: { user: 'healer', password: 'correct-horse', stream: 'OPS', subject: 'ops.diagnosis.>' },
   });
-  t.equal(settings.channels.get('oncall').timeoutMs, 3000);
+  t.equal(settings.notify.channels.get('oncall').timeoutMs, 3000);
   t.equal(settings.targets.get('db').mode, 'ask');
   t.hasStrict(settings.targets.get('api'), {
     mode: 'act',

@@ -66,6 +66,7 @@ t.test(
   onNats(
     {
       defaults: { verify: { timeout: '1s', watch: '100ms' } },
+      grouping: { enabled: false },
       targets: Object.fromEntries(Object.keys(NO_VERDICT).map((_, n) => [`api${n}`, idle(`api${n}`)])),
     },
     async (t, { site, peer }) => {

@@ -92,3 +92,22 @@ t.test('a disk that fills up completely, with the state on it, is freed', async 
   const page = await site.until(() => site.hook.pages().find(({ incident }) => incident.target === 'host'));
   t.match(page.incident.attempts.at(-1).detail, /nothing else that is declared is old enough/);
 });
+
+t.test('a disk that has brought its target down is freed, and known to be', async (t) => {
+  const site = await createSite(t);
+  if (!mountSmall(t, site.path('data'))) return t.pass('this machine cannot mount a filesystem', { skip: true });
+  const clean = [{ folder: 'data', patterns: '*.log', olderThan: '1d', delete: true }];
+  site.configure({
+    targets: {
+      app: { process: { command: 'exit 1' }, caps: { max: 1 }, disk: { path: 'data', every: '100ms', clean } },
+    },
+  });
+  aged(site.path('data/old.log'), 500, 2);
+  await site.start();
+  await site.incident({ class: 'crash', reason: 'cap-reached' });
+  fill(t, site.path('data/filler'));
+  const { attempts } = await site.incident(
+    ({ class: cause, attempts }) => cause === 'contention' && ['healthy', 'failed'].includes(attempts[0]?.outcome),
+  );
+  t.equal(attempts[0].outcome, 'healthy');
+});

@@ -61,7 +61,7 @@ class Tail {
 export function run(
   argv: readonly string[],
   exec: Pick<ExecSettings, 'cwd' | 'env' | 'timeoutMs'>,
-  facts: Facts,
+  facts: Facts<string>,
   cancel: AbortSignal,
 ): Promise<Outcome> {
   if (cancel.aborted) return Promise.resolve({ kind: 'unstarted', why: 'it was called off' });
