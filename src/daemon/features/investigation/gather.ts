@@ -41,6 +41,7 @@ export class Gathering {
     ];
     const drafts = [
       ...outputs,
+      ...(await this.read('the samples', () => this.payload())),
       ...(await this.read('the source', () => this.sources(outputs, repo))),
       ...(await this.read('the generations', () =>
         generationDrafts(incident, host.control.generations(incident.target)),
@@ -112,6 +113,20 @@ export class Gathering {
     );
     const lines = await this.call('excerpt', { lines: log, foreign });
     return lines.length > 0 ? [{ kind: 'logs', title: `log of ${incident.target}`, lines }] : [];
+  }
+
+  private async payload(): Promise<Draft[]> {
+    const misfit = await this.host.features.transforms.misfit(this.incident);
+    if (!misfit) return [];
+    const { route, summary, lines } = misfit;
+    return [
+      {
+        kind: 'payload',
+        title: `samples of ${route} against its schema`,
+        lines,
+        shows: { kind: 'payload-drift', summary },
+      },
+    ];
   }
 
   private async sources(outputs: readonly Draft[], repo: string | undefined): Promise<Draft[]> {
