@@ -1,5 +1,6 @@
 import type { IncidentDetail } from '../contracts/views.js';
 import { OWN_SOURCES } from '../contracts/words.js';
+import { RESTART_POLICY } from '../engine/observations.js';
 import { accountOf, count, REPAIR_BOUNDS_S, type Account, type Book, type Trial } from './book.js';
 import { isRefusal, outcomeOf, recoveredAt, timeToRepairMs } from './outcome.js';
 import { addAt, type Figures } from './series.js';
@@ -10,9 +11,6 @@ const SUCCEEDED = ['healthy', 'done'];
 const FAILED = ['failed', 'unverified'];
 /** These do not follow the route for their class, so they teach nothing about it. */
 const UNROUTED: readonly string[] = [OWN_SOURCES.operator, OWN_SOURCES.disk, OWN_SOURCES.checks, OWN_SOURCES.daemon];
-
-/** The actor of a restart that a controller made by itself, which is no plan of ours. */
-const RESTART_POLICY = 'restart-policy';
 
 type Attempt = IncidentDetail['attempts'][number];
 
