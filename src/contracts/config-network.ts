@@ -7,6 +7,7 @@ import {
   flag,
   listOf,
   matching,
+  numberIn,
   optional,
   orVariable,
   path,
@@ -94,5 +95,8 @@ export const natsSchema = z.strictObject({
       'An existing stream to bind to. Left out, the daemon creates its own.',
     ),
     subject: natsSubject.describe('Where diagnoses arrive.'),
+    replicas: numberIn('integer', 1, 5).describe(
+      'How many servers keep each stream and bucket that the daemon creates: 3 on a cluster, and otherwise 1.',
+    ),
   }),
 });

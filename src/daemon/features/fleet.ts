@@ -1,4 +1,5 @@
 import type { FleetControl } from '../../api/routes/fleet.js';
+import type { FleetView } from '../../contracts/fleet-views.js';
 import type { Claim, ClaimAnswer } from '../../engine/events.js';
 import type { Feature, Host } from './feature.js';
 
@@ -7,6 +8,16 @@ export class FleetFeature implements Feature, FleetControl {
 
   close(): Promise<void> {
     return Promise.resolve();
+  }
+
+  view(): Promise<FleetView> {
+    return Promise.resolve({
+      name: this.host.settings().name,
+      cluster: 'alone',
+      detail: null,
+      daemons: [],
+      groups: [],
+    });
   }
 
   /** Never rejects. */
