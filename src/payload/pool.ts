@@ -54,11 +54,9 @@ export async function readPool(pool: string, kind: Kind): Promise<Pooled[]> {
   return texts.flatMap((text) => text.split('\n').flatMap(parseLine)).sort((a, b) => b.time - a.time);
 }
 
-/** When a body that does not fit was last added; 0 for never. */
-export async function lastMisfitAt(pool: string): Promise<number> {
-  const files = WRITERS.flatMap((writer) =>
-    ['failing', 'refused'].map((kind) => join(pool, `${writer}-${kind}.jsonl`)),
-  );
+/** When a body of these kinds was last added; 0 for never. */
+export async function lastAddedAt(pool: string, kinds: readonly Kind[]): Promise<number> {
+  const files = WRITERS.flatMap((writer) => kinds.map((kind) => join(pool, `${writer}-${kind}.jsonl`)));
   const stats = await Promise.all(files.map((file) => stat(file).catch(() => null)));
   return Math.max(...stats.map((each) => each?.mtimeMs ?? 0));
 }

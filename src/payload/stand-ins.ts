@@ -17,7 +17,15 @@ function formatted(n: number): string[] {
     `user${n}@example.com`,
     `https://example.com/${n}`,
     `00000000-0000-4000-8000-${String(n).padStart(12, '0')}`,
-    ...[day, day.slice(0, 19), day.slice(0, 10), day.slice(11), day.slice(11, 19)],
+    ...[
+      day,
+      `${day.slice(0, 19)}Z`,
+      `${day.slice(0, 19)}+00:00`,
+      day.slice(0, 19),
+      day.slice(0, 10),
+      day.slice(11),
+      day.slice(11, 19),
+    ],
     ...[`192.0.2.${n % 256}`, `2001:db8::${n % 10_000}`, `host${n}.example.com`, `P${n}D`, `/x${n}`],
   ];
 }
@@ -65,8 +73,8 @@ export class StandIns {
 
   /** For the `n`th distinct value of a body, one that is not `taken` if it can be had. Undefined if none is faithful. */
   find(value: Scalar, n: number, taken: ReadonlySet<Scalar>): Scalar | undefined {
-    if (this.listed.has(value) || this.listed.has(coerce(value, 'number') ?? String(value))) return value;
     const forms = formsOf(value);
+    if (forms.some((form) => this.listed.has(form))) return value;
     const wanted = forms.map((form) => (form === undefined ? [] : this.tests.map((test) => test(form))));
     const isFaithful = (candidate: Scalar): boolean => {
       const own = formsOf(candidate);
@@ -91,14 +99,14 @@ export class StandIns {
     if (typeof value === 'boolean') return yield* [true, false];
     if (typeof value === 'number') {
       yield* this.madeUpNumbers(n);
-      return yield* FILLS.map((fill) => Number(this.mask(String(value), fill)));
+      return yield* FILLS.map((fill) => Number(this.mask(String(value), fill))).filter(Number.isFinite);
     }
     if (coerce(value, 'number') === undefined) yield* [`text-${n}`, `text ${n}!`, ...formatted(n), 'true', 'false', ''];
     else yield* [...this.madeUpNumbers(n).map(String), '1.0'];
     for (const length of this.lengths)
       yield* ['x', '!', '7'].map((fill) => String(n).padStart(length, fill).slice(-length));
     for (const fill of FILLS) {
-      const masked = this.mask(value, fill);
+      const masked = this.mask(value, fill).replace(/^0000-00-00/, '2000-01-01');
       yield* [masked.replace(/\d(?=\D*$)/, String(n % 10)), masked];
     }
   }
@@ -117,7 +125,13 @@ export class StandIns {
     const multiples = this.steps.flatMap((step) =>
       [0, ...near].flatMap((number) => [1, n + 1].map((more) => (Math.floor(number / step) + more) * step)),
     );
-    return [...plain, ...multiples, 1, 0, 2 ** 31 + n, 2 ** 60];
+    return [
+      ...plain,
+      ...multiples,
+      1,
+      0,
+      ...[2 ** 31 + n, 2 ** 60, 1e300, 1 / 3, 1e-7, 1e-7 / 3].flatMap((far) => [far, -far]),
+    ];
   }
 
   /** Keeps the length, ASCII punctuation, the kind of each other character, and what the schema's patterns spell out. */

@@ -49,11 +49,13 @@ export function createFront(parts: Parts, holdMs: number): Server {
       return;
     }
     const route = call.hasBody ? parts.payloads.routeOf(request, call.method, call.path) : undefined;
-    if (route?.mends)
-      mendThenPass(route, request, response, call, (read) =>
-        new Exchange(parts, request, response, read, route).start(),
+    if (route?.mends) {
+      mendThenPass(route, request, response, call, (...read) =>
+        new Exchange(parts, request, response, ...read).start(),
       );
-    else new Exchange(parts, request, response, call, route).start();
+    } else {
+      new Exchange(parts, request, response, call, route).start();
+    }
   }
 
   server.on('request', (request, response) => serve(request, response, 'plain'));

@@ -14,15 +14,17 @@ export function mendThenPass(
   request: IncomingMessage,
   response: ServerResponse,
   call: Call,
-  pass: (call: Call) => void,
+  pass: (call: Call, sampled?: PayloadRoute) => void,
 ): void {
   const chunks: Buffer[] = [];
   let bytes = 0;
   const onEnd = (): void => {
-    const body = route.mend(Buffer.concat(chunks));
+    const raw = Buffer.concat(chunks);
+    const body = route.mend(raw);
     // undici sets the length of a body that it is given whole.
     const headers = call.headers.filter((_, at) => call.headers[at - (at % 2)]?.toLowerCase() !== 'content-length');
-    if (!response.destroyed) pass({ ...call, kind: 'plain', headers, body });
+    // A mended body is no sample: it would make the sender's new fields look like ordinary ones.
+    if (!response.destroyed) pass({ ...call, kind: 'plain', headers, body }, body === raw ? route : undefined);
   };
   const onData = (chunk: Buffer): void => {
     if (response.destroyed) return;

@@ -21,12 +21,22 @@ export interface Source {
   /** Failing samples from outside this stretch of wall time are another incident's. */
   readonly fromMs: number;
   readonly untilMs: number;
+  /** Whether bodies that got a 4xx count as failing, where no others do. */
+  readonly withRefused: boolean;
   /** The dataset that it has had so far. */
   readonly earlier: string | null;
 }
 
 /** The newest samples, and all that the incident had before, so that asking again never gets rid of a counterexample. */
-export async function gather({ stateDir, target, declared, fromMs, untilMs, earlier }: Source): Promise<Dataset> {
+export async function gather({
+  stateDir,
+  target,
+  declared,
+  fromMs,
+  untilMs,
+  withRefused,
+  earlier,
+}: Source): Promise<Dataset> {
   const pool = poolOf(stateDir, target, declared);
   const bodies = async (kind: Kind): Promise<unknown[]> =>
     (await readPool(pool, kind))
@@ -41,7 +51,7 @@ export async function gather({ stateDir, target, declared, fromMs, untilMs, earl
     target,
     route: declared.route,
     schema: declared.schema,
-    failing: distinct(kept?.failing ?? [], failing.length > 0 ? failing : await bodies('refused')),
+    failing: distinct(kept?.failing ?? [], failing.length > 0 || !withRefused ? failing : await bodies('refused')),
     passing: distinct(kept?.passing ?? [], await bodies('passing')),
   };
 }

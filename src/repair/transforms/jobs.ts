@@ -1,20 +1,14 @@
-import { decode } from '../../contracts/decode.js';
-import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema, type Operation } from '../../contracts/transform.js';
-import type { RouteSchema } from '../../contracts/transforms-settings.js';
+import type { Operation } from '../../contracts/transform.js';
 import type { Dataset, DatasetView, ReplayView, Sample, SamplesReceipt } from '../../contracts/transforms-views.js';
-import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
-import { BodyRedactor } from '../../payload/redact.js';
 import { compileSchema, type Schema } from '../../payload/schema.js';
 import type { DeliveryRequest, DeliveryResult } from '../delivery/types.js';
 import type { PatchRequest } from '../patch/types.js';
 import { describeDataset, gather, readDataset, writeDataset, type Source } from './dataset.js';
-import { judge, type Patcher, type Verdict } from './gate.js';
+import type { Patcher, Verdict } from './gate.js';
 import type { Policy } from './policy.js';
-import { derive } from './proposer.js';
+import type { Posting } from './posted.js';
 import type { Excerpt } from './question.js';
-import { Refused } from './refusal.js';
 import { replay } from './replay.js';
-import { namedRoute } from './routes.js';
 
 const EXCERPT_SAMPLES = 8;
 
@@ -34,35 +28,6 @@ export interface Trial extends Frozen {
 export interface Outcome extends Verdict {
   /** What the repository was when it refused the patch. */
   readonly repositoryState: string | null;
-}
-
-async function samples({
-  stateDir,
-  target,
-  routes,
-  raw,
-}: {
-  stateDir: string;
-  target: string;
-  routes: readonly RouteSchema[];
-  raw: Uint8Array;
-}): Promise<SamplesReceipt> {
-  const request = decode(samplesRequestSchema, raw, POSTED_SAMPLES_MAX_BYTES);
-  if (!request.ok) throw new Refused(request.reason, request.detail);
-  const declared = namedRoute(target, routes, request.message.route);
-  const redactor = new BodyRedactor(declared.schema);
-  const kept: Record<Kind, unknown[]> = { failing: [], refused: [], passing: [] };
-  for (const { body, status } of request.message.samples) {
-    const kind =
-      Buffer.byteLength(JSON.stringify(body)) > SAMPLE_MAX_BYTES ? null : kindOf(redactor.validator.fits(body), status);
-    const redacted = kind ? redactor.redact(body) : undefined;
-    if (kind && redacted !== undefined) kept[kind].push(redacted);
-  }
-  for (const kind of ['passing', 'refused', 'failing'] as const) {
-    if (kept[kind].length > 0) await addToPool(poolOf(stateDir, target, declared), 'posted', kind, kept[kind]);
-  }
-  const [failing, passing] = [kept.failing.length + kept.refused.length, kept.passing.length];
-  return { route: declared.route, failing, passing, dropped: request.message.samples.length - failing - passing };
 }
 
 /** Null if no sample fails. */
@@ -91,6 +56,7 @@ async function gate(
   { stateDir, dataset: datasetId, incident, policy, repository, offered }: Trial & { offered?: unknown },
   signal: AbortSignal,
 ): Promise<Outcome> {
+  const [{ judge }, { derive }] = await Promise.all([import('./gate.js'), import('./proposer.js')]);
   const dataset = await readDataset(stateDir, datasetId);
   const candidate: unknown = offered === undefined ? derive(dataset, compileSchema(dataset.schema as Schema)) : offered;
   const patcher: Patcher | null =
@@ -104,9 +70,9 @@ async function gate(
   return { ...verdict, repositoryState: refused ? await repositoryState(repository, signal) : null };
 }
 
-/** All the heavy work, each piece of which runs in a process of its own. */
+/** All the heavy work, each piece of which runs in a process of its own, and loads only what it needs. */
 export const JOBS = {
-  samples,
+  samples: async (posting: Posting): Promise<SamplesReceipt> => (await import('./posted.js')).takeSamples(posting),
   survey,
   gate,
   repositoryState,

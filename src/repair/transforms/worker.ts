@@ -19,7 +19,7 @@ export interface Order {
 
 export type Reply = { readonly output: unknown } | { readonly reason: string; readonly message: string };
 
-/** Runs jobs one after another, each in a short-lived process at the lowest priority. It rejects with `Refused`. */
+/** Runs jobs one after another, each in a short-lived process at low priority. It rejects with `Refused`. */
 export class Worker {
   private last: Promise<unknown> = Promise.resolve();
   private waiting = 0;
@@ -56,7 +56,7 @@ export class Worker {
       child.on('error', (error) => reject(new Refused('work-failed', error.message)));
       if (child.pid === undefined) return;
       try {
-        setPriority(child.pid, constants.priority.PRIORITY_LOW);
+        setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
       } catch {
         // It has died already, which its exit reports.
       }

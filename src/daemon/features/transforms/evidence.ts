@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import type { IncidentSummary } from '../../../contracts/messages.js';
 import type { RouteSchema } from '../../../contracts/transforms-settings.js';
 import type { DatasetView, ManualRepairView } from '../../../contracts/transforms-views.js';
-import { lastMisfitAt, poolOf, poolsFolder } from '../../../payload/pool.js';
+import { OWN_SOURCES } from '../../../contracts/words.js';
+import { lastAddedAt, poolOf, poolsFolder } from '../../../payload/pool.js';
 import { foldersOf } from '../../../repair/transforms/files.js';
 import { Refused } from '../../../repair/transforms/refusal.js';
 import { namedRoute, routeOfKey } from '../../../repair/transforms/routes.js';
@@ -56,8 +57,14 @@ export class Evidence {
     const earlier = this.notes(id).dataset?.id ?? null;
     const fromMs = Date.parse(incident.openedAt) - (targets.get(target)?.errors.windowMs ?? 0);
     const untilMs = host.loop.state.incidents.has(id) ? Infinity : Date.parse(incident.updatedAt);
-    if (earlier === null && (await lastMisfitAt(poolOf(stateDir, target, declared))) < fromMs) return null;
-    return quick.run('survey', { stateDir, target, declared, fromMs, untilMs, earlier, freeze });
+    // The route detector counts 5xx alone, so a client's junk that got a 400 is no cause of its incidents.
+    const withRefused = incident.source !== OWN_SOURCES.routes;
+    const lastAtMs = await lastAddedAt(
+      poolOf(stateDir, target, declared),
+      withRefused ? ['failing', 'refused'] : ['failing'],
+    );
+    if (earlier === null && lastAtMs < fromMs) return null;
+    return quick.run('survey', { stateDir, target, declared, fromMs, untilMs, earlier, withRefused, freeze });
   }
 
   /** Adds the newest samples to the incident's dataset, which gives it a new id unless they are all known. */

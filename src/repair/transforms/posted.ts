@@ -1,0 +1,35 @@
+import { decode } from '../../contracts/decode.js';
+import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from '../../contracts/transform.js';
+import type { RouteSchema } from '../../contracts/transforms-settings.js';
+import type { SamplesReceipt } from '../../contracts/transforms-views.js';
+import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
+import { BodyRedactor } from '../../payload/redact.js';
+import { Refused } from './refusal.js';
+import { namedRoute } from './routes.js';
+
+export interface Posting {
+  readonly stateDir: string;
+  readonly target: string;
+  readonly routes: readonly RouteSchema[];
+  /** The request as it came. */
+  readonly raw: Uint8Array;
+}
+
+export async function takeSamples({ stateDir, target, routes, raw }: Posting): Promise<SamplesReceipt> {
+  const request = decode(samplesRequestSchema, raw, POSTED_SAMPLES_MAX_BYTES);
+  if (!request.ok) throw new Refused(request.reason, request.detail);
+  const declared = namedRoute(target, routes, request.message.route);
+  const redactor = new BodyRedactor(declared.schema);
+  const kept: Record<Kind, unknown[]> = { failing: [], refused: [], passing: [] };
+  for (const { body, status } of request.message.samples) {
+    const kind =
+      Buffer.byteLength(JSON.stringify(body)) > SAMPLE_MAX_BYTES ? null : kindOf(redactor.validator.fits(body), status);
+    const redacted = kind ? redactor.redact(body) : undefined;
+    if (kind && redacted !== undefined) kept[kind].push(redacted);
+  }
+  for (const kind of ['passing', 'refused', 'failing'] as const) {
+    if (kept[kind].length > 0) await addToPool(poolOf(stateDir, target, declared), 'posted', kind, kept[kind]);
+  }
+  const [failing, passing] = [kept.failing.length + kept.refused.length, kept.passing.length];
+  return { route: declared.route, failing, passing, dropped: request.message.samples.length - failing - passing };
+}
