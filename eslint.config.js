@@ -36,7 +36,7 @@ export default tseslint.config(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -49,6 +49,7 @@ export default tseslint.config(
   layer('contracts', ['engine', ...ADAPTERS, ...OUTER]),
   layer('engine', ['clock', ...ADAPTERS, ...OUTER], [noModules]),
   ...ADAPTERS.map((adapter) => layer(adapter, [...ADAPTERS.filter((other) => other !== adapter), ...OUTER])),
+  layer('web', ['engine', 'clock', 'net', ...ADAPTERS, 'daemon', 'cli']),
   {
     files: ['src/engine/**'],
     rules: { 'no-restricted-globals': ['error', 'Date', 'process', 'performance', 'setTimeout', 'setInterval'] },

@@ -1,0 +1,83 @@
+import type { VNode } from 'preact';
+import type { IncidentDetail } from '../../contracts/views.js';
+import { Fact } from '../parts/basics.js';
+import { Ago } from '../parts/time.js';
+import { capital, count, sentence } from '../parts/words.js';
+
+export type Attempt = IncidentDetail['attempts'][number];
+
+const OUTCOMES: Readonly<Partial<Record<string, string>>> = {
+  acting: 'under way',
+  verifying: 'being verified',
+  healthy: 'worked',
+};
+
+/** "restart through docker". The skill runner is no rung, and goes unnamed. */
+export function deedOf(deed: { action: string; actuator: string | null; skill?: string | undefined }): string {
+  const name = deed.skill ?? deed.action;
+  return deed.actuator === null || deed.actuator === 'skill' ? name : `${name} through ${deed.actuator}`;
+}
+
+/** One line for each remedy, with how the last try of it ended. */
+function Tried({ attempts }: { attempts: readonly Attempt[] }): VNode {
+  const lastOfEach = new Map(attempts.map((attempt) => [deedOf(attempt), attempt]));
+  return (
+    <ul>
+      {[...lastOfEach].map(([deed, { outcome }]) => {
+        const tries = attempts.filter((attempt) => deedOf(attempt) === deed);
+        const which = tries.every((attempt) => attempt.outcome === outcome) ? '' : 'the last ';
+        return (
+          <li key={deed}>
+            {capital(deed)}, {tries.length === 1 ? 'once' : count(tries.length, 'time')}: {which}
+            {OUTCOMES[outcome] ?? outcome}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+function whyLabel({ state }: IncidentDetail): string {
+  if (state === 'escalated') return 'Why it stopped';
+  return state === 'resolved' ? 'How it ended' : 'Now';
+}
+
+/** What broke, what was tried and why that stopped, in the fewest lines. */
+export function Brief({ incident }: { incident: IncidentDetail }): VNode {
+  const { evidence, attempts, plan, timeline, investigation, acknowledged } = incident;
+  const seen = evidence.findLast(({ kind, summary }) => kind !== 'logs' && summary !== '');
+  const detail = timeline.findLast(({ reason }) => reason === incident.reason)?.detail;
+  return (
+    <dl class="facts">
+      {seen && (
+        <Fact name="What was seen">
+          <span class="clamped">{seen.summary}</span>
+        </Fact>
+      )}
+      {investigation?.cause && (
+        <Fact name="Likely cause">
+          {investigation.cause.summary}
+          {investigation.cause.model !== null && <span class="muted"> (a model's suggestion)</span>}
+        </Fact>
+      )}
+      <Fact name="Tried">{attempts.length > 0 ? <Tried attempts={attempts} /> : 'Nothing'}</Fact>
+      <Fact name={whyLabel(incident)}>{sentence(detail && !plan ? `${incident.why} (${detail})` : incident.why)}</Fact>
+      {plan && (
+        <Fact name={incident.reason === 'dry-run' ? 'Would have run' : 'Plan'}>
+          <strong>{deedOf(plan)}</strong>
+          {plan.expiresAt !== undefined && (
+            <span class="muted">
+              {' '}
+              · the request expires <Ago at={plan.expiresAt} />
+            </span>
+          )}
+        </Fact>
+      )}
+      {acknowledged && (
+        <Fact name="Seen by">
+          {acknowledged.actor}, <Ago at={acknowledged.at} />
+        </Fact>
+      )}
+    </dl>
+  );
+}

@@ -1,0 +1,16 @@
+import { render } from 'preact';
+import { App } from './app.js';
+import { place, replacePlace } from './client/place.js';
+import { signIn } from './client/session.js';
+
+/** `remedyd open` links to `#/signin/<code>`. The code leaves the address before it is spent. */
+async function takeCode(): Promise<void> {
+  const [section, code] = place.value.segments;
+  if (section !== 'signin') return;
+  replacePlace('#/');
+  if (code !== undefined) await signIn({ code });
+}
+
+await takeCode();
+place.follow(() => void takeCode());
+render(<App />, document.body);

@@ -1,0 +1,87 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Role } from '../../contracts/words.js';
+import { ApiError, wordsOf } from '../client/api.js';
+import { refresh } from '../client/live.js';
+import { useRole } from '../client/session.js';
+import { Signal, useSignal } from '../client/signal.js';
+import type { Parent } from './basics.js';
+import { sentence } from './words.js';
+
+const GOOD_NEWS_MS = 6000;
+
+/** What came of the last command. It is kept apart from the button, which may be gone by then. */
+const outcome = new Signal<{ readonly ok: boolean; readonly text: string } | null>(null);
+
+export const say = (text: string): void => outcome.set({ ok: true, text });
+
+export function complain(error: unknown): void {
+  outcome.set({ ok: false, text: failureOf(error) });
+}
+
+export function failureOf(error: unknown): string {
+  const refused = error instanceof ApiError && error.status !== null && error.status < 500;
+  return sentence(refused ? `Refused: ${error.message}` : wordsOf(error));
+}
+
+export interface ButtonProps extends Parent {
+  /** Without this role, the button is not shown. */
+  readonly needs?: Role;
+  readonly primary?: boolean;
+  /** Its name in full, where several have the same text. */
+  readonly label?: string;
+}
+
+/** `run` may give a promise, and the button is busy until that settles. */
+export function Button(props: ButtonProps & { run: () => unknown; done?: string }): VNode | null {
+  const { needs = 'operator', primary, label, run, done, children } = props;
+  const [busy, setBusy] = useState(false);
+  if (!useRole(needs)) return null;
+
+  async function press(): Promise<void> {
+    outcome.set(null);
+    setBusy(true);
+    try {
+      await run();
+      if (done !== undefined) say(done);
+    } catch (error) {
+      complain(error);
+    }
+    setBusy(false);
+    refresh();
+  }
+
+  // `disabled` would drop the keyboard's focus.
+  return (
+    <button
+      type="button"
+      class={primary ? 'primary' : undefined}
+      aria-label={label}
+      aria-disabled={busy}
+      onClick={() => void (busy || press())}
+    >
+      {children}
+    </button>
+  );
+}
+
+/** A refusal stays until it is dismissed. */
+export function Outcome(): VNode {
+  const last = useSignal(outcome);
+  useEffect(() => {
+    const timer = last?.ok ? setTimeout(() => outcome.set(null), GOOD_NEWS_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [last]);
+  return (
+    <div class="outcome" role="status">
+      {last && (
+        <div class={`banner row spread ${last.ok ? 'good' : 'bad'}`}>
+          <p>{last.text}</p>
+          <button type="button" class="quiet" onClick={() => outcome.set(null)}>
+            Dismiss
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,120 @@
+import type { VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { refresh } from '../client/live.js';
+import { Signal, useSignal } from '../client/signal.js';
+import { Button, complain, failureOf, say, type ButtonProps } from './button.js';
+
+export interface Field {
+  readonly name: string;
+  readonly label: string;
+  readonly hint?: string | undefined;
+  readonly required?: boolean;
+  readonly checkbox?: boolean;
+  /** The first is chosen to begin with. */
+  readonly choices?: readonly (readonly [value: string, text: string])[] | undefined;
+}
+
+/** By the field's name. One that was left empty is absent. */
+export type Answers = Readonly<Partial<Record<string, string>>>;
+
+/** What is asked before a command that needs more words, or is hard to take back. */
+export interface Question {
+  readonly title: string;
+  readonly text: string;
+  readonly fields?: readonly Field[];
+  readonly confirm: string;
+  readonly run: (answers: Answers) => Promise<unknown>;
+  readonly done?: string;
+}
+
+/** It is kept apart from its button, so that news which redraws the page does not take away what was typed. */
+const asked = new Signal<Question | null>(null);
+
+export function AskButton({ question, ...props }: ButtonProps & { question: Question }): VNode {
+  return <Button {...props} run={() => asked.set(question)} />;
+}
+
+function Input({ field: { name, label, hint, required, checkbox, choices } }: { field: Field }): VNode {
+  if (checkbox) {
+    return (
+      <label class="choice">
+        <input type="checkbox" name={name} /> {label}
+      </label>
+    );
+  }
+  return (
+    <label class="field">
+      <strong>{label}</strong>
+      {choices ? (
+        <select name={name}>
+          {choices.map(([value, text]) => (
+            <option key={value} value={value}>
+              {text}
+            </option>
+          ))}
+        </select>
+      ) : (
+        <input name={name} required={required} autocomplete="off" />
+      )}
+      {hint && <span class="muted small">{hint}</span>}
+    </label>
+  );
+}
+
+function Dialog({ question }: { question: Question }): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [busy, setBusy] = useState(false);
+  const [failure, setFailure] = useState<string | null>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+
+  async function submit(form: HTMLFormElement): Promise<void> {
+    const given = [...new FormData(form)].filter(([, value]) => value !== '');
+    setBusy(true);
+    try {
+      await question.run(Object.fromEntries(given) as Answers);
+      dialog.current?.close();
+      if (question.done !== undefined) say(question.done);
+    } catch (error) {
+      if (dialog.current?.open) setFailure(failureOf(error));
+      else complain(error);
+    }
+    setBusy(false);
+    refresh();
+  }
+
+  return (
+    <dialog ref={dialog} aria-labelledby="question" onClose={() => asked.set(null)}>
+      <form
+        class="stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (!busy) void submit(event.currentTarget);
+        }}
+      >
+        <h2 id="question">{question.title}</h2>
+        <p class="muted">{question.text}</p>
+        {question.fields?.map((field) => (
+          <Input key={field.name} field={field} />
+        ))}
+        {failure !== null && (
+          <p class="banner bad" role="alert">
+            {failure}
+          </p>
+        )}
+        <div class="row last">
+          <button type="button" onClick={() => dialog.current?.close()}>
+            {busy ? 'Close' : 'Cancel'}
+          </button>
+          <button class="primary" aria-disabled={busy}>
+            {question.confirm}
+          </button>
+        </div>
+      </form>
+    </dialog>
+  );
+}
+
+export function Questions(): VNode | null {
+  const question = useSignal(asked);
+  return question && <Dialog key={question} question={question} />;
+}

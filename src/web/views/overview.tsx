@@ -1,0 +1,64 @@
+import type { VNode } from 'preact';
+import type { IssueList } from '../../contracts/access-views.js';
+import type { IncidentList, StatusView } from '../../contracts/views.js';
+import { useData } from '../client/data.js';
+import { Needs, URGENCY_TONES } from '../incident/needs.js';
+import { IncidentTable } from '../incident/table.js';
+import { Empty, Loaded, Section } from '../parts/basics.js';
+import { PauseButton } from '../parts/target-buttons.js';
+import { Targets } from '../parts/targets.js';
+import { count, toneOf, type Tone } from '../parts/words.js';
+import { Reviews } from '../review/reviews.js';
+
+const RECENT_INCIDENTS = 6;
+
+function headlineOf({ issues: [worst], total }: IssueList, { targets, paused }: StatusView): [Tone, string] {
+  if (worst) return [URGENCY_TONES[worst.urgency], `${count(total, 'thing needs', 'things need')} a person`];
+  const ill = targets.filter(({ state }) => toneOf(state) === 'bad').length;
+  if (ill > 0) return ['warn', `${count(ill, 'target is', 'targets are')} not well`];
+  const atWork = ['waiting', 'acting', 'verifying'];
+  const busy = targets.flatMap(({ incidents }) => incidents).filter(({ state }) => atWork.includes(state)).length;
+  if (busy > 0) return ['busy', `${count(busy, 'incident is', 'incidents are')} in hand`];
+  return [paused ? 'warn' : 'good', 'Nothing needs a person'];
+}
+
+function censusOf({ targets, undeliveredPages }: StatusView): string {
+  const states = [...new Set(targets.map(({ state }) => state))];
+  const tally = states.map((state) => `${targets.filter((target) => target.state === state).length} ${state}`);
+  const census = [count(targets.length, 'target'), tally.join(', ')].filter(Boolean).join(': ');
+  return undeliveredPages > 0 ? `${census} · ${count(undeliveredPages, 'page')} not yet delivered` : census;
+}
+
+export function RecentIncidents({ path, all }: { path: string; all: string }): VNode {
+  return (
+    <Section title="Recent incidents" tools={<a href={all}>All incidents</a>}>
+      <Loaded data={useData<IncidentList>(path)}>
+        {({ incidents }) =>
+          incidents.length > 0 ? <IncidentTable incidents={incidents} /> : <Empty>There has been none.</Empty>
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+export function OverviewPage({ status, needs }: { status: StatusView; needs: IssueList }): VNode {
+  const [tone, headline] = headlineOf(needs, status);
+  return (
+    <>
+      <div class="row spread">
+        <div class="tight grow">
+          <h1 aria-live="polite">
+            <span class={`dot ${tone}`} />
+            {headline}
+          </h1>
+          <p class="muted">{censusOf(status)}</p>
+        </div>
+        {!status.paused && <PauseButton />}
+      </div>
+      {needs.total > 0 && <Needs list={needs} status={status} />}
+      <Reviews />
+      <Targets targets={status.targets} />
+      <RecentIncidents path={`/incidents?limit=${RECENT_INCIDENTS}`} all="#/incidents" />
+    </>
+  );
+}
