@@ -5,7 +5,6 @@ import { registerAccess } from './commands/access.js';
 import { registerAccount } from './commands/account.js';
 import { registerChecks } from './commands/checks.js';
 import { registerCodeFix } from './commands/code-fix.js';
-import { registerFleet } from './commands/fleet.js';
 import { registerInvestigation } from './commands/investigation.js';
 import { registerNotify } from './commands/notify.js';
 import { registerPeople } from './commands/people.js';
@@ -37,7 +36,6 @@ const FEATURES = [
   registerInvestigation,
   registerTransforms,
   registerCodeFix,
-  registerFleet,
   registerAccess,
 ];
 
@@ -74,7 +72,9 @@ export function buildProgram(): Command {
       ),
     );
 
-  verb('status', 'show every target, its budgets and its open incidents').action(lazy(verbs, (v) => v.status));
+  verb('status', 'show every target, its budgets and its open incidents')
+    .option('--fleet', 'show every daemon on this NATS, and the slots of each group')
+    .action(lazy(verbs, (v) => v.status));
   verb('incidents', 'list incidents, newest first')
     .option('--open', 'only those that are open')
     .option('--ignored', 'only those that are ignored')

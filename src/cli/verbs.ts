@@ -23,7 +23,8 @@ export function knownClass(text: string): string {
   throw new UserError(`"${text}" is not one of ${CLASSES.join(', ')}${didYouMean(text, CLASSES)}`, 2);
 }
 
-export async function status(options: CommonOptions): Promise<void> {
+export async function status(options: CommonOptions & { fleet?: boolean }): Promise<void> {
+  if (options.fleet) return (await import('./fleet.js')).fleetStatus(options);
   const view = await call<views.StatusView>(options, 'GET', '/status');
   print(options, view, () => renderStatus(view));
 }

@@ -73,6 +73,7 @@ function resolveNats(nats: NonNullable<Config['nats']>, name: string, absolute: 
     ...(nats.creds && { credsFile: absolute(nats.creds) }),
     ...(nats.tls && { tls: resolveTls(nats.tls, absolute) }),
     ...(nats.stream && { stream: nats.stream }),
+    ...(nats.replicas && { replicas: nats.replicas }),
     subject: nats.subject ?? subjects.diagnosis(name),
   };
 }

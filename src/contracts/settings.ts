@@ -80,6 +80,8 @@ export interface NatsSettings {
   readonly stream?: string;
   /** Where diagnoses arrive; `remedyd.diagnosis.<name>` unless configured. */
   readonly subject: string;
+  /** Of the streams and buckets that the daemon creates. Left out, the kind of server decides. */
+  readonly replicas?: number;
 }
 
 export interface Target {
