@@ -54,7 +54,7 @@ export function renderStanding({
   stopgap,
 }: ProposalView): string[] {
   return [
-    `transform ${id} for ${route} of ${target} (incident ${incident}) is ${state}`,
+    `transform ${id} for ${route} of ${target} (incident ${incident}) ${state === 'failed' ? 'has' : 'is'} ${state}`,
     refusal && `${refusal.reason}: ${refusal.message}`,
     approval && `approved by ${approval.actor} at ${approval.at}`,
     rejection && `rejected by ${rejection.actor} at ${rejection.at}${rejection.why ? `: ${rejection.why}` : ''}`,

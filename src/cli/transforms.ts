@@ -34,11 +34,11 @@ async function readValues(file: string): Promise<unknown[]> {
   const text = decode(bytes).trim();
   if (text === '') throw new UserError(`${file} is empty`, 2);
   try {
-    return [JSON.parse(text)];
+    return [JSON.parse(text) as unknown];
   } catch {
     return text.split('\n').flatMap((line, at): unknown[] => {
       try {
-        return line.trim() === '' ? [] : [JSON.parse(line)];
+        return line.trim() === '' ? [] : [JSON.parse(line) as unknown];
       } catch {
         throw new UserError(
           at === 0 ? `${file} is neither JSON nor JSON Lines` : `${file}:${at + 1}: this line is not JSON`,
@@ -49,16 +49,19 @@ async function readValues(file: string): Promise<unknown[]> {
   }
 }
 
+/** A bare list of operations will do. */
 async function readCandidate(file: string | undefined): Promise<unknown> {
   const values = file === undefined ? [] : await readValues(file);
   if (values.length > 1) throw new UserError(`${file ?? ''} must hold one JSON value`, 2);
-  return values[0];
+  const [value] = values;
+  return Array.isArray(value) ? { operations: value, explanation: 'It was submitted with no explanation.' } : value;
 }
 
 export async function list(incident: string | undefined, options: CommonOptions): Promise<void> {
   if (incident === undefined) {
     const all = await call<views.ProposalList>(options, 'GET', '/transforms');
-    return print(options, all, () => renderProposals(all.proposals));
+    print(options, all, () => renderProposals(all.proposals));
+    return;
   }
   const view = await call<views.TransformsView>(options, 'GET', `${incidentPath(incident)}/transforms`);
   print(options, view, () => renderIncidentTransforms(view));
@@ -149,7 +152,10 @@ export const switchOff = (id: string, options: Options): Promise<void> => decide
 
 export async function exportAll(incident: string, options: Options<{ patch?: boolean }>): Promise<void> {
   const all = await call<views.TransformsExport>(options, 'GET', `${incidentPath(incident)}/transforms/export`);
-  if (!options.patch) return print({ json: true }, all, () => []);
+  if (!options.patch) {
+    print({ json: true }, all, () => []);
+    return;
+  }
   const [diff] = Object.values(all.patches);
   if (diff === undefined) throw new UserError(`no proposal of incident ${all.incident} has a patch`);
   process.stdout.write(diff);

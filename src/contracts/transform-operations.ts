@@ -83,7 +83,7 @@ function within([key, ...rest]: readonly string[], change: Change): Change {
     return (value) => {
       if (!Array.isArray(value)) return value;
       const next = value.map((each) => inner(each));
-      return next.some((each, at) => each !== value[at]) ? next : value;
+      return next.some((each, at) => each !== value[at]) ? next : (value as unknown[]);
     };
   }
   return (value) => {

@@ -109,8 +109,10 @@ export class Examiner {
   ): void {
     const { log, features } = this.context.host;
     const fields = { incident: incident.id, target, proposal: id, reason: refusal?.reason };
-    if (state !== 'ready')
-      return log.info(fields, `${target} #${incident.id} transform ${id} failed: ${refusal?.message ?? ''}`);
+    if (state !== 'ready') {
+      log.info(fields, `${target} #${incident.id} transform ${id} failed: ${refusal?.message ?? ''}`);
+      return;
+    }
     const summary = `A transform for ${route} of ${target} is ready for review, ${patch ? 'with a patch' : 'as advice'}: it has ${counted(operations.length, 'operation')} and mends ${counted(replay?.mended ?? 0, 'failing sample')}.`;
     log.info(fields, summary);
     features.notify.notice({

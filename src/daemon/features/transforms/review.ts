@@ -167,7 +167,8 @@ export class Review {
         { ...proposal, state: 'delivered', delivery: { tries, branch, commit, pullRequest, refusal: null } },
         { mustStore: false },
       );
-      return this.say(proposal, `was delivered as ${pullRequest?.url ?? `the branch ${branch}`}`, {});
+      this.say(proposal, `was delivered as ${pullRequest?.url ?? `the branch ${branch}`}`, {});
+      return;
     }
     const refusal = { reason: result.reason, message: host.redactor.clean(result.message, 500) };
     const waitMs = tries < TRIES_UNATTENDED ? result.retryAfterMs : null;
