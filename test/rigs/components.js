@@ -36,6 +36,7 @@ const COMPONENTS = {
     fetchAlways: true,
   },
   runit: { program: 'runsv', packages: ['runit'], forTests: false },
+  monit: { program: 'monit', packages: ['monit'], forTests: false },
 };
 
 const lookups = new Map();

@@ -21,8 +21,16 @@ export const execOf = (heading) => parse(recipes.get(heading)).targets.api.exec;
 const run = (site, program, args) => promisify(execFile)(program, args, { cwd: site.dir, env: site.env });
 
 /** Puts a program on the PATH of all that the site starts. */
-function provide(site, program, env) {
+export function provide(site, program, env = {}) {
   Object.assign(site.env, { PATH: [dirname(program), site.env.PATH].join(delimiter), ...env });
+}
+
+export function provideSupervisord(site, program) {
+  provide(site, program, { PYTHONPATH: join(dirname(program), '../lib/python3/dist-packages') });
+}
+
+export function providePm2(site, program) {
+  provide(site, program, { PM2_HOME: site.path('pm2'), PM2_DISCRETE_MODE: 'true', PM2_DISABLE_VERSION_CHECK: 'true' });
 }
 
 // Each peer runs `apps`, which are `{ name: { command, env } }`, and ends with the site. Neither restarts an app by
@@ -31,7 +39,7 @@ function provide(site, program, env) {
 export async function startSupervisord(t, site, apps) {
   const program = await need(t, 'supervisor');
   if (!program) return null;
-  provide(site, program, { PYTHONPATH: join(dirname(program), '../lib/python3/dist-packages') });
+  provideSupervisord(site, program);
   site.write('supervisord.conf', supervisordConf(site, apps));
   await run(site, program, ['-c', 'supervisord.conf']);
   const control = (...args) => run(site, 'supervisorctl', ['-c', 'supervisord.conf', ...args]);
@@ -59,7 +67,7 @@ export function supervisordConf(site, apps) {
 export async function startPm2(t, site, apps) {
   const program = await need(t, 'pm2');
   if (!program) return null;
-  provide(site, program, { PM2_HOME: site.path('pm2'), PM2_DISCRETE_MODE: 'true', PM2_DISABLE_VERSION_CHECK: 'true' });
+  providePm2(site, program);
   const control = (...args) => run(site, program, args);
   site.write('ecosystem.json', pm2Ecosystem(site, apps));
   await control('start', 'ecosystem.json');
