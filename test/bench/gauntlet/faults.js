@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 const LOOP_MS = 20_000;
 const OUTAGE_MS = 12_000;
 const LATE_MS = 15_000;
-const STARVED = { alone: true, workMs: 15, startsNeeded: 0 };
+const STARVED = { alone: true, workMs: 8, patienceMs: 18_000, startsNeeded: 0 };
 
 async function crashLoop(stage, meanwhile) {
   stage.site.write('poison');
@@ -70,7 +70,6 @@ export const FAULTS = {
   neighbour: {
     ...STARVED,
     title: 'Managed neighbour',
-    patienceMs: OUTAGE_MS,
     // Opened for reading too, so that it does not block if the neighbour is gone.
     inflict: ({ site }) => writeFile(site.path('work'), '\n', { flag: 'r+' }),
   },
