@@ -14,7 +14,7 @@ t.test('the files on disk are current', async (t) => {
   const files = jsonSchemaFiles();
   t.strictSame(
     readdirSync(folder)
-      .filter((name) => name.endsWith('.json'))
+      .filter((name) => name.endsWith('.schema.json'))
       .sort(),
     [...files.keys()].sort(),
   );
