@@ -79,6 +79,10 @@ class MemoryBus implements Bus {
     return { ready: true, detail: 'taking diagnoses from the in-process bus' };
   }
 
+  bucket(): null {
+    return null;
+  }
+
   close(): Promise<void> {
     this.closing.abort();
     this.served.clear();

@@ -47,6 +47,31 @@ export interface BusStatus {
   readonly detail: string;
 }
 
+export interface BucketPlan {
+  readonly name: string;
+  readonly maxBytes: number;
+  /** How long a value outlives its last write; null for ever. */
+  readonly keepMs: number | null;
+}
+
+export interface Entry {
+  readonly deleted: boolean;
+  /** Undefined if it is not JSON. */
+  readonly body: unknown;
+  readonly revision: number;
+  /** On the broker's clock. */
+  readonly storedAtMs: number;
+}
+
+/** Values that every daemon on the bus shares. A call that fails rejects with the cause in words. */
+export interface Bucket {
+  /** What it gives may be stale. */
+  get(key: string): Promise<Entry | null>;
+  keys(): Promise<string[]>;
+  /** With `revision`, it is stored only if the key is still at that one (0 if absent), and otherwise gives false. */
+  put(key: string, body: object, revision?: number): Promise<boolean>;
+}
+
 /** The daemon's side of the bus. */
 export interface Bus extends Transport {
   /** Begins to take diagnoses. It returns at once, and keeps trying for as long as the bus is away. */
@@ -54,4 +79,6 @@ export interface Bus extends Transport {
   /** Sends without waiting. While the bus is away a bounded number are kept, in order, and the oldest are dropped. */
   announce(subject: string, body: object, id?: string): void;
   status(): BusStatus;
+  /** Null on a bus that no other daemon is on. */
+  bucket(plan: BucketPlan): Bucket | null;
 }

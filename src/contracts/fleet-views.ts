@@ -1,4 +1,4 @@
-/** What the API says of the fleet. Times are RFC 3339, on the clock of the daemon that answers. */
+/** What the API says of the fleet. Times are RFC 3339. */
 
 export interface FleetView {
   /** The name of the daemon that answers. */
@@ -16,6 +16,7 @@ export interface FleetView {
 export interface FleetDaemon extends DaemonReport {
   /** `stopped` shut down in good order, and `silent` did not say goodbye. */
   readonly state: 'live' | 'silent' | 'stopped';
+  /** On the clock of the daemon that answers. */
   readonly lastHeard: string;
 }
 
@@ -49,6 +50,7 @@ export interface FleetGroup {
     readonly target: string;
     /** The replica was down already, so it took the slot without asking. */
     readonly forced: boolean;
+    /** On the holder's clock. */
     readonly since: string;
   }[];
   /** In words, how the daemons' declarations of this group differ; null if they agree. */

@@ -3,6 +3,7 @@ import type { NatsSettings } from '../../contracts/settings.js';
 import { subjects } from '../../contracts/subjects.js';
 import { onAbort } from '../pause.js';
 import type { Bus, BusStatus } from '../port.js';
+import { NatsBucket } from './bucket.js';
 import type { Connection } from './connection.js';
 import { Trouble } from './failures.js';
 import { Feed } from './feed.js';
@@ -20,7 +21,7 @@ export interface NatsBusOptions {
 /** The daemon's bus on NATS. It returns at once, and connects in the background for as long as it takes. */
 export function createNatsBus({ name, settings, log }: NatsBusOptions): Bus {
   const link = new Link(settings, `remedyd ${name}`, log);
-  const outlet = new Outlet(link, name, log);
+  const outlet = new Outlet(link, name, settings.replicas, log);
   const presence = new Presence(subjects.presence(name));
   const rivalry = new Trouble(log);
   let feed: Feed | null = null;
@@ -64,6 +65,7 @@ export function createNatsBus({ name, settings, log }: NatsBusOptions): Bus {
     request: (subject, body, signal) => request(link, subject, body, signal),
     serve: (subject, handler) => serve(link, subject, handler, log),
     status,
+    bucket: (plan) => new NatsBucket(link, plan, settings.replicas),
     close: () => link.close(() => Promise.all([outlet.prepared, feed?.idle()])),
   };
 }

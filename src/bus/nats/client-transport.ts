@@ -6,7 +6,7 @@ import { Link } from './link.js';
 import type { Access } from './options.js';
 import { publishStored } from './publisher.js';
 import { request, serve } from './requests.js';
-import { DIAGNOSES, ensureStream } from './streams.js';
+import { DIAGNOSES, ensureStream, replicasOn } from './streams.js';
 
 const RECONNECT_WAIT_MS = 5000;
 
@@ -22,7 +22,7 @@ export async function connectTransport(access: Access, clientName: string, subje
 
   async function ensure(connection: Connection): Promise<void> {
     const manager = await connection.jetstream();
-    if (manager) await ensureStream(manager, DIAGNOSES, subject);
+    if (manager) await ensureStream(manager, { ...DIAGNOSES, replicas: replicasOn(connection) }, subject);
   }
 
   /** Unlike the daemon, a caller has no outbox to retry from, so a short outage is waited out. */

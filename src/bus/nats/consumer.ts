@@ -25,9 +25,9 @@ export class DurableConsumer {
   }
 
   /** Finds or makes the stream and the consumer, and gives the stream's name. */
-  async bind(): Promise<string> {
+  async bind(replicas: number): Promise<string> {
     const { subject } = this.settings;
-    const streamName = this.settings.stream ?? (await ensureStream(this.manager, DIAGNOSES, subject));
+    const streamName = this.settings.stream ?? (await ensureStream(this.manager, { ...DIAGNOSES, replicas }, subject));
     const { stream, consumer } = await this.look(streamName);
     if (!stream) throw new Error(`stream ${streamName} does not exist`);
     if (!holds(stream, subject)) throw new Error(`stream ${streamName} does not hold that subject`);

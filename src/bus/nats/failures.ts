@@ -21,9 +21,12 @@ const CAUSES: Readonly<Record<string, string>> = {
 const API_ERRORS = {
   noConsumer: [10014],
   noJetStream: [10039, 10076],
+  noPeers: [10005, 10023],
   noRoom: [10002, 10047, 10122],
   noStream: [10059],
+  notClustered: [10074],
   subjectsTaken: [10052, 10065],
+  wrongRevision: [10071, 10164],
 } as const satisfies Record<string, readonly number[]>;
 
 export function isApiError(error: unknown, kind?: keyof typeof API_ERRORS): boolean {

@@ -9,6 +9,7 @@ import { DurableConsumer } from './consumer.js';
 import { causeOf, Trouble } from './failures.js';
 import { headerOf } from './headers.js';
 import { pull } from './pull.js';
+import { replicasOn } from './streams.js';
 
 const CHECK_INTERVAL_MS = 2000;
 const RETRY_MS = 1000;
@@ -59,7 +60,7 @@ export class Feed {
 
   private async fromStream(connection: Connection, manager: JetStreamManager, signal: AbortSignal): Promise<void> {
     const consumer = new DurableConsumer(manager, this.name, this.settings, this.intake, signal);
-    const stream = await consumer.bind();
+    const stream = await consumer.bind(replicasOn(connection, this.settings.replicas));
     signal.throwIfAborted();
     const ended = new AbortController();
     const forget = onAbort([signal], () => ended.abort());

@@ -7,7 +7,7 @@ import { codeOf, messageOf } from '../../text/errors.js';
 
 const DEFAULT_PORT = '4222';
 
-export type Access = Omit<NatsSettings, 'stream' | 'subject'>;
+export type Access = Omit<NatsSettings, 'stream' | 'subject' | 'replicas'>;
 
 /** A server as it may be shown: host and port, and never what came before an `@`. */
 export function addressOf(server: string): string {

@@ -6,7 +6,7 @@ import type { Connection } from './connection.js';
 import { causeOf, isApiError, isDenied, Trouble } from './failures.js';
 import type { Link } from './link.js';
 import { publishStored } from './publisher.js';
-import { ensureStream, EVENTS } from './streams.js';
+import { ensureStream, EVENTS, replicasOn } from './streams.js';
 
 const CHECK_INTERVAL_MS = 5000;
 const QUEUE_MAX_MESSAGES = 1000;
@@ -31,6 +31,7 @@ export class Outlet {
   constructor(
     private readonly link: Link,
     private readonly name: string,
+    private readonly replicas: number | undefined,
     log: Log,
   ) {
     this.streamTrouble = new Trouble(log);
@@ -98,7 +99,8 @@ export class Outlet {
   private async ensure(connection: Connection): Promise<void> {
     const manager = await connection.jetstream();
     if (!manager) return;
-    await ensureStream(manager, EVENTS, subjects.page(this.name));
-    await ensureStream(manager, EVENTS, subjects.event(this.name, '*'));
+    const plan = { ...EVENTS, replicas: replicasOn(connection, this.replicas) };
+    await ensureStream(manager, plan, subjects.page(this.name));
+    await ensureStream(manager, plan, subjects.event(this.name, '*'));
   }
 }

@@ -1,11 +1,13 @@
-import { DiscardPolicy, type JetStreamManager, nanos, StorageType } from 'nats';
+import { DiscardPolicy, type JetStreamManager, nanos, StorageType, type StreamConfig } from 'nats';
 import { DIAGNOSIS_STREAM, EVENT_STREAM, subjects } from '../../contracts/subjects.js';
-import { isApiError, orNull } from './failures.js';
+import type { Connection } from './connection.js';
+import { causeOf, isApiError, orNull } from './failures.js';
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 const MIB = 1024 * 1024;
 const MAX_AGE_MS = 7 * DAY_MS;
+const CLUSTER_REPLICAS = 3;
 const SHRINK_FACTOR = 8;
 const SMALLEST_BYTES = 32 * 1024;
 
@@ -15,21 +17,41 @@ export interface StreamPlan {
   /** The server reserves all of this. It is no round number, so that it never fills a small store to the brim. */
   readonly maxBytes: number;
   readonly duplicateWindowMs: number;
+  readonly replicas: number;
 }
 
-export const DIAGNOSES: StreamPlan = {
+export const DIAGNOSES: Omit<StreamPlan, 'replicas'> = {
   name: DIAGNOSIS_STREAM,
   subjects: [subjects.diagnosis('*')],
   maxBytes: 56 * MIB,
   duplicateWindowMs: 2 * MINUTE_MS,
 };
 
-export const EVENTS: StreamPlan = {
+export const EVENTS: Omit<StreamPlan, 'replicas'> = {
   name: EVENT_STREAM,
   subjects: ['remedyd.event.>', subjects.page('*')],
   maxBytes: 28 * MIB,
   duplicateWindowMs: DAY_MS,
 };
+
+export function replicasOn(connection: Connection, configured?: number): number {
+  return configured ?? (connection.nats.info?.cluster ? CLUSTER_REPLICAS : 1);
+}
+
+/** A cluster that is short of servers is waited for: a stream made with fewer copies would stay that way. */
+export async function createStream(manager: JetStreamManager, config: Partial<StreamConfig>): Promise<void> {
+  const { num_replicas: replicas = 1 } = config;
+  try {
+    await manager.streams.add({ storage: StorageType.File, ...config });
+  } catch (error) {
+    if (replicas === 1) throw error;
+    // A lone leaf node gives a cluster's name too.
+    if (isApiError(error, 'notClustered')) return createStream(manager, { ...config, num_replicas: 1 });
+    if (!isApiError(error, 'noPeers')) throw error;
+    const advice = `${replicas} servers with room are needed, or a lower nats.replicas`;
+    throw new Error(`${advice} (${causeOf(error)})`, { cause: error });
+  }
+}
 
 /** Whether some subject matches both patterns. */
 export function overlap(one: string, other: string): boolean {
@@ -90,10 +112,10 @@ async function create(manager: JetStreamManager, plan: StreamPlan, subject: stri
 async function createAsLargeAsFits(manager: JetStreamManager, plan: StreamPlan, held: string[]): Promise<void> {
   for (let maxBytes = plan.maxBytes; ; maxBytes /= SHRINK_FACTOR) {
     try {
-      await manager.streams.add({
+      await createStream(manager, {
         name: plan.name,
         subjects: held,
-        storage: StorageType.File,
+        num_replicas: plan.replicas,
         discard: DiscardPolicy.Old,
         max_age: nanos(MAX_AGE_MS),
         max_bytes: maxBytes,

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import type { FleetDaemon } from '../contracts/fleet-views.js';
+import { printable } from '../text/printable.js';
+import { isoTime } from '../text/time.js';
+
+export const REPORT_EVERY_MS = 5000;
+export const TARGETS_SHOWN = 100;
+export const INCIDENTS_SHOWN = 20;
+const SILENT_AFTER_MS = 3 * REPORT_EVERY_MS;
+
+/** What another daemon wrote is outside text. */
+export const word = z.string().max(300).transform(printable);
+
+export const reportSchema = z.object({
+  name: word,
+  // The Health page makes a link of it.
+  url: z
+    .string()
+    .max(2000)
+    .regex(/^https?:\/\//i)
+    .transform(printable),
+  stopped: z.boolean(),
+  paused: z.boolean(),
+  targetCount: z.int().min(0),
+  targets: z.array(z.object({ name: word, state: word, group: word.nullable() })).max(TARGETS_SHOWN),
+  needsPersonCount: z.int().min(0),
+  needsPerson: z.array(z.object({ id: word, target: word, state: word, reason: word })).max(INCIDENTS_SHOWN),
+});
+
+export type Report = z.infer<typeof reportSchema>;
+
+export function viewReport({ stopped, ...report }: Report, ageMs: number, wallMs: number): FleetDaemon {
+  const heard = ageMs > SILENT_AFTER_MS ? 'silent' : 'live';
+  return { ...report, state: stopped ? 'stopped' : heard, lastHeard: isoTime(wallMs - ageMs) };
+}
+
+/** By name, without those that a live daemon of the same name has replaced. */
+export function listDaemons(daemons: readonly FleetDaemon[]): FleetDaemon[] {
+  const live = new Set(daemons.filter(({ state }) => state === 'live').map(({ name }) => name));
+  return daemons
+    .filter(({ name, state }) => state === 'live' || !live.has(name))
+    .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
+}
