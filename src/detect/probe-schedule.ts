@@ -42,9 +42,12 @@ export class ProbeSchedule {
     this.entries.set(name, entry);
     const after = (waitMs: number): void => {
       entry.timer = setTimeout(() => {
+        const beganMs = performance.now();
         void this.prober.probe(name, probe).then((starting) => {
           if (this.entries.get(name) !== entry) return;
-          after(starting ? Math.min(waitMs * 1.5, LAST_STARTUP_INTERVAL_MS, probe.everyMs) : probe.everyMs);
+          // Counted from its start, or each probe that times out would put off the next, and a hang be noticed late.
+          const restMs = Math.max(FIRST_STARTUP_INTERVAL_MS, Math.round(probe.everyMs - (performance.now() - beganMs)));
+          after(starting ? Math.min(waitMs * 1.5, LAST_STARTUP_INTERVAL_MS, probe.everyMs) : restMs);
         });
       }, waitMs);
     };
