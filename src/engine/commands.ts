@@ -10,7 +10,7 @@ import { enter, note, setPhase } from './incident.js';
 import { optionsFor } from './options.js';
 import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
-import { cancelPlan, isSkillErrand } from './plans.js';
+import { callOffPlans, isSkillErrand } from './plans.js';
 import type { Reason } from './reasons.js';
 import { ask, askRollback, runOnSelf } from './requests.js';
 import { advanceEverything } from './startup.js';
@@ -87,16 +87,6 @@ function setHold(pass: Pass, name: string, terms: HoldTerms | null, actor: strin
   if (terms) callOffPlans(pass, covered, `held by ${actor}`);
   for (const each of covered) pass.agenda.add(each);
   return null;
-}
-
-/** An action on a rung is left to end, as half of one is worse. A plan may have hours to go. */
-function callOffPlans(pass: Pass, names: Iterable<string>, detail: string): void {
-  for (const name of names) {
-    for (const incident of pass.incidentsOf(name)) {
-      if (incident.phase.kind === 'stepping' && incident.attempts.at(-1)?.actor === AUTOMATIC)
-        cancelPlan(pass, incident, detail);
-    }
-  }
 }
 
 function acknowledge(pass: Pass, incident: Incident, actor: string): Reason | null {

@@ -95,7 +95,8 @@ export function note(
 /** A look that was begun for one phase says nothing about the next, so it is dropped. */
 export function setPhase(pass: Pass, incident: Incident, phase: Phase): void {
   if (phase.kind !== 'due' || incident.phase.kind !== 'due') pass.looks.delete(incident.id);
-  if (phase.kind !== 'due' && phase.kind !== 'confirming') leaveLine(pass, incident);
+  const keepsPlace = incident.phase.kind !== 'stepping' && (phase.kind === 'due' || phase.kind === 'confirming');
+  if (!keepsPlace) leaveLine(pass, incident);
   incident.phase = phase;
 }
 

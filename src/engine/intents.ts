@@ -4,6 +4,7 @@ import type { Announcement } from './events.js';
 import { credit, updateGeneration } from './generations.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Pass } from './pass.js';
+import { callOffPlans } from './plans.js';
 import type { Reason } from './reasons.js';
 
 /** A deploy whose end is never announced must not switch recovery off for good. */
@@ -31,6 +32,7 @@ export function onAnnounced(pass: Pass, announcement: Announcement, actor: strin
   const forMs = ttlMs ?? (intent === 'deploying' ? DEPLOY_TTL_MS : null);
   target.intent = { kind: intent, actor, origin: 'announced', until: forMs === null ? null : pass.now + forMs };
   if (target.request?.action === 'restart') target.request = null;
+  callOffPlans(pass, [config.name, ...siblingsOf(pass, config.name)], `${intent} by ${actor}`);
   // A restart of our own child is left to finish, since cutting it short would stop the target.
   const { operation } = pass.vitals(config.name);
   if (operation?.kind === 'attempt' && operation.actuator !== PROCESS_RUNG) {

@@ -1,5 +1,6 @@
 import type { Target } from '../contracts/settings.js';
 import { availability, dependantsOf, dependenciesOf, engagedIncident, longestBackoffMs, setRun } from './condition.js';
+import { inForce } from './holds.js';
 import { closeIncident } from './incident.js';
 import { endIntent } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
@@ -87,7 +88,12 @@ export function retire(pass: Pass, name: string): void {
   if (endSheds(pass, target, { lease: true, loans: false })) return;
   if (target.run === 'up') pass.operate(name, { kind: 'stop' });
   else if (target.run !== 'idle') setRun(pass, target, 'idle');
-  else if (pass.now > Math.max(target.runSince, target.heardAt) + REMEMBER_REMOVED_MS) pass.forget(name);
+  else if (isLongGone(pass, target)) pass.forget(name);
+}
+
+/** A pattern's own record is never declared either, and a hold on it has to last. */
+function isLongGone(pass: Pass, { runSince, heardAt, hold }: TargetState): boolean {
+  return pass.now > Math.max(runSince, heardAt) + REMEMBER_REMOVED_MS && !inForce(pass, hold);
 }
 
 /** Forgets an instance of a pattern that nobody has spoken of for its time to live, once its budget has refilled. */
@@ -101,7 +107,7 @@ export function expire(pass: Pass, config: Target): boolean {
     engagedIncident(pass, config.name) ??
     target.loans[0] ??
     target.intent ??
-    target.hold;
+    inForce(pass, target.hold);
   if (!pass.reached(config.name, quietUntil) || inUse) return false;
   for (const incident of pass.incidentsOf(config.name)) closeIncident(pass, incident, 'instance-expired');
   releaseSlot(pass, config.name);

@@ -1,15 +1,24 @@
 import type { Target } from '../contracts/settings.js';
 import { DISK_SKILL, SKILL_RUNNER, type StepName, type StepResult } from '../contracts/skill.js';
-import { beginVerifying, cancelAttempt, failAttempt, orderAction, setOutcome, updateAttempt } from './attempts.js';
+import {
+  AUTOMATIC,
+  beginVerifying,
+  cancelAttempt,
+  failAttempt,
+  orderAction,
+  setOutcome,
+  updateAttempt,
+} from './attempts.js';
 import { room, spend } from './budget.js';
-import { engagedIncident, isDead, isInFlux, setRun } from './condition.js';
+import { engagedIncident, illDependency, intentOver, isDead, isInFlux, setRun } from './condition.js';
 import { holdOver } from './holds.js';
 import { closeIncident, note, park, setPhase } from './incident.js';
 import { canShed } from './leases.js';
 import type { Pass } from './pass.js';
-import { disrupts } from './permissions.js';
+import { disrupts, disturbs, permissionFor } from './permissions.js';
 import type { Reason } from './reasons.js';
 import type { Attempt, Checkpoint, Incident } from './state.js';
+import { inStorm } from './storm.js';
 
 /** A skill's plan is scan, remediate, verify. Each step is written down before it begins and again when it ends. */
 
@@ -62,18 +71,39 @@ export function proceed(pass: Pass, incident: Incident): void {
   const next = skill?.steps.find((name) => !finished.some((step) => step.name === name));
   if (!skill) fail(pass, incident, 'plan-failed', 'the skill is no longer declared');
   else if (needless) conclude(pass, incident, attempt, 'not-needed');
+  else if (config && followsScan(attempt, next) && isBarred(pass, config, incident, attempt))
+    cancelPlan(pass, incident, 'what allowed it changed during the scan');
   else if (next) runStep(pass, incident, attempt, next);
   else if (config && attempt.actuator !== SKILL_RUNNER) delegate(pass, config, incident, attempt);
   else conclude(pass, incident, attempt, 'plan-done');
 }
 
-/** The scan took time, so what let the attempt begin is asked again before its action disturbs anything. */
+/** The plan has only looked so far, and what comes next changes something. */
+function followsScan({ steps = [], actuator }: Attempt, next: StepName | undefined): boolean {
+  const changes = next === 'remediate' || (next === undefined && actuator !== SKILL_RUNNER);
+  return changes && steps.at(-1)?.name === 'scan';
+}
+
+/** The scan took time, so the guards that let the attempt begin are asked again. */
+function isBarred(pass: Pass, config: Target, incident: Incident, attempt: Attempt): boolean {
+  const permission = permissionFor(pass, attempt);
+  if (attempt.actor !== AUTOMATIC) return permission === 'never';
+  const approved = attempt.approvedBy !== undefined;
+  const byMode = config.mode === 'act' || (config.mode === 'ask' && approved);
+  const byPolicy = permission === 'automatic' || (permission === 'ask' && approved);
+  const storm = !isDead(pass, incident) && disturbs(pass, attempt) && inStorm(pass);
+  const { name } = config;
+  return (
+    !byMode || !byPolicy || storm || !!(intentOver(pass, name) ?? holdOver(pass, name) ?? illDependency(pass, config))
+  );
+}
+
 function delegate(pass: Pass, config: Target, incident: Incident, attempt: Attempt): void {
   const { name } = config;
   const { intent, lease, run } = pass.target(name);
   const taken = isInFlux(pass, name) || engagedIncident(pass, name) !== incident || (run === 'down' && config.process);
-  const barred = attempt.budget !== null && (holdOver(pass, name) ?? room(pass, config, attempt.budget).at > pass.now);
-  if ((intent ?? lease) || taken || barred || (attempt.action === 'shed' && !canShed(pass, config, attempt))) {
+  const capped = attempt.budget !== null && room(pass, config, attempt.budget).at > pass.now;
+  if ((intent ?? lease) || taken || capped || (attempt.action === 'shed' && !canShed(pass, config, attempt))) {
     cancelPlan(pass, incident, 'the target was taken during the scan');
     return;
   }
@@ -112,6 +142,18 @@ function fail(pass: Pass, incident: Incident, reason: Reason, detail: string): v
 export function cancelPlan(pass: Pass, incident: Incident, detail: string): void {
   cancelAttempt(pass, incident, detail);
   if (isSkillErrand(incident)) closeIncident(pass, incident, 'interrupted');
+}
+
+/** An action on a rung is left to end, as half of one is worse. A plan may have hours to go. */
+export function callOffPlans(pass: Pass, names: Iterable<string>, detail: string): void {
+  for (const name of names) {
+    for (const incident of pass.incidentsOf(name)) {
+      if (incident.phase.kind === 'stepping' && incident.attempts.at(-1)?.actor === AUTOMATIC) {
+        cancelPlan(pass, incident, detail);
+        pass.agenda.add(name);
+      }
+    }
+  }
 }
 
 export function onStepEnded(pass: Pass, id: string, run: string, result: StepResult): void {

@@ -68,14 +68,19 @@ export function ask(pass: Pass, config: Target, request: Request): Reason | null
   const refusal = request.action === ROLLBACK.action ? null : whyNot(pass, config, request.action);
   if (refusal) return refusal;
   const target = pass.target(config.name);
-  if (request.action === 'restart') target.intent = null;
   // Requests that overlap are one, and a redeploy that is waiting restarts the target anyway.
   const waiting = target.request?.action ?? request.action;
   if (waiting !== request.action && !(waiting === 'redeploy' && request.action === 'restart')) return 'busy';
+  if (target.request && !hasSameTerms(target.request, request)) return 'busy';
   const running = engagedIncident(pass, config.name)?.phase.kind === 'stepping';
   if (running && !Object.hasOwn(ERRANDS, request.action)) return 'busy';
+  if (request.action === 'restart') target.intent = null;
   target.request ??= request;
   return null;
+}
+
+function hasSameTerms(one: Request, other: Request): boolean {
+  return one.generation === other.generation && JSON.stringify(one.input ?? {}) === JSON.stringify(other.input ?? {});
 }
 
 export function askRollback(pass: Pass, config: Target, wanted: string | undefined, actor: string): Reason | null {
@@ -121,9 +126,17 @@ export function serveRequest(pass: Pass, config: Target): boolean {
   return true;
 }
 
+/** Cutting this short would leave a bad generation in place, with its rollback forgotten. */
+function isJudgingDeploy(pass: Pass, name: string): boolean {
+  const engaged = engagedIncident(pass, name);
+  if (engaged?.phase.kind === 'reverting') return true;
+  return engaged?.phase.kind === 'verifying' && engaged.attempts.at(-1)?.action === 'redeploy';
+}
+
 function mayServe(pass: Pass, config: Target, step: Step): boolean {
   const { name } = config;
   if (pass.target(name).intent && step.actuator !== SKILL_RUNNER) return false;
+  if (step.actuator === SKILL_RUNNER && isJudgingDeploy(pass, name)) return false;
   if (siblingsOf(pass, name).some((other) => engagedIncident(pass, other))) return false;
   if (!isRecordable(pass, config, step.action)) return false;
   const coming = dependenciesOf(pass, config).some((other) => availability(pass, other) === 'coming');

@@ -84,8 +84,10 @@ export function keepSlot(pass: Pass, config: Target): void {
   const { name } = config;
   const target = pass.target(name);
   if (target.run === 'down' && !target.intent) occupySlot(pass, config);
-  if (target.slot === null) return;
   const vitals = pass.vitals(name);
+  // Nothing has asked again, so the refusal would only mislead whatever asks next.
+  if (vitals.claim?.status === 'refused' && pass.reached(name, vitals.claim.until)) vitals.claim = null;
+  if (target.slot === null) return;
   const confirming = pass.incidentsOf(name).some(({ phase }) => phase.kind === 'confirming');
   const aboutToAct = vitals.claim?.status === 'asked' || (vitals.claim?.status === 'granted' && confirming);
   if (target.slot !== config.group || (!aboutToAct && !isStillDisrupted(pass, config))) releaseSlot(pass, name);

@@ -275,6 +275,7 @@ export class Simulation {
     assert.deepEqual([recorded.name, recorded.outcome], [name, 'running'], 'a step is recorded before it is run');
     this.orders.push({ at: this.now, target, verb: name });
     this.#later(this.steps.ms, () => {
+      if (this.#cancelled.has(run)) this.orders.push({ at: this.now, target, verb: `${name} cut short` });
       const result = { outcome: this.steps.outcomes[name] ?? 'done', detail: null, output: { of: name } };
       this.#dispatch({ kind: 'step-ended', incident: incident.id, run, result });
     });

@@ -55,3 +55,21 @@ t.test("a person's restart waits for a full group, but not for a cluster that is
   daemon.fleet.refusal = 'fleet-unreachable';
   t.same([daemon.run('5s').log().length, daemon.fleet.charged], [1, 0]);
 });
+
+t.test('a refusal is forgotten with the trouble that met it', async (t) => {
+  const refusedOnce = (refusal) => {
+    const daemon = replica();
+    daemon.fleet.refusal = refusal;
+    daemon.set('api', { hung: true }).run('1m').set('api', { hung: false }).run('1h');
+    return daemon;
+  };
+  const capped = refusedOnce('group-cap');
+  const pages = capped.pages();
+  capped.fleet.refusal = null;
+  t.same(capped.set('api', { hung: true }).run('1m').pages(), pages, 'a cap of long ago pages nobody');
+
+  const cutOff = refusedOnce('fleet-unreachable');
+  cutOff.fleet.refusal = 'group-full';
+  cutOff.command('restart', 'api');
+  t.same(cutOff.run('1m').log(), [], 'an outage of long ago lets nobody past a full group');
+});
