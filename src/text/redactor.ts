@@ -12,6 +12,18 @@ const SHAPES = [
   /((?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)["']?(?:=|: ?)["']?)(?!\[redacted)[^\s"'&,;]{4,}/gi,
 ];
 
+/** Secrets may overlap, so the search goes on inside each one that it finds. */
+function mask(line: string, known: RegExp): string {
+  let masked = '';
+  let end = 0;
+  for (let match = known.exec(line); match; match = known.exec(line)) {
+    if (match.index >= end) masked += line.slice(end, match.index) + MASK;
+    end = Math.max(end, known.lastIndex);
+    known.lastIndex = match.index + 1;
+  }
+  return masked + line.slice(end);
+}
+
 /** The gate through which outside text comes in. It never forgets a secret: an old instance may still print one. */
 export class Redactor {
   private readonly secrets = new Set<string>();
@@ -31,7 +43,7 @@ export class Redactor {
   /** One printable line with no secret in it. It is cut last, so that no half of a secret is left standing. */
   clean(text: string, maxChars = LINE_MAX_CHARS): string {
     let line = printable(text);
-    if (this.secrets.size > 0) line = line.replace((this.known ??= this.compile()), MASK);
+    if (this.secrets.size > 0) line = mask(line, (this.known ??= this.compile()));
     for (const shape of SHAPES) line = line.replace(shape, `$1${MASK}`);
     return clip(line, maxChars);
   }

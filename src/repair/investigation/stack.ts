@@ -16,7 +16,8 @@ export interface Trace {
 const PYTHON_FRAME = /File "([^"]+)", line (\d+)/;
 const FRAMES = [
   PYTHON_FRAME,
-  /\bat (?:.*? \(|async )?((?:file:\/\/)?\/[^()]+?):(\d+):\d+\)?(?: \{)?$/,
+  // The name of a folder may hold brackets, as the route groups of Next.js do.
+  /\bat (?:.*? \(|async )?((?:file:\/\/)?\/(?:[^()]|\([^()/]*\))+?):(\d+):\d+\)?(?: \{)?$/,
   /(?:^|[\s(])((?:file:\/\/)?[\w@%+./-]+\.[a-z]{1,4})(?::|\()(\d+)/,
 ];
 const HEADLINE = /\b(?:[\w.$]*(?:Error|Exception)(?: \[\w+\])?(?::\s.*|$)|panic: .*|panicked at .*)|\S.*\(\w*Error\)$/;
