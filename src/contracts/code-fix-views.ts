@@ -10,6 +10,8 @@ export type CodeFixState =
   | 'refused'
   /** By a reviewer. */
   | 'rejected'
+  /** For a target that remedyd does not run, whose owner deploys it. */
+  | 'approved'
   | 'deploying'
   | 'live'
   | 'rolled-back'

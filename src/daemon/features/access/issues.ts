@@ -7,6 +7,7 @@ import type { Host } from '../feature.js';
 import { failingChannels, unavailableRungs } from './health.js';
 
 const URGENCIES: readonly Issue['urgency'][] = ['critical', 'high', 'low'];
+const PASSED = 'it passed every check';
 
 function issue(
   kind: string,
@@ -67,9 +68,36 @@ function* daemonIssues(host: Host, { ready, detail, paused, targets }: StatusVie
   }
 }
 
-export function listIssues(host: Host, limit: number): IssueList {
+function* codeFixIssues({ features }: Host): Iterable<Issue> {
+  for (const { id, state, target, incident, changedAt, why } of features.codeFix.list().fixes) {
+    const more = { target, incident, since: changedAt };
+    const next = `code-fix show ${id}`;
+    if (state === 'ready')
+      yield issue('code-fix', 'high', `A code fix for ${target} awaits a reviewer`, why ?? PASSED, next, more);
+    if (state === 'live') {
+      const detail = 'take its patch into the repository, update the checkout and reload';
+      yield issue('code-fix', 'low', `${target} runs code fix ${id}, and not its checkout`, detail, next, more);
+    }
+  }
+}
+
+async function transformIssues(host: Host): Promise<Issue[]> {
+  const { repair, transforms } = host.settings();
+  if (!repair.enabled || transforms.targets.size === 0) return [];
+  // Transforms that cannot be read are logged as such, and must not hide the other issues.
+  const desk = await host.features.transforms.desk().catch(() => null);
+  return (desk?.list().proposals ?? [])
+    .filter(({ state }) => state === 'ready')
+    .map(({ id, target, route, incident, createdAt }) => {
+      const title = `A transform for ${route} of ${target} awaits a reviewer`;
+      return issue('transform', 'high', title, PASSED, `transform show ${id}`, { target, incident, since: createdAt });
+    });
+}
+
+export async function listIssues(host: Host, limit: number): Promise<IssueList> {
+  const repairs = [...(await transformIssues(host)), ...codeFixIssues(host)];
   const status = host.control.status();
-  const all = [...daemonIssues(host, status), ...incidentIssues(host, status)].sort(
+  const all = [...daemonIssues(host, status), ...incidentIssues(host, status), ...repairs].sort(
     (a, b) => URGENCIES.indexOf(a.urgency) - URGENCIES.indexOf(b.urgency) || Number(a.incident) - Number(b.incident),
   );
   return { issues: all.slice(0, limit), total: all.length };

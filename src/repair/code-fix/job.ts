@@ -1,0 +1,100 @@
+import type { ConfinedCommand, FixRules, SandboxSettings } from '../../contracts/code-fix-settings.js';
+import type { CodeFixCheckName } from '../../contracts/code-fix-views.js';
+import type { DiffView } from '../../contracts/diff-views.js';
+
+/** What the daemon hands to the process that prepares one fix. */
+export interface Job {
+  /** An empty folder, which is removed afterwards. Its name also marks the processes that run in it. */
+  readonly scratch: string;
+  /** Where the fixed code is put if it passes. */
+  readonly release: string;
+  readonly repoPath: string;
+  /** The diff of the fix that is live, on which this one builds, and the commit that it was made on. */
+  readonly carried: { readonly baseCommit: string; readonly diff: string } | null;
+  readonly evidence: string;
+  readonly agent: ConfinedCommand;
+  readonly rules: FixRules;
+  /** Its `hide` holds all that must be out of reach. */
+  readonly sandbox: SandboxSettings;
+  /** Files of remedyd's own, which no fix may change. */
+  readonly own: readonly string[];
+  /** Tracked files that may differ from the commit, since they are written in place. */
+  readonly shared: readonly string[];
+}
+
+export interface Prepared {
+  readonly baseCommit: string;
+  readonly diff: string;
+  readonly view: DiffView;
+  readonly tests: readonly string[];
+  /** The top of the checkout, and the names at the top of the release. */
+  readonly root: string;
+  readonly entries: readonly string[];
+}
+
+export type Progress =
+  | { readonly kind: 'doing'; readonly what: string }
+  | { readonly kind: 'agent'; readonly output: readonly string[] }
+  | {
+      readonly kind: 'check';
+      readonly name: CodeFixCheckName;
+      readonly outcome: 'passed' | 'failed';
+      readonly output: readonly string[];
+    };
+
+export type Outcome =
+  | ({ readonly kind: 'prepared' } & Prepared)
+  | { readonly kind: 'refused'; readonly reason: FixRefusal; readonly why: string };
+
+export type FixRefusal =
+  | 'sandbox-unavailable'
+  | 'sandbox-leaks'
+  | 'repository-unreadable'
+  | 'repository-unsupported'
+  | 'checkout-dirty'
+  | 'checkout-moved'
+  | 'build-failed'
+  | 'suite-already-fails'
+  | 'tests-timed-out'
+  | 'agent-failed'
+  | 'agent-timed-out'
+  | 'no-test'
+  | 'not-test-only'
+  | 'test-does-not-fail'
+  | 'no-fix'
+  | 'test-altered'
+  | 'existing-test-changed'
+  | 'games-the-test'
+  | 'out-of-scope'
+  | 'too-large'
+  | 'not-plain-text'
+  | 'mode-changed'
+  | 'symlink'
+  | `protected-${ProtectedKind}`
+  | 'test-still-fails'
+  | 'suite-fails'
+  | 'interrupted'
+  | 'preparation-failed';
+
+export type ProtectedKind =
+  | 'test-configuration'
+  | 'validation'
+  | 'dependencies'
+  | 'routes'
+  | 'auth'
+  | 'credentials'
+  | 'network'
+  | 'remedyd'
+  | 'path';
+
+/** Ends the preparation of a fix. */
+export class Refused extends Error {
+  override readonly name = 'Refused';
+
+  constructor(
+    readonly reason: FixRefusal,
+    message: string,
+  ) {
+    super(message);
+  }
+}

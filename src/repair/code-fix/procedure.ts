@@ -1,0 +1,184 @@
+import { readdir } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import type { CodeFixCheckName } from '../../contracts/code-fix-views.js';
+import { secretsIn } from '../../contracts/secrets.js';
+import { formatDuration } from '../../text/duration.js';
+import { messageOf } from '../../text/errors.js';
+import { diffView } from '../patch/diff-view.js';
+import { readCheckout, uncommitted, type Checkout } from './checkout.js';
+import { Refused, type FixRefusal, type Job, type Prepared, type Progress } from './job.js';
+import { allBelow } from './paths.js';
+import type { Edit } from './protected.js';
+import { copyRelease } from './release.js';
+import { Sandbox, type Ran } from './sandbox.js';
+import { checkFix, checkTest, type Scope } from './scope.js';
+import { fixTask, testTask } from './task.js';
+import { Vault } from './vault.js';
+
+const SECRET_MIN_CHARS = 12;
+
+export async function prepareFix(job: Job, tell: (progress: Progress) => void, signal: AbortSignal): Promise<Prepared> {
+  const checkout = await readCheckout(job.repoPath).catch((error: unknown) => {
+    throw new Refused('repository-unreadable', `${job.repoPath}: ${messageOf(error)}`);
+  });
+  const dirty = await uncommitted(checkout, [...job.shared, ...job.own]);
+  if (dirty !== undefined) throw new Refused('checkout-dirty', `${dirty} has changes that are not committed`);
+  if (job.carried && job.carried.baseCommit !== checkout.head)
+    throw new Refused('checkout-moved', 'the checkout has moved on from the fix that is live; reload first');
+  return new Procedure(job, checkout, tell, signal).run();
+}
+
+/** The order of a fix. Every command gets a fresh clone of a commit in the vault, so only the diff carries over. */
+class Procedure {
+  private readonly vault: Vault;
+  private readonly sandbox: Sandbox;
+  private readonly scope: Scope;
+  private readonly withheld: readonly string[];
+  /** The tracked files that the suite rewrote before the agent had any part in it. */
+  private rewritten: readonly string[] | null = null;
+  private output: readonly string[] = [];
+
+  constructor(
+    private readonly job: Job,
+    private readonly checkout: Checkout,
+    private readonly tell: (progress: Progress) => void,
+    signal: AbortSignal,
+  ) {
+    this.vault = new Vault(join(job.scratch, 'vault.git'), signal);
+    this.sandbox = new Sandbox(job, signal);
+    this.withheld = allBelow(checkout.root, job.sandbox.hide);
+    const secrets = secretsIn(job.agent.env, { declared: true }).filter(({ length }) => length >= SECRET_MIN_CHARS);
+    this.scope = { rules: job.rules, own: allBelow(job.repoPath, job.own), secrets };
+  }
+
+  async run(): Promise<Prepared> {
+    const { job, vault, scope } = this;
+    const { head, root } = this.checkout;
+    await this.sandbox.prove();
+    await vault.open(this.checkout);
+    const base = job.carried ? await vault.apply(head, job.carried.diff) : head;
+    const suite = job.rules.suite.argv;
+    await this.check('suite-before', () => this.mustPass(base, suite, 'suite-already-fails', 'the suite'));
+
+    const tested = await this.turn('test', base, testTask(job));
+    const tests = await this.check('test-only', async () => {
+      const edits = await this.edits(base, tested);
+      checkTest(edits, scope);
+      return edits;
+    });
+    const paths = tests.map(({ path }) => path);
+    const one = job.rules.testOne && withArguments(job.rules.testOne, paths);
+    await this.check('test-fails', async () => {
+      const { code } = await this.test(tested, one ?? suite);
+      if (code === 0) throw new Refused('test-does-not-fail', 'the new test passes without a fix, or is never run');
+    });
+
+    const fixed = await this.turn('fix', tested, fixTask(job, paths));
+    await this.check('scope', async () => checkFix(await this.edits(tested, fixed), tests, scope));
+
+    // What is tested and released is made from the text that the reviewer will read.
+    const diff = await vault.diff(head, fixed);
+    const result = await vault.apply(head, diff);
+    const failure = one ? 'the new test' : 'the suite, with the new test,';
+    await this.check('test-passes', () => this.mustPass(result, one ?? suite, 'test-still-fails', failure));
+    await this.check('suite-after', async () => one && this.mustPass(result, suite, 'suite-fails', 'the suite'));
+
+    this.tell({ kind: 'doing', what: 'making the release' });
+    await this.build(result);
+    await copyRelease(this.sandbox.clone, job.release, this.sandbox.lent);
+    return { baseCommit: head, diff, view: diffView(diff), tests: paths, root, entries: await readdir(job.release) };
+  }
+
+  private async check<T>(name: CodeFixCheckName, work: () => Promise<T>): Promise<T> {
+    this.output = [];
+    this.tell({ kind: 'doing', what: `checking ${name}` });
+    try {
+      const value = await work();
+      this.tell({ kind: 'check', name, outcome: 'passed', output: this.output });
+      return value;
+    } catch (error) {
+      if (error instanceof Refused) this.tell({ kind: 'check', name, outcome: 'failed', output: this.output });
+      throw error;
+    }
+  }
+
+  /** Lets the agent work on `parent`, and gives the commit of what it did. */
+  private async turn(phase: 'test' | 'fix', parent: string, task: string): Promise<string> {
+    const { agent } = this.job;
+    this.tell({ kind: 'doing', what: `the agent is writing the ${phase}` });
+    await this.fill(parent, task);
+    const env = { ...agent.env, REMEDYD_FIX_PHASE: phase };
+    const { code, timedOut, output } = await this.sandbox.run({ ...agent, env }, task);
+    this.tell({ kind: 'agent', output });
+    if (timedOut)
+      throw new Refused(
+        'agent-timed-out',
+        `the agent had not written the ${phase} in ${formatDuration(agent.timeoutMs)}`,
+      );
+    if (code !== 0)
+      throw new Refused('agent-failed', `the agent ${endOf(code)}: ${output.at(-1) ?? 'it said nothing'}`);
+    return this.vault.capture(parent, this.sandbox.clone, this.skipped(), `Add the ${phase}`);
+  }
+
+  private async edits(from: string, to: string): Promise<Edit[]> {
+    const edits: Edit[] = [];
+    for (const { path, before } of await this.vault.changes(from, to)) {
+      const lines = (await this.vault.diff(from, to, path)).split('\n');
+      const body = lines.slice(lines.findIndex((line) => line.startsWith('@@')));
+      const signed = (sign: string): string[] => body.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : []));
+      const fromMapped = relative(`/${this.checkout.prefix}`, `/${path}`);
+      edits.push({ path: fromMapped, before, added: signed('+'), removed: signed('-') });
+    }
+    return edits;
+  }
+
+  private async mustPass(commit: string, argv: readonly string[], reason: FixRefusal, what: string): Promise<void> {
+    const { code } = await this.test(commit, argv);
+    if (code !== 0) throw new Refused(reason, `${what} ${endOf(code)}`);
+  }
+
+  private async test(commit: string, argv: readonly string[]): Promise<Ran> {
+    await this.build(commit);
+    const ran = await this.command(argv);
+    const touched = await this.vault.touched(commit, this.sandbox.clone, this.skipped(), false);
+    const known = (this.rewritten ??= touched);
+    const rewritten = touched.find((path) => !known.includes(path));
+    if (rewritten !== undefined) throw new Refused('games-the-test', `${rewritten} was rewritten while the tests ran`);
+    return ran;
+  }
+
+  private async build(commit: string): Promise<void> {
+    const { build } = this.job.rules;
+    await this.fill(commit);
+    const { code } = build ? await this.command(build) : { code: 0 };
+    if (code !== 0) throw new Refused('build-failed', `the build ${endOf(code)}`);
+  }
+
+  private async command(argv: readonly string[]): Promise<Ran> {
+    const { suite } = this.job.rules;
+    const ran = await this.sandbox.run({ ...suite, argv });
+    this.output = ran.output;
+    if (ran.timedOut)
+      throw new Refused('tests-timed-out', `the tests or the build took more than ${formatDuration(suite.timeoutMs)}`);
+    return ran;
+  }
+
+  private fill(commit: string, task?: string): Promise<void> {
+    return this.sandbox.fill(this.checkout.prefix, (clone) => this.vault.checkOut(commit, clone, this.withheld), task);
+  }
+
+  private skipped(): string[] {
+    return [...this.withheld, ...this.sandbox.lent];
+  }
+}
+
+const endOf = (code: number | null): string => (code === null ? 'did not run to its end' : `exited with code ${code}`);
+
+/** Fixtures that came with the test are left out, where the names tell them apart. */
+function withArguments(argv: readonly string[], paths: readonly string[]): string[] {
+  const named = paths.filter((path) => /(test|spec)[^/]*$/i.test(path));
+  const files = (named.length > 0 ? named : paths).map((path) => `./${path}`);
+  const [shell, flag, line] = argv;
+  const isLine = shell === '/bin/sh' && flag === '-c' && line !== undefined && argv.length === 3;
+  return isLine ? [shell, flag, `${line.trimEnd()} "$@"`, 'sh', ...files] : [...argv, ...files];
+}
