@@ -1,0 +1,42 @@
+// Two failures that no restart mends, with the real daemon, real git and no model. Run it with node, after a build.
+import { spawnSync } from 'node:child_process';
+import { constants } from 'node:os';
+import { command, heading, say } from '../demo/narrator.js';
+import { Stage } from './stage.js';
+import { STORIES } from './stories.js';
+
+const sandbox = process.argv.includes('--no-sandbox') ? 'none' : 'bubblewrap';
+const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true'];
+if (sandbox === 'bubblewrap' && spawnSync('bwrap', trial).status !== 0) {
+  console.error('bubblewrap does not work here. Install it, or pass --no-sandbox to run agent.mjs unconfined.');
+  process.exit(2);
+}
+
+const interruption = new AbortController();
+
+function interrupt(signal) {
+  process.exitCode = 128 + constants.signals[signal];
+  interruption.abort();
+}
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
+process.stdout.on('error', () => interrupt('SIGPIPE'));
+
+const stage = new Stage(interruption.signal);
+try {
+  heading('remedyd: a repair that is shown to work, and shipped when a person says so');
+  say('Here it runs a small shop from a git checkout, behind its proxy. No model is configured.');
+  command(['run']);
+  await stage.open(sandbox);
+  for (const story of STORIES) await story(stage);
+  heading('Your turn');
+  say('The configuration is deploy/examples/repair/remedyd.yaml. See docs/transforms.md and docs/code-fix.md.');
+} catch (error) {
+  if (!interruption.signal.aborted) {
+    const lastLines = stage.read('remedyd.log').trimEnd().split('\n').slice(-10).join('\n');
+    console.error(`\nThe example failed: ${error.message}\nThe daemon's log ends:\n${lastLines}`);
+    process.exitCode = 1;
+  }
+} finally {
+  await stage.close();
+}
