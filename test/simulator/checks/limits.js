@@ -1,0 +1,97 @@
+/** Rules 2, 3 and 11, and the policy's limits, on the world's own clock. */
+export function checkLimits(world, facts) {
+  const { clock, machine } = world;
+  /** The automatic attempts that the daemon ordered, of which only those that `reached` the world count. */
+  let spent = [];
+  const reached = new WeakSet();
+  const credited = new Set();
+  /** The last attempt of each incident, while nothing has happened that would let the next one skip its wait. */
+  const streaks = new Map();
+  const damagedAt = new Map();
+  const lastDeed = new Map();
+  const forget = (matches) => (spent = spent.filter((deed) => !matches(deed)));
+  const endStreaks = (target) => streaks.forEach((deed, id) => deed.target === target && streaks.delete(id));
+
+  world.on('reached', (effect) => reached.add(effect));
+  world.on('died', ({ power }) => {
+    if (power) forget(({ effect, stored }) => effect.respawn && !stored);
+    streaks.clear();
+  });
+
+  function heardOf(target, generation, settles) {
+    const name = `${target} ${generation}`;
+    if (!generation || credited.has(name)) return;
+    forget((deed) => deed.target === target && ['restart', 'exit'].includes(deed.attempt.budget));
+    endStreaks(target);
+    if (settles) facts.whenStored(() => credited.add(name));
+  }
+
+  world.on('told', ({ event, command }) => {
+    const target = event.target ?? world.daemon.loop.state.incidents.get(event.incident)?.target;
+    if (event.damage) credited.clear();
+    for (const [name, generation] of event.declared ?? []) heardOf(name, generation, true);
+    heardOf(target, event.result?.generation ?? event.sighting?.drift?.declared, false);
+    if (event.damage) for (const name of world.settings.targets.keys()) damagedAt.set(name, clock.now);
+    if (command?.verb === 'reset') {
+      forget((deed) => deed.service === machine.of(command.target) && !deed.config.pattern);
+      for (const deed of spent) if (deed.target === command.target) deed.forgiven = true;
+      if (command.target === 'remedyd') damagedAt.clear();
+      damagedAt.delete(command.target);
+    }
+    if (command) streaks.clear();
+    if (event.kind === 'announced') endStreaks(event.announcement.target);
+    if (event.result?.failure === 'cancelled' || event.result?.outcome === 'cancelled') endStreaks(target);
+  });
+
+  world.on('deed', (deed) => {
+    const { target, attempt, config, incident, at, verb, effect } = deed;
+    lastDeed.set(target, [lastDeed.get(target)?.[1] ?? 0, at]);
+    if (!deed.automatic || attempt.budget === null) return;
+    const charged = effect.order ? true : deed.opens && attempt.skill === undefined;
+    if (deed.opens) {
+      const before = streaks.get(incident.id);
+      const waited = !before || before.attempt.steps || at - before.at >= config.backoffMs[0];
+      facts.expect('3', waited, `${verb} of ${target} came with no backoff`);
+      streaks.set(incident.id, deed);
+      const lowest = config.rungs.find(({ actions }) => actions.includes(verb))?.actuator;
+      if (effect.order && attempt.number === 1 && verb === 'restart')
+        facts.expect('3', attempt.actuator === lowest, `${target} was first restarted through ${attempt.actuator}`);
+    }
+    if (!charged) return;
+
+    const { windowMs, max } = config.caps;
+    if (damagedAt.has(target))
+      facts.expect('11', at - damagedAt.get(target) >= windowMs, `${verb} of ${target} on a budget that was lost`);
+    forget((other) => other.at <= at - 5 * 60_000);
+    const alike = spent.filter((other) => reached.has(other.effect) && other.attempt.budget === attempt.budget);
+    const recent = alike.filter((other) => other.at > at - windowMs);
+    const own = recent.filter((other) => other.target === target && !other.forgiven);
+    facts.expect('2', own.length < max, `${verb} of ${target} is one past the cap of ${max}`);
+    if (config.pattern) {
+      const shared = recent.filter((other) => other.config.pattern);
+      facts.expect('2', shared.length < config.pattern.caps.max, `${verb} of ${target} is past its pattern's cap`);
+    }
+    const { rate } = world.settings.skills.policy.skills.get(verb);
+    if (rate && !facts.damaged) facts.expect('policy', alike.length < rate.max, `${verb} ran past its rate limit`);
+    spent.push(deed);
+    facts.whenStored(() => (deed.stored = true));
+  });
+
+  world.on('decided', ({ event, effects }) => {
+    for (const { kind, incident } of effects)
+      if (kind === 'announce' && incident.state === 'watching') streaks.delete(incident.id);
+    if (event.kind !== 'exited' || event.code === 0 || world.daemon.loop.life !== 'running') return;
+    const { target } = event;
+    const config = world.settings.targets.get(target);
+    const { incidents, lease, request } = world.daemon.loop.state.targets.get(target);
+    const before = lastDeed.get(target)?.findLast((at) => at < clock.now) ?? clock.now;
+    const rested = clock.now - before > config.caps.windowMs;
+    const fresh =
+      effects.some(({ incident }) => incident?.target === target && incident.changes === 1) && incidents.length === 1;
+    if (!rested || !fresh || lease || request || facts.maybe(target) || config.dependsOn.length > 0 || facts.damaged)
+      return;
+    const answered = effects.some((effect) => (effect.request?.target ?? (effect.order && effect.target)) === target);
+    const bySkill = config.routes.crash[0] === 'bounce';
+    facts.expect(world.disk.failing ? '11' : '3', answered || bySkill, `${target} died, and was not restarted at once`);
+  });
+}

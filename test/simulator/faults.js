@@ -1,0 +1,124 @@
+import { alert, anyTarget, diagnose, falseReport, meddle } from './people.js';
+
+const CLASS_OF = {
+  hung: 'crash',
+  sick: 'crash',
+  starved: 'contention',
+  loaded: 'external-load',
+  drifted: 'config-drift',
+};
+/** These end by themselves, since no remedy mends them. */
+const PASSING = ['sick', 'loaded', 'looping'];
+
+function afflict(world, target, trouble, forMs = world.random.between(5000, 400_000)) {
+  const { machine, clock, random } = world;
+  const service = machine.of(target);
+  world.trace(`${target} is ${trouble}`);
+  service[trouble] = true;
+  if (PASSING.includes(trouble)) clock.after(forMs, () => (service[trouble] = false));
+  if (trouble === 'looping') machine.exit(service, 1);
+  else if (random.chance(0.15)) alert(world, target, CLASS_OF[trouble]);
+  else if (random.chance(0.6)) diagnose(world, { target, class: CLASS_OF[trouble] });
+}
+
+function illness(world) {
+  const { random, machine } = world;
+  const target = anyTarget(world);
+  if (random.chance(0.3)) machine.exit(machine.of(target), random.pick([0, 1, 1]));
+  else afflict(world, target, random.pick(['hung', 'sick', 'looping', 'loaded', 'drifted', 'starved']));
+}
+
+function storm(world) {
+  const forMs = world.random.between(20_000, 200_000);
+  for (const target of ['indexer', 'web-1', 'web-2', 'queue', 'api']) afflict(world, target, 'sick', forMs);
+}
+
+function deploy(world) {
+  const { random, machine, daemon } = world;
+  const target = anyTarget(world);
+  machine.of(target).declared = `g${random.between(1, 9)}${random.chance(0.5) ? '!' : ''}`;
+  world.trace(`${target} is declared as ${machine.of(target).declared}`);
+  world.emit('declared', machine.of(target));
+  if (random.chance(0.3)) diagnose(world, { target, class: 'config-drift' });
+  else if (daemon.listening) daemon.reload();
+}
+
+function reload(world) {
+  if (!world.daemon.listening) return;
+  world.settings = world.random.pick(world.configurations);
+  world.trace(`configuration ${world.configurations.indexOf(world.settings)} is loaded`);
+  world.daemon.reload();
+}
+
+function window(world) {
+  world.maintenance = !world.maintenance;
+  if (!world.daemon.loop) return;
+  const { loop, after } = world.daemon;
+  after(0, () => Object.assign(loop, { maintenance: world.maintenance }).dispatch({ kind: 'world-changed' }));
+}
+
+function clocks(world) {
+  const { random, clock, daemon } = world;
+  if (random.chance(0.5)) {
+    clock.wallOffsetMs += random.pick([-1, 1]) * random.span(86_400_000);
+  } else if (daemon.listening) {
+    daemon.asleepUntil = clock.now + random.span(300_000);
+    world.trace(`the daemon is suspended until ${daemon.asleepUntil / 1000}`);
+    world.emit('suspended', daemon.asleepUntil);
+  }
+}
+
+function fullDisk(world) {
+  const { disk, random } = world;
+  disk.failing = random.pick(['write', 'write', 'sync']);
+  world.trace(`each ${disk.failing} fails`);
+  world.clock.after(random.between(100, 60_000), () => (disk.failing = null));
+}
+
+function death(world) {
+  const { random, daemon } = world;
+  const how = random.pick(['kill', 'kill', 'power', 'power', 'damage', 'stopping', 'detaching']);
+  if (!how.endsWith('ing')) world.kill('by a fault', { power: how === 'power', damage: how === 'damage' });
+  else if (daemon.listening) daemon.shutDown(how, () => world.kill('after a shutdown'));
+}
+
+const starve = (world) => afflict(world, world.random.pick(['api', 'api', 'db', 'indexer', 'web-1']), 'starved');
+
+/** Each with its weight. */
+const FAULTS = [
+  [illness, 12],
+  [starve, 4],
+  [falseReport, 8],
+  [meddle, 16],
+  [deploy, 3],
+  [reload, 1],
+  [window, 1],
+  [storm, 0.3],
+  [clocks, 1.5],
+  [fullDisk, 0.7],
+  [death, 2],
+];
+
+/** A seed leaves some kinds of fault out altogether, since all of them at once would hide what few can reach. */
+export function unleash(world, forMs) {
+  const { random, clock } = world;
+  const some = (odds) => random.pick([0, odds / 4, odds]);
+  world.odds = { messages: some(0.3), actuators: some(0.4), disk: some(0.1), kills: some(0.002) };
+  const faults = FAULTS.filter(([fault]) => fault === illness || random.chance(0.7));
+  const total = faults.reduce((sum, [, weight]) => sum + weight, 0);
+  const gapMs = random.pick([4000, 12_000, 40_000]);
+  for (let atMs = 0; atMs < forMs; atMs += random.chance(0.2) ? random.span(1000) : random.between(0, gapMs)) {
+    let left = random.next() * total;
+    const [fault] = faults.find(([, weight]) => (left -= weight) < 0);
+    clock.after(atMs, () => fault(world));
+  }
+}
+
+/** Ends all that no remedy could. What a remedy can mend is left for the daemon. */
+export function relent(world) {
+  world.trace('the faults stop');
+  world.odds = { messages: 0, actuators: 0, disk: 0, kills: 0 };
+  world.disk.failing = null;
+  if (!world.maintenance) window(world);
+  for (const service of world.machine.services.values()) for (const trouble of PASSING) service[trouble] = false;
+}
