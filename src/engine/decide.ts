@@ -180,7 +180,7 @@ function limits(subject: Case): Hold | Go | undefined {
   // A verification that outlasted the interval has been no rest, and the limit would otherwise never page.
   const failedAt = incident.climb.failedAt ?? -Infinity;
   const rested = retries === 0 && reason === 'cap-reached' ? 0 : due > failedAt ? due : failedAt + intervalMs;
-  const until = Math.max(cap.at, rested);
+  const until = Math.max(cap.at, rested, backoff(subject)?.until ?? 0);
   if (until <= pass.now) return firstWord(LAST_GUARDS, subject) ?? { ...remedy, reason: 'retry' };
   const detail = `${limit}one more try in ${formatDuration(until - pass.now)}`;
   return hold('escalated', reason, { stalls: true, until, detail });

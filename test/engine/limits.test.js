@@ -129,3 +129,9 @@ t.test('a reset after a long outage does not page the person who made it', async
   daemon.command('reset', 'api');
   t.same(daemon.run('1m').pages(), ['api: cap-reached @5', 'api: resolved @3601']);
 });
+
+t.test('a retry at the cap still waits its backoff, though the window has room sooner', async (t) => {
+  const daemon = running(BARE_API, 'caps: { max: 2, window: 1m }, backoff: [10s]').exit('api').runTo('59s');
+  daemon.set('api', { livesMs: 0 }).exit('api').runTo('75s');
+  t.same(daemon.times('restart', 'api'), [0, 59, 69]);
+});

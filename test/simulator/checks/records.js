@@ -12,8 +12,13 @@ export function checkRecords(world, facts) {
   const synced = new Set();
   const done = new Set();
   let unsynced = [];
-  const nameOf = (incident, attempt, step = '') =>
-    `${world.daemon.store?.epoch} #${incident} attempt ${attempt} ${step}`;
+  // Ids start afresh where state was lost. The name of a line of state is random, so it is counted instead.
+  const lines = [];
+  const nameOf = (incident, attempt, step) => {
+    const epoch = world.daemon.store?.epoch;
+    if (!lines.includes(epoch)) lines.push(epoch);
+    return `${step ? `the ${step} of ` : ''}attempt ${attempt} of #${incident} (state ${lines.indexOf(epoch)})`;
+  };
 
   world.on('written', (line) => {
     facts.expect('14', !line.includes(SECRET) && !line.includes('\\u001b'), 'raw outside text was stored');
