@@ -1,14 +1,49 @@
-// Fetches the real servers, runs tap with the arguments given, and ends with one plain line of counts.
+// Fetches the real servers, runs the test files or folders given (or all), and ends with one plain line of counts.
+// Each file is a tap program and is run by plain Node.js: tap's own runner adds loaders that cost a second per file.
+// For its reporters and filters, use `npx tap`.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { createInterface } from 'node:readline';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fetchComponents } from './rigs/components.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
+/** More than there are cores, since much of a test's time is spent waiting for processes and timers. */
+const JOBS = Math.min(2 * availableParallelism() + 1, 8);
+/** tap times a file out by itself. This is for one that is too stuck to do so. */
+const STUCK_MS = 900_000;
+const INSTALLS = /project\/package/;
+/** The slow files start first, so that the run does not end with one of them alone. */
+const SLOW_FIRST = [INSTALLS, /docker|compose/, /\/(web|bench|project)\//, /\/daemon\//, /\/(actuators|bus|proxy)\//];
+const ROUTINE = /^\s*(TAP version|# Subtest|# time=|# \{ total|1\.\.\d|ok \d|$)/;
+
+const running = new Set();
+const totals = { passed: 0, failed: 0, skipped: 0 };
+
+function fail(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+function filesIn(arg) {
+  const path = resolve(ROOT, arg);
+  if (!existsSync(path)) fail(`${arg} is no test file or folder; for tap's options, use npx tap`);
+  if (!statSync(path).isDirectory()) return [relative(ROOT, path)];
+  const tests = readdirSync(path, { recursive: true }).filter((name) => name.endsWith('.test.js'));
+  if (tests.length === 0) fail(`${arg} holds no test`);
+  return tests.sort().map((name) => relative(ROOT, join(path, name)));
+}
+
+const rankOf = (file) => [...SLOW_FIRST, /./].findIndex((pattern) => pattern.test(file));
+
+function environmentFor(file) {
+  const env = { TAP_TIMEOUT: '300', ...process.env };
+  // With this set, every start of Node.js parses all root certificates. Only an install leaves the machine.
+  if (!INSTALLS.test(file)) delete env.NODE_EXTRA_CA_CERTS;
+  return env;
+}
 
 /** tap closes its output with a line such as `# { total: 9, pass: 7, fail: 1, skip: 1 }`. */
 function countsIn(output) {
@@ -17,67 +52,56 @@ function countsIn(output) {
   return { passed: count('pass'), failed: count('fail'), skipped: count('skip') + count('todo') };
 }
 
-/** Given a folder, tap would run its rigs and fixtures too. */
-function expand(arg) {
-  const path = resolve(ROOT, arg);
-  if (!existsSync(path) || !statSync(path).isDirectory()) return [arg];
-  const tests = readdirSync(path, { recursive: true }).filter((name) => name.endsWith('.test.js'));
-  return tests.length > 0 ? tests.sort().map((name) => join(arg, name)) : fail(new Error(`${arg} holds no test`));
+async function execute(file) {
+  const env = environmentFor(file);
+  const child = spawn(process.execPath, [file], { cwd: ROOT, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const output = { stdout: '', stderr: '' };
+  for (const name of Object.keys(output)) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
+  const stuck = setTimeout(() => {
+    child.kill('SIGKILL');
+    for (const name of Object.keys(output)) child[name].destroy();
+  }, STUCK_MS);
+  running.add(child);
+  const [code, signal] = await once(child, 'close');
+  running.delete(child);
+  clearTimeout(stuck);
+  return { ...output, ending: signal ?? code };
 }
 
-function fail(error) {
-  console.error(error.message);
-  process.exit(1);
-}
+/** Prints one line for the file, and then its output less the assertions that passed. */
+async function run(file) {
+  const start = performance.now();
+  const { stdout, stderr, ending } = await execute(file);
+  const { passed, failed, skipped } = countsIn(stdout);
+  // A file that broke off, or asserted nothing, must not read as a success.
+  const ok = ending === 0 && failed === 0 && passed + skipped > 0;
+  totals.passed += passed;
+  totals.failed += ok ? 0 : Math.max(failed, 1);
+  totals.skipped += skipped;
 
-function startTap(args, stdout) {
-  const tap = spawn(join(ROOT, 'node_modules/.bin/tap'), args, { cwd: ROOT, stdio: ['inherit', stdout, 'inherit'] });
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => tap.kill(signal));
-  return tap;
-}
-
-/** tap's reporters redraw the screen, so a log gets the TAP itself, less the assertions that passed. */
-async function runForLog(args) {
-  const tap = startTap(['--reporter=tap', ...args], 'pipe');
-  let comments = '';
-  createInterface(tap.stdout).on('line', (line) => {
-    if (line.startsWith('# {')) comments += `${line}\n`;
-    const routine = /^\s*(# Subtest|# time=|1\.\.\d|$)|^\s+ok \d/.test(line);
-    if (!routine || /# (SKIP|TODO)/.test(line)) console.log(line);
-  });
-  const [code] = await once(tap, 'close');
-  return { ok: code === 0, ...countsIn(comments) };
-}
-
-async function runWithReporter(args) {
-  const folder = mkdtempSync(join(tmpdir(), 'remedyd-tap-'));
-  const file = join(folder, 'output.tap');
-  try {
-    const [code] = await once(startTap([`--output-file=${file}`, ...args], 'inherit'), 'close');
-    return { ok: code === 0, ...countsIn(existsSync(file) ? readFileSync(file, 'utf8') : '') };
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
+  const seconds = ((performance.now() - start) / 1000).toFixed(1);
+  console.log(ok ? `ok ${file} (${seconds} s)` : `not ok ${file} (${seconds} s, ended with ${ending})`);
+  for (const line of `${stdout}\n${stderr}`.split('\n')) {
+    if (!ROUTINE.test(line) || /# (SKIP|TODO)/.test(line)) console.log(`    ${line}`);
   }
 }
 
-/** tap rebuilds itself for the plugins of .taprc on first use, but would still give that run the TypeScript loader. */
-async function buildPlugins() {
-  // These two import each other, and load only in this order.
-  await import('@tapjs/core');
-  const { signature } = await import('@tapjs/test');
-  if (!signature.includes('@tapjs/typescript')) return;
-  console.error("Building tap's plugins...");
-  const [code] = await once(startTap(['build'], 'inherit'), 'close');
-  if (code !== 0) throw new Error('tap build failed');
+const args = process.argv.slice(2);
+const queue = [...new Set((args.length > 0 ? args : ['test']).flatMap(filesIn))].sort((a, b) => rankOf(a) - rankOf(b));
+const missing = await fetchComponents().catch((error) => fail(error.message));
+
+for (const signal of ['SIGINT', 'SIGTERM']) {
+  process.on(signal, () => {
+    totals.failed += queue.splice(0).length;
+    for (const child of running) child.kill(signal);
+  });
 }
 
-const args = process.argv.slice(2).flatMap(expand);
-const [missing] = await Promise.all([fetchComponents(), buildPlugins()]).catch(fail);
-const reported = process.stdout.isTTY || args.some((arg) => /^(-R|--reporter)/.test(arg));
-const { ok, passed, failed, skipped } = await (reported ? runWithReporter : runForLog)(args);
-if (missing.length > 0) console.log(`WARNING: the tests that need ${missing.join(' or ')} were skipped.`);
+async function work() {
+  while (queue.length > 0) await run(queue.shift());
+}
+await Promise.all(Array.from({ length: JOBS }, work));
 
-// A run that broke off, or found no test, must not read as a success.
-const sound = ok && passed + skipped > 0;
-console.log(`${passed} passed, ${sound ? failed : Math.max(failed, 1)} failed, ${skipped} skipped`);
-process.exitCode = sound && failed === 0 ? 0 : 1;
+if (missing.length > 0) console.log(`WARNING: the tests that need ${missing.join(' or ')} were skipped.`);
+console.log(`${totals.passed} passed, ${totals.failed} failed, ${totals.skipped} skipped`);
+process.exitCode = totals.failed === 0 ? 0 : 1;
