@@ -11,7 +11,6 @@ export const never = new AbortController().signal;
 /** A container that is healthy until `/run/ill` exists, which a restart clears. */
 export const CHECKED = {
   health: 'if [ -e /run/ill ]; then echo no database; exit 1; fi',
-  Healthcheck: { Interval: 200e6 },
   HostConfig: { Tmpfs: { '/run': '' } },
 };
 

@@ -57,7 +57,7 @@ test('verification waits out the start period', async (t) => {
   await engine.run('db', {
     script: `(sleep 3; touch /run/ready) & ${IDLE}`,
     health: 'test -e /run/ready',
-    Healthcheck: { Interval: 300e6, StartPeriod: 60e9 },
+    Healthcheck: { StartPeriod: 60e9 },
     HostConfig: CHECKED.HostConfig,
   });
   const site = await containerSite(t, engine, { targets: { db: 'db' }, defaults: { verify: { timeout: '1s' } } });

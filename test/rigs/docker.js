@@ -122,9 +122,12 @@ class Engine {
     return { enabled: true, endpoint, allow: ['restart', 'shed', 'redeploy'], ...changes };
   }
 
-  /** `script` runs under sh, and `health` is a command that is checked every 100 ms. The rest is the engine's own. */
+  /**
+   * `script` runs under sh, and `health` is a command that is checked twice a second: each check starts runc, which
+   * takes about 50 ms of CPU. The rest is the engine's own.
+   */
   create(name, { script = IDLE, health, Healthcheck, HostConfig, ...config } = {}) {
-    const check = { Test: ['CMD-SHELL', health], Interval: 100e6, Timeout: 20e9, Retries: 1, ...Healthcheck };
+    const check = { Test: ['CMD-SHELL', health], Interval: 500e6, Timeout: 20e9, Retries: 1, ...Healthcheck };
     return this.docker.createContainer({
       name,
       Image: IMAGE,
