@@ -13,6 +13,7 @@ t.setTimeout(2 * SLOW.timeout);
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const BUILD_TOOLS = /^(@types\/.*|@babel\/types|typescript-7|esbuild|preact)$/;
 
 // `npm test` exports its settings, among them the checkout as the prefix to install into.
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(?!config_)|^GIT_/.test(name)));
@@ -66,6 +67,13 @@ async function copyOfSources(t) {
   return copy;
 }
 
+/** npm installs every development dependency to build from git, and the test and lint tools are most of that work. */
+function keepOnlyBuildTools(copy) {
+  const tools = Object.entries(manifest.devDependencies).filter(([name]) => BUILD_TOOLS.test(name));
+  const lighter = { ...manifest, devDependencies: Object.fromEntries(tools) };
+  writeFileSync(join(copy, 'package.json'), JSON.stringify(lighter));
+}
+
 async function installElsewhere(t, ...specs) {
   const project = temporary(t);
   writeFileSync(join(project, 'package.json'), '{ "private": true, "type": "module" }');
@@ -111,12 +119,13 @@ t.test('installed from npm pack', SLOW, async (t) => {
   await t.test('its type declarations compile for a strict TypeScript user', async (t) => {
     writeFileSync(join(project, 'user.ts'), TYPESCRIPT_USER);
     const options = ['--strict', '--noEmit', '--module', 'nodenext', '--target', 'es2022'];
-    t.equal(await run(project, join(ROOT, 'node_modules/.bin/tsc'), ...options, 'user.ts'), '');
+    t.equal(await run(project, join(ROOT, 'node_modules/typescript/bin/tsc'), ...options, 'user.ts'), '');
   });
 });
 
 t.test('installed from a git URL, it builds itself and does the main job', SLOW, async (t) => {
   const copy = await copyOfSources(t);
+  keepOnlyBuildTools(copy);
   const settings = ['-c', 'user.name=test', '-c', 'user.email=test@localhost', '-c', 'commit.gpgSign=false'];
   for (const args of [['init'], ['add', '.'], ['commit', '--no-verify', '-m', 'Copy the sources']]) {
     await run(copy, 'git', ...settings, ...args);
