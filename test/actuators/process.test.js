@@ -1,6 +1,7 @@
 import t from 'tap';
 import { ProcessActuator } from '../../dist/actuators/process/actuator.js';
-import { frozen, go, read, rig, until } from '../process/rig.js';
+import { frozen, go, read, rig } from '../process/rig.js';
+import { until } from '../rigs/until.js';
 import { conformance } from './conformance.js';
 
 t.test('conformance of the process actuator', async (t) => {

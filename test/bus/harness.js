@@ -1,19 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { createNatsBus } from '../../dist/bus/nats/bus.js';
+import { until } from '../rigs/until.js';
 
 export const SUBJECT = 'remedyd.diagnosis.main';
 
 export const parse = (body) => JSON.parse(Buffer.from(body).toString());
-
-export async function until(what, condition) {
-  const deadline = performance.now() + 45_000;
-  for (;;) {
-    const value = await condition();
-    if (value) return value;
-    if (performance.now() > deadline) throw new Error(`gave up waiting for ${what}`);
-    await sleep(15);
-  }
-}
 
 /** An intake that remembers all that it is given. Replace `answer` to refuse or to hold a message. */
 export function recordingIntake(cursor = null) {
@@ -21,7 +11,7 @@ export function recordingIntake(cursor = null) {
     deliveries: [],
     answer: async () => true,
     numbers: () => intake.deliveries.map(({ body }) => parse(body).n),
-    has: (n) => until(`message ${n}`, () => intake.numbers().includes(n)),
+    has: (n) => until(() => intake.numbers().includes(n)),
     receive(delivery) {
       intake.deliveries.push(delivery);
       return intake.answer(delivery);
@@ -44,7 +34,7 @@ export function startBus(t, url, { name = 'main', intake = recordingIntake(), ..
   t.teardown(() => bus.close());
   bus.consume(intake);
   const reaches = (condition) =>
-    until('a status', () => condition(bus.status())).catch((error) => {
+    until(() => condition(bus.status())).catch((error) => {
       throw new Error(`${error.message}; it is ${JSON.stringify(bus.status())}`);
     });
   return {

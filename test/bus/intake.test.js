@@ -1,10 +1,11 @@
 import t from 'tap';
 import { startNats } from '../rigs/nats.js';
-import { peerOf, recordingIntake, startBus, SUBJECT, until } from './harness.js';
+import { until } from '../rigs/until.js';
+import { peerOf, recordingIntake, startBus, SUBJECT } from './harness.js';
 
 t.jobs = 6;
 
-const savedUpTo = (intake, sequence) => until('the cursor', () => intake.cursor()?.sequence === sequence);
+const savedUpTo = (intake, sequence) => until(() => intake.cursor()?.sequence === sequence);
 
 t.test('what was published while the daemon was down arrives once, in order', async (t) => {
   const server = await startNats(t);
@@ -41,7 +42,7 @@ t.test('messages are handed over without waiting for each other, up to a bound',
   const numbers = Array.from({ length: 1000 }, (_, n) => n);
   await Promise.all(numbers.map((n) => peer.store(n)));
   await intake.has(255);
-  await until('redelivery', async () => (await peer.consumers.info('REMEDYD', 'remedyd-main')).num_redelivered > 0);
+  await until(async () => (await peer.consumers.info('REMEDYD', 'remedyd-main')).num_redelivered > 0);
   t.equal(intake.deliveries.length, 256, 'a redelivery of what is still being stored is not handed over');
   release(true);
   await intake.has(999);
@@ -88,7 +89,7 @@ t.test('a deleted consumer is rebuilt from the cursor', async (t) => {
   await savedUpTo(intake, 1);
   await peer.consumers.delete('REMEDYD', 'remedyd-main');
   await peer.store(2);
-  await until('a warning', () => warnings().length > 0);
+  await until(() => warnings().length > 0);
   await intake.has(2);
   await ready();
   t.same(intake.numbers(), [1, 2]);
@@ -160,7 +161,7 @@ t.test('without JetStream a plain subscription serves, until JetStream appears',
   await intake.has(1);
   t.match(intake.deliveries, [{ key: null, storedAtMs: null }]);
   await bus.publish('remedyd.page.main', {}, 'p1');
-  await until('the page', () => everything.some(({ subject }) => subject === 'remedyd.page.main'));
+  await until(() => everything.some(({ subject }) => subject === 'remedyd.page.main'));
   await peer.nats.close();
   for (const jetstream of [false, true]) {
     await server.stop();

@@ -3,8 +3,9 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import t from 'tap';
 import { startNats } from '../rigs/nats.js';
+import { until } from '../rigs/until.js';
 import { makeCertificates, makeCreds } from './credentials.js';
-import { startBus, until } from './harness.js';
+import { startBus } from './harness.js';
 
 t.jobs = 4;
 
@@ -96,7 +97,7 @@ t.test('a server that is absent at the start is waited for, and a second one is 
   if (!server) return;
   await server.stop();
   const { ready, warnings } = startBus(t, [broken, server.url]);
-  await until('several attempts', () => attempts >= 4);
+  await until(() => attempts >= 4);
   t.equal(warnings().length, 1, 'one line, and not one for each attempt');
   await server.start();
   await ready();
@@ -121,8 +122,8 @@ t.test('a peer that accepts and says nothing keeps no socket of ours', async (t)
   const sockets = [];
   const url = await listen(t, (socket) => sockets.push(socket.resume()));
   const { bus, warnings } = startBus(t, url);
-  await until('a second attempt', () => sockets.length === 2 && sockets[0].destroyed);
+  await until(() => sockets.length === 2 && sockets[0].destroyed);
   await bus.close();
-  await until('the last socket to close', () => sockets[1].destroyed);
+  await until(() => sockets[1].destroyed);
   t.match(warnings(), [/no answer came in time/]);
 });

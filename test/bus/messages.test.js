@@ -1,7 +1,8 @@
 import { getEventListeners } from 'node:events';
 import t from 'tap';
 import { startNats } from '../rigs/nats.js';
-import { parse, peerOf, startBus, until } from './harness.js';
+import { until } from '../rigs/until.js';
+import { parse, peerOf, startBus } from './harness.js';
 
 t.jobs = 4;
 
@@ -35,7 +36,7 @@ t.test('while the server is away, publish and request fail, and the newest annou
   await server.start();
   await ready();
   const peer = await peerOf(server);
-  await until('the events', async () => (await peer.count('REMEDYD_EVENTS')) === 1000);
+  await until(async () => (await peer.count('REMEDYD_EVENTS')) === 1000);
   const oldest = await peer.streams.getMessage('REMEDYD_EVENTS', { seq: 1 });
   t.same([oldest.json(), oldest.header.get('Nats-Msg-Id')], [{ n: 200 }, 'e200']);
 });
@@ -48,7 +49,7 @@ t.test('close sends what was announced just before it', async (t) => {
   await ready();
   bus.announce('remedyd.rejected.main', { reason: 'malformed' });
   await bus.close();
-  await until('the message', () => rejected.length > 0);
+  await until(() => rejected.length > 0);
   t.same(rejected[0].json(), { reason: 'malformed' });
   t.match(bus.status(), { ready: false, detail: /closed/ });
   await t.rejects(bus.publish(PAGE, {}), /closed/);
@@ -70,7 +71,7 @@ t.test('a request ends in a reply, unsent or silent, and leaves nothing behind',
 
   const abort = new AbortController();
   const answer = bus.request('mute', {}, abort.signal);
-  await until('the request', () => unanswered.length > 0);
+  await until(() => unanswered.length > 0);
   abort.abort();
   t.same(await answer, { kind: 'silent' });
   await bus.request('echo', {}, signal);

@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
 import { startNats } from '../rigs/nats.js';
-import { peerOf, startBus, SUBJECT, until } from './harness.js';
+import { until } from '../rigs/until.js';
+import { peerOf, startBus, SUBJECT } from './harness.js';
 
 t.jobs = 4;
 
@@ -48,7 +49,7 @@ t.test('daemons that start together settle on one', async (t) => {
   for (let round = 0; round < 3; round++) {
     const buses = [1, 2, 3].map(() => startBus(t, server.url).bus);
     const count = (matches) => buses.filter((bus) => matches(bus.status())).length;
-    await until('an outcome', () => count(({ ready, detail }) => ready || RIVAL.test(detail)) === 3);
+    await until(() => count(({ ready, detail }) => ready || RIVAL.test(detail)) === 3);
     t.equal(
       count(({ ready }) => ready),
       1,

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { startNats } from '../rigs/nats.js';
-import { peerOf, startBus, until } from './harness.js';
+import { until } from '../rigs/until.js';
+import { peerOf, startBus } from './harness.js';
 
 t.jobs = 4;
 
@@ -15,7 +16,7 @@ for (const retention of ['limits', 'workqueue']) {
     const { config } = await peer.streams.add({ name: 'ORCH', subjects: ['orch.>'], retention });
     await peer.store(99, 'orch.jobs');
     await peer.store(1, 'orch.health.api');
-    await until('the cursor', () => intake.cursor()?.sequence === 2);
+    await until(() => intake.cursor()?.sequence === 2);
     t.equal(warnings().length, 1);
     await peer.consumers.delete('ORCH', 'remedyd-main');
     await peer.store(2, 'orch.health.api');

@@ -4,8 +4,9 @@ import t from 'tap';
 import { connect } from '../../dist/client/index.js';
 import { subjects } from '../../dist/contracts/subjects.js';
 import { makeCertificates, makeCreds } from '../bus/credentials.js';
-import { parse, peerOf, startBus, until } from '../bus/harness.js';
+import { parse, peerOf, startBus } from '../bus/harness.js';
 import { startNats } from '../rigs/nats.js';
+import { until } from '../rigs/until.js';
 
 t.jobs = 4;
 
@@ -22,7 +23,7 @@ async function open(t, server, options) {
 async function roundTrip(t, client, daemon, source = 'orchestrator') {
   client.onReobserve(() => 'healthy');
   const { id } = await client.diagnose(CRASH);
-  await until('the diagnosis', () => daemon.intake.deliveries.some(({ body }) => parse(body).id === id));
+  await until(() => daemon.intake.deliveries.some(({ body }) => parse(body).id === id));
   const answer = await daemon.bus.request(subjects.reobserve(source), REQUEST, AbortSignal.timeout(30_000));
   t.match(parse(answer.body), { nonce: 'n1', verdict: 'healthy' });
 }
@@ -51,7 +52,7 @@ for (const subject of ['remedyd.diagnosis.main', 'orch.ill']) {
     const clients = await Promise.all([1, 2, 3].map(() => open(t, server, { subject })));
     await Promise.all(clients.map((client, n) => client.diagnose({ ...CRASH, n })));
     const { intake } = startBus(t, server.url, { subject });
-    await until('the diagnoses', () => intake.deliveries.length === 3);
+    await until(() => intake.deliveries.length === 3);
     t.same(intake.numbers().sort(), [0, 1, 2]);
   });
 }

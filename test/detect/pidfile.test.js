@@ -14,9 +14,9 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import t from 'tap';
 import { Pidfiles } from '../../dist/detect/pidfile.js';
+import { until } from '../rigs/until.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'remedyd-pidfile-'));
 process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
@@ -41,9 +41,11 @@ function start(t, command = 'sleep', args = ['600']) {
   return { pid: child.pid, stdout: child.stdout, end };
 }
 
-async function until(read, holds) {
-  for (const deadline = Date.now() + 20_000; !holds(read()) && Date.now() < deadline;) await delay(20);
-  return read();
+function observedOnceNot(state, pidfiles, path) {
+  return until(() => {
+    const seen = pidfiles.observe(path);
+    return seen.state !== state && seen;
+  });
 }
 
 for (const [name, proc] of Object.entries({ 'with /proc': undefined, 'without /proc': join(folder, 'absent') })) {
@@ -81,15 +83,9 @@ t.test('a zombie is dead', needsProc, async (t) => {
   const pidfiles = new Pidfiles();
   const before = pidfiles.observe(path);
   // The shell would reap its child, and sleep does not.
-  await until(
-    () => readFileSync(`/proc/${parent.pid}/comm`, 'utf8'),
-    (name) => name === 'sleep\n',
-  );
+  await until(() => readFileSync(`/proc/${parent.pid}/comm`, 'utf8') === 'sleep\n');
   process.kill(pid, 'SIGKILL');
-  const after = await until(
-    () => pidfiles.observe(path),
-    ({ state }) => state !== 'running',
-  );
+  const after = await observedOnceNot('running', pidfiles, path);
   t.equal(before.state, 'running');
   t.hasStrict(after, { state: 'dead', instance: before.instance });
   t.match(readFileSync(`/proc/${pid}/stat`, 'utf8'), /\) Z /);
@@ -133,11 +129,7 @@ t.test('a pid that is reused between two looks', needsProc, async (t) => {
 
 t.test('a file that is being written', async (t) => {
   const pidfiles = new Pidfiles();
-  const settled = (path) =>
-    until(
-      () => pidfiles.observe(path),
-      ({ state }) => state !== 'unknown',
-    );
+  const settled = (path) => observedOnceNot('unknown', pidfiles, path);
   const empty = write(freshPath(), '', -60);
   t.match(pidfiles.observe(empty), { state: 'unknown', detail: /being written/ });
   const bare = write(freshPath(), `${process.pid}`, -60);

@@ -1,6 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import t from 'tap';
-import { alive, go, plain, rig, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { alive, go, plain, rig } from './rig.js';
 
 const DETACH = `perl -MPOSIX -e 'setsid; exec @ARGV'`;
 

@@ -3,7 +3,8 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, 
 import { syncBuiltinESMExports } from 'node:module';
 import t from 'tap';
 import { createSupervisor } from '../../dist/actuators/process/supervisor.js';
-import { alive, frozen, go, plain, read, rig, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { alive, frozen, go, plain, read, rig } from './rig.js';
 
 const STUBBORN = (file) => `sh -c 'trap "" TERM; echo $$ > ${file}; exec sleep 600'`;
 const DETACH = `perl -MPOSIX -e 'setsid; exec @ARGV'`;

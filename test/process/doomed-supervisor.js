@@ -2,7 +2,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createSupervisor } from '../../dist/actuators/process/supervisor.js';
-import { go, plain, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { go, plain } from './rig.js';
 
 const { stateDir, table, target, lease } = JSON.parse(readFileSync(process.argv[2], 'utf8'));
 const supervisor = createSupervisor({ stateDir, log: console, onExit() {}, onEnvironment() {} }, table);

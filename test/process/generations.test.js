@@ -2,7 +2,8 @@ import { chmodSync, lstatSync, mkdirSync, readdirSync, rmSync, statSync, symlink
 import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { alive, go, plain, read, rig, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { alive, go, plain, read, rig } from './rig.js';
 
 /** A target with one declared file, that prints the file and its variables. */
 function deployed(t) {

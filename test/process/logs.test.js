@@ -4,7 +4,8 @@ import t from 'tap';
 import { LogFile } from '../../dist/actuators/process/log-file.js';
 import { collapse } from '../../dist/actuators/process/log-pieces.js';
 import { followLog, logPath } from '../../dist/actuators/process/logs-follow.js';
-import { go, plain, read, rig, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { go, plain, read, rig } from './rig.js';
 
 const numbered = (from, to) => Array.from({ length: to - from }, (_, index) => `line ${from + index}`);
 const text = (lines) => `${lines.join('\n')}\n`;

@@ -3,24 +3,14 @@ import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { logPath } from '../../dist/actuators/process/logs-follow.js';
 import { markerVariable } from '../../dist/actuators/process/marker.js';
 import { createSupervisor } from '../../dist/actuators/process/supervisor.js';
+import { until } from '../rigs/until.js';
 
 export const go = new AbortController().signal;
 export const plain = { pin: null, install: false };
-
-export async function until(condition) {
-  const deadline = Date.now() + 30_000;
-  for (;;) {
-    const value = await condition();
-    if (value) return value;
-    if (Date.now() > deadline) throw new Error(`never came true: ${condition}`);
-    await delay(10);
-  }
-}
 
 const ps = (...args) => spawnSync('ps', args, { encoding: 'utf8', maxBuffer: 2 ** 26 }).stdout;
 const stateOf = (pid) => ps('-o', 'stat=', '-p', String(pid)).trim();

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { alive, frozen, go, plain, rig, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { alive, frozen, go, plain, rig } from './rig.js';
 
 const LONG_MS = 600_000;
 const lease = (mode, forMs = LONG_MS) => ({ mode, forMs, pin: null });

@@ -1,14 +1,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
 const DEADLINE_MS = 45_000;
+const SHORTEST_PAUSE_MS = 15;
+const LONGEST_PAUSE_MS = 100;
 
 /** Polls until `condition` gives something truthy, and returns that. `context` adds to the error if it never does. */
 export async function until(condition, context = () => '') {
-  const deadline = performance.now() + DEADLINE_MS;
+  const start = performance.now();
   for (;;) {
     const value = await condition();
     if (value) return value;
-    if (performance.now() > deadline) throw new Error(`never came true: ${condition}\n${context()}`);
-    await delay(15);
+    const waitedMs = performance.now() - start;
+    if (waitedMs > DEADLINE_MS) throw new Error(`never came true: ${condition}\n${context()}`);
+    // Asking takes CPU from the processes that are being waited for, so a long wait asks less often.
+    await delay(Math.min(Math.max(waitedMs / 4, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
   }
 }

@@ -3,7 +3,8 @@ import fs, { rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import t from 'tap';
-import { contents, crashCopy, filesIn, folder, open, remote, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { contents, crashCopy, filesIn, folder, open, remote } from './rig.js';
 
 const BIG = { text: 'x'.repeat(20_000) };
 const succeeds = (command, ...args) => spawnSync(command, args).status === 0;

@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
-import { crashCopy, folder, open, remote, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { crashCopy, folder, open, remote } from './rig.js';
 
 const ROUNDS = Number(process.env.STORE_KILL_ROUNDS ?? 12);
 

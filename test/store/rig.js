@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { openStore } from '../../dist/store/store.js';
 
 export const TABLES = ['budgets', 'incidents'];
@@ -52,14 +51,6 @@ export function lastSegment(dir) {
 
 export const linesOf = (path) => readFileSync(path, 'utf8').split(/(?<=\n)/);
 export const cutInHalf = (path) => truncateSync(path, Math.floor(statSync(path).size / 2));
-
-export async function until(condition) {
-  const deadline = Date.now() + 60_000;
-  while (!(await condition())) {
-    if (Date.now() > deadline) throw new Error(`timed out waiting for ${condition}`);
-    await sleep(20);
-  }
-}
 
 /** A store in a process of its own. `call` runs one of the commands of remote.js there. */
 export function remote(t) {

@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { contents, crashCopy, filesIn, folder, lastSegment, linesOf, open, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { contents, crashCopy, filesIn, folder, lastSegment, linesOf, open } from './rig.js';
 
 t.test('a new folder is fresh and private, and the files of others are left alone', async (t) => {
   const dir = folder(t);
