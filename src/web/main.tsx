@@ -3,11 +3,11 @@ import { App } from './app.js';
 import { place, replacePlace } from './client/place.js';
 import { signIn } from './client/session.js';
 
-/** `remedyd open` links to `#/signin/<code>`. The code leaves the address before it is spent. */
+/** `remedyd open` links to `#/signin/<code>`, and then where to go. The code leaves the address before it is spent. */
 async function takeCode(): Promise<void> {
-  const [section, code] = place.value.segments;
+  const [section, code, ...onward] = place.value.segments;
   if (section !== 'signin') return;
-  replacePlace('#/');
+  replacePlace(`#/${onward.map(encodeURIComponent).join('/')}`);
   if (code !== undefined) await signIn({ code });
 }
 

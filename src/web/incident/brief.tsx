@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { IncidentDetail } from '../../contracts/views.js';
 import { Fact } from '../parts/basics.js';
-import { Ago } from '../parts/time.js';
+import { Ago, Moment } from '../parts/time.js';
 import { capital, count, sentence } from '../parts/words.js';
 
 export type Attempt = IncidentDetail['attempts'][number];
@@ -19,7 +19,8 @@ export function deedOf(deed: { action: string; actuator: string | null; skill?: 
 }
 
 /** One line for each remedy, with how the last try of it ended. */
-function Tried({ attempts }: { attempts: readonly Attempt[] }): VNode {
+function Tried({ incident: { attempts, state } }: { incident: IncidentDetail }): VNode {
+  const relapsed = state !== 'watching' && state !== 'resolved';
   const lastOfEach = new Map(attempts.map((attempt) => [deedOf(attempt), attempt]));
   return (
     <ul>
@@ -29,7 +30,7 @@ function Tried({ attempts }: { attempts: readonly Attempt[] }): VNode {
         return (
           <li key={deed}>
             {capital(deed)}, {tries.length === 1 ? 'once' : count(tries.length, 'time')}: {which}
-            {OUTCOMES[outcome] ?? outcome}
+            {outcome === 'healthy' && relapsed ? 'did not hold' : (OUTCOMES[outcome] ?? outcome)}
           </li>
         );
       })}
@@ -46,7 +47,8 @@ function whyLabel({ state }: IncidentDetail): string {
 export function Brief({ incident }: { incident: IncidentDetail }): VNode {
   const { evidence, attempts, plan, timeline, investigation, acknowledged } = incident;
   const seen = evidence.findLast(({ kind, summary }) => kind !== 'logs' && summary !== '');
-  const detail = timeline.findLast(({ reason }) => reason === incident.reason)?.detail;
+  const entry = timeline.findLast(({ reason }) => reason === incident.reason);
+  const advice = incident.state === 'escalated' && investigation?.cause ? investigation.remedy : null;
   return (
     <dl class="facts">
       {seen && (
@@ -60,8 +62,22 @@ export function Brief({ incident }: { incident: IncidentDetail }): VNode {
           {investigation.cause.model !== null && <span class="muted"> (a model's suggestion)</span>}
         </Fact>
       )}
-      <Fact name="Tried">{attempts.length > 0 ? <Tried attempts={attempts} /> : 'Nothing'}</Fact>
-      <Fact name={whyLabel(incident)}>{sentence(detail && !plan ? `${incident.why} (${detail})` : incident.why)}</Fact>
+      <Fact name="Tried">{attempts.length > 0 ? <Tried incident={incident} /> : 'Nothing'}</Fact>
+      <Fact name={whyLabel(incident)}>
+        {sentence(incident.why)}
+        {entry?.detail && !plan && (
+          <span class="muted">
+            {' '}
+            At <Moment at={entry.at} />: {entry.detail}
+          </span>
+        )}
+      </Fact>
+      {advice && (
+        <Fact name="Advice">
+          {advice.summary}
+          {advice.model !== null && <span class="muted"> (a model's suggestion)</span>}
+        </Fact>
+      )}
       {plan && (
         <Fact name={incident.reason === 'dry-run' ? 'Would have run' : 'Plan'}>
           <strong>{deedOf(plan)}</strong>

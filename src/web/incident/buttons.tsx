@@ -18,7 +18,8 @@ function leadOf(incident: IncidentDetail, target: TargetView | undefined): Lead 
   const advised = incident.state === 'watching' ? undefined : incident.investigation?.remedy?.kind;
   if (advised === 'rollback' && target?.canRollBack) return 'rollback';
   if (advised === 'transform' || advised === 'code-fix') return 'repair';
-  return usable(incident) ? 'fix' : 'acknowledge';
+  // Running the remedy again will not mend a configuration, so the person is first asked to take the incident on.
+  return usable(incident) && (advised !== 'configure' || incident.acknowledged) ? 'fix' : 'acknowledge';
 }
 
 function IgnoreButton({ incident: { id, title, state } }: { incident: IncidentDetail }): VNode {

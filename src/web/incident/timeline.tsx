@@ -45,13 +45,14 @@ function AttemptCard({ attempt }: { attempt: Attempt }): VNode {
   );
 }
 
-function EntryLine({ entry: { state, why, detail, actor } }: { entry: Entry }): VNode {
+/** A `terse` entry leaves what was done, and by whom, to the attempt that follows it. */
+function EntryLine({ entry: { state, why, detail, actor }, terse }: { entry: Entry; terse: boolean }): VNode {
   return (
     <div>
       <p>
         <strong>{capital(spaced(state))}</strong>: {why}
       </p>
-      <p class="muted small">{[detail, actor && `by ${actor}`].filter(Boolean).join(' · ')}</p>
+      {!terse && <p class="muted small">{[detail, actor && `by ${actor}`].filter(Boolean).join(' · ')}</p>}
     </div>
   );
 }
@@ -72,6 +73,7 @@ export function Timeline({ incident }: { incident: IncidentDetail }): VNode {
     <ol class="card padded timeline">
       {happenings.map((each, index) => {
         const day = dayOf(each.at);
+        const attemptFollows = 'attempt' in (happenings[index + 1] ?? {});
         const newDay = day !== dayOf(happenings[index - 1]?.at ?? new Date().toISOString());
         return (
           <li key={index} class={toneOf('entry' in each ? each.entry.state : each.attempt.outcome)}>
@@ -79,7 +81,11 @@ export function Timeline({ incident }: { incident: IncidentDetail }): VNode {
               {newDay && `${day} `}
               <Clock at={each.at} />
             </span>
-            {'entry' in each ? <EntryLine entry={each.entry} /> : <AttemptCard attempt={each.attempt} />}
+            {'entry' in each ? (
+              <EntryLine entry={each.entry} terse={each.entry.reason === 'routed' && attemptFollows} />
+            ) : (
+              <AttemptCard attempt={each.attempt} />
+            )}
           </li>
         );
       })}

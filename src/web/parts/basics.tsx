@@ -96,6 +96,16 @@ export function TargetLink({ name }: { name: string }): VNode {
   return name === OWN_SOURCES.daemon ? <span>{name}</span> : <a href={at`#/targets/${name}`}>{name}</a>;
 }
 
+/** The address came from another system, so anything but a web address is not made a link. */
+export function OutsideLink({ url, children }: Parent & { url: string }): VNode {
+  if (!/^https?:\/\//i.test(url)) return <span>{children}</span>;
+  return (
+    <a href={url} target="_blank" rel="noreferrer">
+      {children}
+    </a>
+  );
+}
+
 /** Draws an answer once there is one, and says so when it could not be read. */
 export function Loaded<Value>({ data, children }: { data: Data<Value>; children: (value: Value) => VNode }): VNode {
   const saidAbove = useSignal(outage) !== null;

@@ -51,14 +51,15 @@ export function Button(props: ButtonProps & { run: () => unknown; done?: string 
     refresh();
   }
 
-  // `disabled` would drop the keyboard's focus.
+  // `disabled` would drop the keyboard's focus. The second half of a double click may land on another incident's
+  // button, which has moved into this one's place.
   return (
     <button
       type="button"
       class={primary ? 'primary' : undefined}
       aria-label={label}
       aria-disabled={busy}
-      onClick={() => void (busy || press())}
+      onClick={({ detail: clicks }) => void (busy || clicks > 1 || press())}
     >
       {children}
     </button>

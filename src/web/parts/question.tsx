@@ -46,7 +46,7 @@ function Input({ field: { name, label, hint, required, checkbox, choices } }: { 
     <label class="field">
       <strong>{label}</strong>
       {choices ? (
-        <select name={name}>
+        <select name={name} required={required}>
           {choices.map(([value, text]) => (
             <option key={value} value={value}>
               {text}

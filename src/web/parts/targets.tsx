@@ -6,10 +6,10 @@ import { Badge, Empty, Section, Table, useFew } from './basics.js';
 import { Ago } from './time.js';
 import { spaced, toneOf, type Tone } from './words.js';
 
-const TARGETS_SHOWN = 25;
+const TARGETS_SHOWN = 15;
 const FILTER_FROM = 12;
 const WORST_FIRST: readonly Tone[] = ['bad', 'warn', 'busy'];
-const METER_WIDTH = 28;
+const METER_WIDTH = 20;
 
 function Budget({ name, left, max }: { name: string; left: number; max: number }): VNode {
   const tone = left === 0 ? 'bad' : left < max ? 'warn' : 'plain';
@@ -46,6 +46,7 @@ export function TargetBadges({ target }: { target: TargetView }): VNode {
 }
 
 function rank({ state, incidents, hold }: TargetView): number {
+  if (toneOf(state) === 'bad') return -1;
   const tones = [state, ...incidents.map((incident) => incident.state)].map(toneOf);
   const worst = WORST_FIRST.findIndex((tone) => tones.includes(tone));
   return worst >= 0 ? worst : WORST_FIRST.length + (hold ? 0 : 1);

@@ -1,9 +1,9 @@
 export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'plain';
 
 const WORDS_BY_TONE: Readonly<Record<Exclude<Tone, 'plain'>, string>> = {
-  good: 'running healthy resolved watching passed passing done ok delivered approved mended safe automatic accepted',
-  warn: 'awaiting-approval waiting warning faltering unverified uncertain shed paused ask ready',
-  bad: 'down unhealthy escalated failed failing denied dangerous still-failing changed',
+  good: 'running healthy resolved watching passed passing done ok delivered approved live',
+  warn: 'awaiting-approval waiting warning faltering unverified uncertain shed paused ready rolled-back',
+  bad: 'down unhealthy escalated failed failing denied dangerous refused silent',
   busy: 'starting restarting stopping deploying acting verifying checking delivering',
 };
 
@@ -20,6 +20,12 @@ export const sentence = (text: string): string => capital(/[.!?]$/.test(text) ? 
 
 export function count(number: number, one: string, many = `${one}s`): string {
   return `${number.toLocaleString('en')} ${number === 1 ? one : many}`;
+}
+
+/** "3 running, 1 down". */
+export function tallyOf(things: readonly { readonly state: string }[]): string {
+  const states = [...new Set(things.map(({ state }) => state))];
+  return states.map((state) => `${things.filter((thing) => thing.state === state).length} ${state}`).join(', ');
 }
 
 /** Rounded down, so that only what never failed shows as 100%. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Operation } from '../../contracts/transform-operations.js';
 import type { DeliveryView, PatchView, ProposalView } from '../../contracts/transforms-views.js';
-import { Badge, Banner, Fact, type Parent } from '../parts/basics.js';
+import { Badge, Banner, Fact, OutsideLink, type Parent } from '../parts/basics.js';
 import { Ago, Moment } from '../parts/time.js';
 import { sentence, short } from '../parts/words.js';
 import { Checklist } from './checklist.js';
@@ -48,7 +48,6 @@ function Patch({ patch: { handler, branch, baseCommit, diff } }: { patch: PatchV
 }
 
 function Delivery({ delivery: { branch, commit, pullRequest, refusal } }: { delivery: DeliveryView }): VNode {
-  const name = pullRequest && `Pull request #${pullRequest.number}`;
   return (
     <Fact name="Delivery">
       {branch !== null && commit !== null && (
@@ -56,13 +55,7 @@ function Delivery({ delivery: { branch, commit, pullRequest, refusal } }: { deli
           Pushed as <code>{branch}</code> at <code>{short(commit)}</code>
         </p>
       )}
-      {pullRequest && /^https?:\/\//.test(pullRequest.url) ? (
-        <a href={pullRequest.url} target="_blank" rel="noreferrer">
-          {name}
-        </a>
-      ) : (
-        name
-      )}
+      {pullRequest && <OutsideLink url={pullRequest.url}>Pull request #{pullRequest.number}</OutsideLink>}
       {refusal && (
         <p class="toned bad">
           {sentence(refusal.message)} ({refusal.reason})

@@ -6,6 +6,7 @@ import { useData } from '../client/data.js';
 import { Empty, Loaded, Section } from '../parts/basics.js';
 import { AskButton } from '../parts/question.js';
 import { Ago } from '../parts/time.js';
+import { CodeFixes } from './code-fixes.js';
 import { Transforms } from './transforms.js';
 
 function ManualRepairs({ view: { incident, manualRepairs } }: { view: TransformsView }): VNode {
@@ -46,12 +47,15 @@ function ManualRepairs({ view: { incident, manualRepairs } }: { view: Transforms
   );
 }
 
+/** A transform comes first only where the incident has a route with a schema. */
 export function Repair({ incident: { id } }: { incident: IncidentDetail }): VNode {
   return (
     <Loaded data={useData<TransformsView>(at`/incidents/${id}/transforms`)}>
       {(view) => (
         <>
-          <Transforms view={view} />
+          {view.route !== null && <Transforms view={view} />}
+          <CodeFixes incident={id} />
+          {view.route === null && <Transforms view={view} />}
           <ManualRepairs view={view} />
         </>
       )}

@@ -1,32 +1,51 @@
 import type { VNode } from 'preact';
+import type { CodeFixList } from '../../contracts/code-fix-views.js';
 import type { ProposalList, ProposalView } from '../../contracts/transforms-views.js';
 import { at } from '../client/api.js';
 import { SLOW_GAP_MS, useData } from '../client/data.js';
 import { Section } from '../parts/basics.js';
 import { momentOf } from '../parts/time.js';
 
-function newsOf({ state, delivery, stopgap }: ProposalView): string | null {
-  if (state === 'ready') return 'is ready for review';
-  if (state === 'approved' && delivery?.refusal) return 'could not be delivered';
-  return stopgap && `is on as a stopgap until ${momentOf(stopgap.until)}`;
+export interface Review {
+  readonly id: string;
+  readonly incident: string;
+  readonly text: string;
+  /** Nothing more happens until a reviewer acts. */
+  readonly waits: boolean;
+}
+
+function reviewsOf({ id, incident, target, route, state, delivery, stopgap }: ProposalView): Review[] {
+  const review = (news: string, waits: boolean): Review[] => [
+    { id, incident, text: `A transform for ${route} on ${target} ${news}`, waits },
+  ];
+  if (state === 'ready') return review('is ready for review', true);
+  if (state === 'approved' && delivery?.refusal) return review('could not be delivered', true);
+  return stopgap ? review(`is on as a stopgap until ${momentOf(stopgap.until)}`, false) : [];
 }
 
 /** The repairs that wait for a reviewer, or that are changing live traffic. */
-export function Reviews(): VNode | null {
+export function useReviews(): Review[] {
   const proposals = useData<ProposalList>('/transforms', SLOW_GAP_MS).value?.proposals ?? [];
-  const rows = proposals.flatMap((proposal) => {
-    const { id, incident, target, route } = proposal;
-    const news = newsOf(proposal);
-    return news === null ? [] : [{ id, incident, text: `A transform for ${route} on ${target} ${news}` }];
-  });
-  if (rows.length === 0) return null;
+  const fixes = useData<CodeFixList>('/code-fixes', SLOW_GAP_MS).value?.fixes ?? [];
+  const ready = fixes
+    .filter(({ state }) => state === 'ready')
+    .map(({ id, incident, target }) => ({
+      id,
+      incident,
+      text: `A code fix for ${target} is ready for review`,
+      waits: true,
+    }));
+  return [...proposals.flatMap(reviewsOf), ...ready];
+}
+
+export function Reviews({ reviews }: { reviews: readonly Review[] }): VNode {
   return (
     <Section title="Repairs">
       <ul class="card items">
-        {rows.map(({ id, incident, text }) => (
+        {reviews.map(({ id, incident, text }) => (
           <li key={id}>
-            <a class="title" href={at`#/incidents/${incident}/repair`}>
-              <span class="number">#{incident}</span> {text}
+            <a href={at`#/incidents/${incident}/repair`}>
+              #{incident} {text}
             </a>
           </li>
         ))}

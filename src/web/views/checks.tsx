@@ -18,7 +18,7 @@ function Check({ bundle, check: { name, title, running, last } }: { bundle: stri
           {running ? <Badge word="checking" /> : last && <Badge word={last.status} />}
           <span class="muted small">{last ? <Ago at={last.at} /> : 'never run'}</span>
         </div>
-        {last && <p class="small">{capital(last.summary)}</p>}
+        {last && <p class="small">{last.summary}</p>}
         {last && last.findings.length > 1 && (
           <details open={troubled}>
             <summary>{count(last.findings.length, 'finding')}</summary>

@@ -1,19 +1,31 @@
 import type { VNode } from 'preact';
 import type { IssueList } from '../../contracts/access-views.js';
+import type { FleetView } from '../../contracts/fleet-views.js';
 import type { IncidentList, StatusView } from '../../contracts/views.js';
-import { useData } from '../client/data.js';
+import { SLOW_GAP_MS, useData } from '../client/data.js';
 import { Needs, URGENCY_TONES } from '../incident/needs.js';
 import { IncidentTable } from '../incident/table.js';
 import { Empty, Loaded, Section } from '../parts/basics.js';
 import { PauseButton } from '../parts/target-buttons.js';
 import { Targets } from '../parts/targets.js';
-import { count, toneOf, type Tone } from '../parts/words.js';
-import { Reviews } from '../review/reviews.js';
+import { count, tallyOf, toneOf, type Tone } from '../parts/words.js';
+import { Reviews, useReviews, type Review } from '../review/reviews.js';
+import { Fleet } from './fleet.js';
 
 const RECENT_INCIDENTS = 6;
 
-function headlineOf({ issues: [worst], total }: IssueList, { targets, paused }: StatusView): [Tone, string] {
+function headlineOf(
+  { issues: [worst], total }: IssueList,
+  { targets, paused }: StatusView,
+  reviews: readonly Review[],
+  fleet: FleetView | undefined,
+): [Tone, string] {
   if (worst) return [URGENCY_TONES[worst.urgency], `${count(total, 'thing needs', 'things need')} a person`];
+  const others = fleet?.daemons.filter(({ name, state }) => name !== fleet.name && state !== 'stopped') ?? [];
+  const troubled = others.filter(({ state, needsPersonCount }) => state === 'silent' || needsPersonCount > 0).length;
+  if (troubled > 0) return ['warn', `${count(troubled, 'other daemon needs', 'other daemons need')} a look`];
+  const waiting = reviews.filter(({ waits }) => waits).length;
+  if (waiting > 0) return ['warn', `${count(waiting, 'repair waits', 'repairs wait')} for a reviewer`];
   const ill = targets.filter(({ state }) => toneOf(state) === 'bad').length;
   if (ill > 0) return ['warn', `${count(ill, 'target is', 'targets are')} not well`];
   const atWork = ['waiting', 'acting', 'verifying'];
@@ -23,9 +35,7 @@ function headlineOf({ issues: [worst], total }: IssueList, { targets, paused }: 
 }
 
 function censusOf({ targets, undeliveredPages }: StatusView): string {
-  const states = [...new Set(targets.map(({ state }) => state))];
-  const tally = states.map((state) => `${targets.filter((target) => target.state === state).length} ${state}`);
-  const census = [count(targets.length, 'target'), tally.join(', ')].filter(Boolean).join(': ');
+  const census = [count(targets.length, 'target'), tallyOf(targets)].filter(Boolean).join(': ');
   return undeliveredPages > 0 ? `${census} · ${count(undeliveredPages, 'page')} not yet delivered` : census;
 }
 
@@ -42,7 +52,9 @@ export function RecentIncidents({ path, all }: { path: string; all: string }): V
 }
 
 export function OverviewPage({ status, needs }: { status: StatusView; needs: IssueList }): VNode {
-  const [tone, headline] = headlineOf(needs, status);
+  const reviews = useReviews();
+  const fleet = useData<FleetView>('/fleet', SLOW_GAP_MS).value;
+  const [tone, headline] = headlineOf(needs, status, reviews, fleet);
   return (
     <>
       <div class="row spread">
@@ -56,8 +68,9 @@ export function OverviewPage({ status, needs }: { status: StatusView; needs: Iss
         {!status.paused && <PauseButton />}
       </div>
       {needs.total > 0 && <Needs list={needs} status={status} />}
-      <Reviews />
+      {reviews.length > 0 && <Reviews reviews={reviews} />}
       <Targets targets={status.targets} />
+      {fleet && <Fleet fleet={fleet} />}
       <RecentIncidents path={`/incidents?limit=${RECENT_INCIDENTS}`} all="#/incidents" />
     </>
   );

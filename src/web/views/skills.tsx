@@ -23,11 +23,15 @@ const PERMISSIONS = { automatic: 'automatic', ask: 'asks first', manual: 'manual
 
 function runOf({ name, description, destroys, input, tags }: SkillView, { targets }: StatusView): Question {
   const names = targets.map((target) => target.name);
-  const subjects = tags.includes('read_only') ? [OWN_SOURCES.daemon, ...names] : [...names, OWN_SOURCES.daemon];
+  // What may change something has no target chosen beforehand.
+  const subjects = tags.includes('read_only') ? [OWN_SOURCES.daemon, ...names] : ['', ...names, OWN_SOURCES.daemon];
   return {
     title: `Run ${name}`,
     text: destroys === null ? description : `${description} Take care: it ${destroys}.`,
-    fields: [{ name: 'target', label: 'On', choices: subjects.map((each) => [each, each]) }, ...fieldsOf(input)],
+    fields: [
+      { name: 'target', label: 'On', required: true, choices: subjects.map((each) => [each, each]) },
+      ...fieldsOf(input),
+    ],
     confirm: 'Run',
     async run(answers) {
       const body = { target: answers.target, input: inputOf(input, answers) };

@@ -135,7 +135,7 @@ function Generations({ name }: { name: string }): VNode | null {
             </th>
             <td>
               <span class="row">
-                {running && <Badge word="running" />}
+                {running && <Badge word="current" tone="busy" />}
                 {declared && <Badge word="declared" />}
                 {pinned && <Badge word="pinned" tone="warn" />}
               </span>

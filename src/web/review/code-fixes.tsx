@@ -1,0 +1,190 @@
+import type { VNode } from 'preact';
+import type { CodeFix, IncidentCodeFixes } from '../../contracts/code-fix-views.js';
+import { at, download, post } from '../client/api.js';
+import { useData } from '../client/data.js';
+import { useRole } from '../client/session.js';
+import { Badge, Banner, Empty, Fact, Lines, Loaded, OutsideLink, Section } from '../parts/basics.js';
+import { Button } from '../parts/button.js';
+import { AskButton, type Question } from '../parts/question.js';
+import { Ago } from '../parts/time.js';
+import { capital, sentence, short } from '../parts/words.js';
+import { Diff } from './diff.js';
+import { Part } from './proposal.js';
+
+const SANDBOXES = { bubblewrap: 'bubblewrap', user: 'another user', none: 'no sandbox' } as const;
+
+function approvalOf({ id, target, fingerprint }: CodeFix): Question {
+  return {
+    title: 'Approve this fix',
+    text: `Exactly the diff ${short(fingerprint ?? '')} goes live on ${target}, as a new generation. The checks show that the tests pass, and not that the change is harmless.`,
+    confirm: 'Approve and deploy',
+    run: () => post(at`/code-fixes/${id}/approve`, { fingerprint }),
+    done: 'The fix is approved.',
+  };
+}
+
+function Buttons({ fix }: { fix: CodeFix }): VNode | null {
+  const { id, state, approvedBy, delivery, diff } = fix;
+  const reviewer = useRole('reviewer');
+  const open = ['queued', 'running', 'ready'].includes(state);
+  if (!diff && !(open && reviewer)) return null;
+  const refuse = state === 'ready' ? 'Reject' : 'Call off';
+  const rejection: Question = {
+    title: `${refuse} this fix`,
+    text: 'It can then no longer be approved. Another can be started.',
+    confirm: refuse,
+    run: () => post(at`/code-fixes/${id}/reject`),
+  };
+  return (
+    <li class="row">
+      {state === 'ready' && (
+        <AskButton needs="reviewer" primary question={approvalOf(fix)}>
+          Approve and deploy
+        </AskButton>
+      )}
+      {open && (
+        <AskButton needs="reviewer" question={rejection}>
+          {refuse}
+        </AskButton>
+      )}
+      {approvedBy !== null && !delivery && state !== 'rolled-back' && (
+        <Button needs="reviewer" run={() => post(at`/code-fixes/${id}/deliver`)} done="The fix is delivered.">
+          Push as a branch
+        </Button>
+      )}
+      {diff && (
+        <Button needs="viewer" run={() => download(at`/code-fixes/${id}/patch`, `fix-${id}.patch`)}>
+          Download the patch
+        </Button>
+      )}
+      {state === 'ready' && !reviewer && <span class="muted">Only a reviewer can decide on this.</span>}
+    </li>
+  );
+}
+
+function Checks({ fix: { checks, state } }: { fix: CodeFix }): VNode {
+  const waiting = state === 'queued' || state === 'running' ? 'pending' : 'not-run';
+  return (
+    <Part title="Checks">
+      <ol class="tight">
+        {checks.map(({ name, title, outcome, output }) => (
+          <li key={name}>
+            <Badge word={outcome === 'pending' ? waiting : outcome} /> {capital(title)}
+            {output.length > 0 && (
+              <details open={outcome === 'failed'}>
+                <summary>Output of {name}</summary>
+                <Lines lines={output} />
+              </details>
+            )}
+          </li>
+        ))}
+      </ol>
+    </Part>
+  );
+}
+
+function Facts({ fix: { target, baseCommit, tests, approvedBy, generation, delivery } }: { fix: CodeFix }): VNode {
+  return (
+    <dl class="facts">
+      {baseCommit !== null && (
+        <Fact name="Based on">
+          <code>{short(baseCommit)}</code>
+        </Fact>
+      )}
+      {tests.length > 0 && (
+        <Fact name="New tests">
+          <code>{tests.join(', ')}</code>
+        </Fact>
+      )}
+      {approvedBy !== null && <Fact name="Approved by">{approvedBy}</Fact>}
+      {generation !== null && (
+        <Fact name="Generation">
+          <a href={at`#/targets/${target}`}>
+            <code>{short(generation)}</code>
+          </a>
+        </Fact>
+      )}
+      {delivery && (
+        <Fact name="Delivery">
+          Pushed as <code>{delivery.branch}</code>{' '}
+          {delivery.pullRequestUrl !== null && <OutsideLink url={delivery.pullRequestUrl}>Pull request</OutsideLink>}
+        </Fact>
+      )}
+    </dl>
+  );
+}
+
+function Fix({ fix }: { fix: CodeFix }): VNode {
+  const { id, state, reason, why, startedBy, startedAt, sandbox, agentOutput, diff } = fix;
+  return (
+    <ul class="card items" aria-label={`Code fix ${id}`}>
+      <li class="stack">
+        <div class="row spread">
+          <div class="row">
+            <h3>Code fix {id}</h3>
+            <Badge word={state} />
+          </div>
+          <span class="muted small">
+            Started by {startedBy ?? 'remedyd'}, <Ago at={startedAt} />
+            {sandbox !== null && `, under ${SANDBOXES[sandbox]}`}
+          </span>
+        </div>
+        {why !== null && (
+          <Banner tone={state === 'refused' ? 'bad' : 'plain'}>
+            {sentence(why)}
+            {reason !== null && ` (${reason})`}
+          </Banner>
+        )}
+        <Facts fix={fix} />
+      </li>
+      <Checks fix={fix} />
+      {diff && (
+        <Part title="Patch">
+          <Diff diff={diff} />
+        </Part>
+      )}
+      {agentOutput.length > 0 && (
+        <li>
+          <details>
+            <summary>What the agent said, none of which is checked</summary>
+            <Lines lines={agentOutput} />
+          </details>
+        </li>
+      )}
+      <Buttons fix={fix} />
+    </ul>
+  );
+}
+
+export function CodeFixes({ incident }: { incident: string }): VNode {
+  const path = at`/incidents/${incident}/code-fixes`;
+  const data = useData<IncidentCodeFixes>(path);
+  const start = data.value?.obstacle === null && (
+    <Button needs="reviewer" run={() => post(path)}>
+      Fix it with the coding agent
+    </Button>
+  );
+  return (
+    <Section title="Code fix" tools={start}>
+      <Loaded data={data}>
+        {({ fixes: [latest, ...earlier], obstacle }) => (
+          <>
+            {latest ? (
+              <Fix fix={latest} />
+            ) : (
+              <Empty>{obstacle ? sentence(`None can be started: ${obstacle.why}`) : 'A reviewer can start one.'}</Empty>
+            )}
+            {earlier.map((fix) => (
+              <details key={fix.id}>
+                <summary>
+                  Code fix {fix.id}: {fix.state}
+                </summary>
+                <Fix fix={fix} />
+              </details>
+            ))}
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,15 @@
+// One browser serves every scenario, because starting it costs more than any of them.
+import t from 'tap';
+import { startBrowser } from '../rigs/browser.js';
+import { access } from './access.js';
+import { crowds } from './crowds.js';
+import { fleet } from './fleet.js';
+import { operating } from './operating.js';
+import { repairing } from './repairing.js';
+
+t.setTimeout(900_000);
+const browser = await startBrowser(t);
+
+for (const [name, scenarios] of Object.entries(browser ? { operating, access, repairing, crowds, fleet } : {})) {
+  await t.test(name, { timeout: 400_000 }, (t) => scenarios(t, browser));
+}
