@@ -1,5 +1,6 @@
 import { REBALANCE_SKILL, SKILL_RUNNER } from '../contracts/skill.js';
 import { room } from './budget.js';
+import { engagedIncident } from './condition.js';
 import { hold, type Case, type Go, type Hold } from './decision.js';
 import { describeStep, gateBefore, ladderFor, PROCESS_RUNG, routeOf, type Step } from './ladder.js';
 import { canShed } from './leases.js';
@@ -17,7 +18,9 @@ export function chooseRemedy({ pass, config, incident, dead, deadChild }: Omit<C
   const ladder = ladderFor(config, route);
   // A reload may have shortened the ladder under a climb.
   const from = route.includes('page') ? incident.climb.position : Math.min(incident.climb.position, ladder.length - 1);
-  const onlyRespawn = deadChild && (config.mode !== 'act' || pass.world.stateFailure !== null);
+  // A respawn is all that may overtake a skill which is at work on some other trouble.
+  const onlyRespawn =
+    deadChild && (config.mode !== 'act' || pass.world.stateFailure !== null || !!engagedIncident(pass, config.name));
   const ahead = (onlyRespawn ? [] : ladder).flatMap((step, position): Go[] => {
     // No other controller can bring back a child of ours, and a skill that has to wait must not keep it down.
     const revives = step.actuator === PROCESS_RUNG || (step.actuator === SKILL_RUNNER && startsAtOnce(pass, step));

@@ -68,3 +68,8 @@ t.test('a hold on a pattern outlasts a quiet week', async (t) => {
   daemon.command('hold', 'worker-*');
   t.ok(daemon.suspend('8d').reload().target('worker-*')?.hold);
 });
+
+t.test('a child that dies during a plan is respawned, and gets no second plan beside it', async (t) => {
+  const daemon = running([DB, api('contention: [flush], crash: [flush, restart]')], '', SKILLS);
+  t.same(daemon.diagnose('api', 'contention').exit('api').log(), ['scan api @0', 'restart api @0']);
+});
