@@ -7,6 +7,7 @@ import { decode } from '../../dist/config/read-text.js';
 import { destructionIn } from '../../dist/config/sections/skills/backstop.js';
 import { fillVariables } from '../../dist/config/variables.js';
 import { listenAddress } from '../../dist/contracts/config-network.js';
+import { credentialsIn } from '../../dist/contracts/secrets.js';
 import { between, damaged, folderWith, holds, isPrintable, json, oneOf, soup, spelt, word } from './rig.js';
 
 const dollars = soup('$', '${', '}', ':-', 'A', 'constructor', '$${', '$&');
@@ -123,3 +124,9 @@ holds('a destructive command is known inside any wrapping', [wrapped(oneOf(...DE
 
 const harmless = fc.tuple(oneOf('rm -f', 'git push origin', 'ls -R', 'find'), word).map(([a, b]) => `${a} ./${b}.log`);
 holds('and no wrapping makes a harmless one so', [wrapped(harmless)], (argv) => equal(destructionIn(argv), null));
+
+holds('a password is found in a URL or a connection string', [spelt('a1/@:%;é?#=', 4, 12), word], (password, user) => {
+  fc.pre(!/^\d+$/.test(password));
+  ok(credentialsIn(`postgres://${user}:${encodeURIComponent(password)}@db:5432/app`).includes(password));
+  ok(credentialsIn(`Server=db;User=${user};Password="${password}";`).includes(password));
+});

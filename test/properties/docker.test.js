@@ -6,6 +6,7 @@ import { loadClient } from '../../dist/actuators/docker/client.js';
 import { readEvents } from '../../dist/actuators/docker/events.js';
 import { tailOf } from '../../dist/actuators/docker/logs.js';
 import { parseEnvFile, parseRawEnvFile } from '../../dist/actuators/docker/redeploy/compose/env-file.js';
+import { Field } from '../../dist/actuators/docker/redeploy/compose/field.js';
 import { interpolate, Unreadable } from '../../dist/actuators/docker/redeploy/compose/interpolate.js';
 import { splitWords } from '../../dist/actuators/docker/redeploy/compose/words.js';
 import { cuts, cutUp, holds, json, oneOf, soup, spelt, unlessRefused, word } from './rig.js';
@@ -134,4 +135,13 @@ holds(
     ok(text.length < 65_536 ? tail.length === Math.min(40, written.length) : tail.join('\n').length <= 65_536);
   },
   80,
+);
+
+holds(
+  'a size in a Compose file counts in 1024s',
+  [fc.nat(9999), fc.nat(3), oneOf('', 'b', 'B')],
+  (count, power, tail) => {
+    const written = `${count}${['', 'k', 'M', 'g'][power]}${tail}`;
+    equal(new Field(written, 'compose.yaml', lookup).bytes(), count * 1024 ** power);
+  },
 );

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { LineSplitter, startOfLastLines } from '../../dist/actuators/process/log-read.js';
 import { formatMarker, parseMarker } from '../../dist/actuators/process/marker.js';
 import { ProcTable } from '../../dist/actuators/process/table-proc.js';
 import { PsTable } from '../../dist/actuators/process/table-ps.js';
@@ -12,7 +13,7 @@ import { Machine, readProcess } from '../../dist/detect/classifier/machine.js';
 import { Sockets } from '../../dist/detect/classifier/sockets.js';
 import { Pidfiles } from '../../dist/detect/pidfile.js';
 import { until } from '../rigs/until.js';
-import { between, folderWith, holds, oneOf, soup, spelt, word } from './rig.js';
+import { between, cuts, cutUp, folderWith, holds, oneOf, soup, spelt, word } from './rig.js';
 
 const name = spelt(['a', ')', '(', ' ', ') Z 1', '\n'], 1, 4);
 const marker = fc.record(
@@ -159,3 +160,25 @@ holds(
   },
   40,
 );
+
+const printed = fc.array(spelt('aé😀 ', 0, 12));
+
+holds(
+  "a child's output gives the same bounded lines however it is cut",
+  [printed, cuts, between(1, 50)],
+  (lines, places, maxBytes) => {
+    const splitter = new LineSplitter(maxBytes);
+    const pieces = cutUp(Buffer.from(lines.map((line) => `${line}\n`).join('')), places);
+    deepEqual(
+      [...pieces.flatMap((piece) => splitter.push(piece)), ...splitter.flush()],
+      lines.map((line) => Buffer.from(line).toString('utf8', 0, maxBytes)),
+    );
+  },
+);
+
+holds('and its last lines are found from the end', [printed, between(1, 12)], (lines, count) => {
+  const bytesOf = (some) => Buffer.from(some.map((line) => `${line}\n`).join(''));
+  const log = bytesOf(lines);
+  const start = startOfLastLines((from, to) => log.subarray(from, to), 0, log.length, count);
+  deepEqual(log.subarray(start), bytesOf(lines.slice(-count)));
+});

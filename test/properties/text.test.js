@@ -4,6 +4,7 @@ import { patternFor } from '../../dist/contracts/patterns.js';
 import { parseDuration, parseSize } from '../../dist/contracts/quantities.js';
 import { coerce, pointerOf, segmentsOf, valuesAt } from '../../dist/contracts/transform-operations.js';
 import { routeMatcher } from '../../dist/proxy/route-match.js';
+import { resultOf } from '../../dist/skills/ending.js';
 import { cleanOutput, OUTPUT_MAX_BYTES } from '../../dist/skills/output.js';
 import { formatDuration } from '../../dist/text/duration.js';
 import { clip, printable } from '../../dist/text/printable.js';
@@ -157,3 +158,13 @@ holds('text becomes a number only if nothing is lost', [spelt('0019.-e', 1, 20)]
   match(text.slice(String(number).length), /^\.?0*$/);
   ok(text.startsWith(String(number)) && Number(text) === number);
 });
+
+const chatter = fc.array(oneOf('', 'working', '{ not JSON }', '{unclosed', '}', '  "a": 1'), { maxLength: 5 });
+holds(
+  "a skill's JSON is found among its other lines, indented or not",
+  [json, chatter, chatter, oneOf(0, 2)],
+  (value, before, after, indent) => {
+    const lines = [...before, ...JSON.stringify({ value }, null, indent).split('\n'), ...after];
+    deepEqual(resultOf('scan', { kind: 'exited', code: 0, lines }).output, { value });
+  },
+);
