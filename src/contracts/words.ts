@@ -64,9 +64,10 @@ export function isOwnSource(source: string): boolean {
   return source === OWN_SOURCES.daemon || source.startsWith(`${OWN_SOURCES.daemon}-`);
 }
 
+const squeeze = (word: string): string => word.toLowerCase().replace(/[\s_-]+/g, '');
+const CLASS_BY_SQUEEZED = new Map(CLASSES.map((known) => [squeeze(known), known]));
+
 /** Reads a class as people write it: case, `_` and spaces do not matter. */
 export function parseClass(text: string): DiagnosisClass | undefined {
-  const squeeze = (word: string): string => word.toLowerCase().replace(/[\s_-]+/g, '');
-  const wanted = squeeze(text);
-  return CLASSES.find((known) => squeeze(known) === wanted);
+  return CLASS_BY_SQUEEZED.get(text) ?? CLASS_BY_SQUEEZED.get(squeeze(text));
 }

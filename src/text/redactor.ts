@@ -11,6 +11,8 @@ const SHAPES = [
   /\b((?:Bearer|Basic) )(?=[\w.~+/-]*[\d=])[\w.~+/=-]{12,}/g,
   /((?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)["']?(?:=|: ?)["']?)(?!\[redacted)[^\s"'&,;]{4,}/gi,
 ];
+/** Most text has none of them, which one search shows. */
+const ANY_SHAPE = new RegExp(SHAPES.map(({ source }) => source).join('|'), 'i');
 
 /** Secrets may overlap, so the search goes on inside each one that it finds. */
 function mask(line: string, known: RegExp): string {
@@ -44,7 +46,7 @@ export class Redactor {
   clean(text: string, maxChars = LINE_MAX_CHARS): string {
     let line = printable(text);
     if (this.secrets.size > 0) line = mask(line, (this.known ??= this.compile()));
-    for (const shape of SHAPES) line = line.replace(shape, `$1${MASK}`);
+    if (ANY_SHAPE.test(line)) for (const shape of SHAPES) line = line.replace(shape, `$1${MASK}`);
     return clip(line, maxChars);
   }
 
