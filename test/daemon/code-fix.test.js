@@ -184,6 +184,14 @@ t.test('a fix from its start to its end', async (t) => {
     repo.commit({ 'notes.txt': 'later\n' });
     t.match(await approve(stale), { status: 409, body: { reason: 'checkout-moved' } });
   });
+
+  await t.test('a target that remedyd does not run gets an approved patch, and five tries are all', async (t) => {
+    const turns = { test: 'echo "grep -q more answer.txt" > test/c.sh', fix: 'echo more >> answer.txt' };
+    await reload({ turns, api: { process: undefined, probe: undefined, exec: { restart: 'true' } } });
+    t.match(await approve(await prepare(incident)), { body: { state: 'approved', generation: null } });
+    t.match(await post(`/incidents/${incident}/code-fixes`), { status: 409, body: { reason: 'too-many-tries' } });
+    t.match((await site.cli('code-fix', 'list')).stdout, /-5 +api +approved/);
+  });
 });
 
 t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
@@ -201,10 +209,13 @@ t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
   t.match(await post(`/code-fixes/${asked.id}/reject`), { body: { state: 'rejected' } });
   await site.until(() => !existsSync(site.path(`.remedyd/code-fixes/${asked.id}/release`)));
 
-  await reload({ repair });
+  await reload({ repair: { ...repair, autoPerDay: 1 } });
   await post('/targets/api/hold', {});
   const held = await fail('external-load');
-  t.match(await site.logged(/no code fix starts/), { reason: 'on-hold' });
+  t.match(await site.logged(/no code fix starts/), { reason: 'daily-limit' });
+  await reload({ repair });
+  await post(`/incidents/${held}/investigate`);
+  t.match(await site.logged(/no code fix starts.*holds/), { reason: 'on-hold' });
   await post('/targets/api/release');
   await post(`/incidents/${held}/investigate`);
   const live = await fix(`${held}-1`, 'live');
@@ -217,9 +228,6 @@ t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
   await reload({ repair, env: { EXTRA: '1' } });
   await site.until(() => readFileSync(join(repo.path, 'data/starts'), 'utf8').split('\n').length === 5);
   await serves('wrong');
-
-  await fail('contention');
-  await site.logged(/no code fix starts.*autoPerDay/);
 
   configure({ repair: { ...repair, sandbox: { kind: 'none' } } });
   t.match(await post('/reload'), { body: { error: /repair\.auto.*must be off/ } });
