@@ -14,6 +14,6 @@ t.test('the repair example tells both stories, and leaves no process', async (t)
   const { stdout } = await promisify(execFile)(process.execPath, args, { env });
   const told = stdout.replace(/\s+/g, ' ');
   t.match(told, /"12.50"} -> 500 .* the remote has remedyd\/.* -> 200 charged 12.50 to ADA/);
-  t.match(told, /EXPIRED -> 500 .* is live as generation .* EXPIRED -> 200 50 .* rollback shop .* has reopened/);
+  t.match(told, /EXPIRED -> 500 .* is live as generation .*=EXPIRED -> 200 50 .* rollback shop .* has reopened/);
   await until(() => pidsWithVariable((variable) => variable === `REPAIR_EXAMPLE_TEST=${process.pid}`).length === 0);
 });
