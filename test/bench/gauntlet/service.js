@@ -6,13 +6,16 @@ import { createServer, get } from 'node:http';
 
 const { API_PORT, DB_PORT, WORK_MS } = process.env;
 const POISONED_LIFE_MS = 2000;
+/** Else a service that was starved would go on failing while it worked for clients that left long ago. */
+const ABANDONED_MS = 2000;
 
 function cpuMs() {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
 }
 
-function serve(response) {
+function serve(response, request) {
+  if (Date.now() - Number(request.headers['x-sent-ms']) > ABANDONED_MS) return response.destroy();
   const end = cpuMs() + Number(WORK_MS);
   while (cpuMs() < end);
   const answer = (status) => response.writeHead(status).end();
@@ -33,6 +36,6 @@ const ROUTES = {
   '/deadlock': (response) => response.end(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)),
 };
 
-const server = createServer((request, response) => ROUTES[request.url](response));
+const server = createServer((request, response) => ROUTES[request.url](response, request));
 server.listen(Number(API_PORT), '127.0.0.1');
 setTimeout(() => existsSync('poison') && process.exit(1), POISONED_LIFE_MS);

@@ -17,7 +17,8 @@ function startClient(scope, url) {
   const timer = setInterval(() => {
     const request = { atMs: performance.now(), ok: null };
     requests.push(request);
-    get(url, { agent: false, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }, (response) => {
+    const headers = { 'x-sent-ms': Date.now() };
+    get(url, { agent: false, headers, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }, (response) => {
       request.ok = response.resume().statusCode === 200;
     }).on('error', () => (request.ok ??= false));
   }, REQUEST_EVERY_MS);
