@@ -1,0 +1,33 @@
+# A child that keeps its own record in $1.record: one line of "what pid tick" for its start, for a SIGTERM, and for each
+# earlier instance that it finds alive. With a second argument it then crashes.
+record=$1.record crashes=$2
+
+# Sets `born` to a live process's start, in ticks since boot.
+look() {
+  read -r stat 2>/dev/null <"/proc/$1/stat" || return 1
+  set -- ${stat##*) }
+  born=${20}
+  [ "$1" != Z ] && [ "$1" != X ]
+}
+
+stop() {
+  read -r up _ </proc/uptime
+  echo "stop $$ ${up%.*}${up#*.}" >>"$record"
+  # Long enough for a kill of the daemon to fall between the signal and the exit.
+  sleep 0.02
+  exit 0
+}
+
+trap stop TERM
+look $$
+# Written before the search, so that of two which start together at least one sees the other.
+echo "start $$ $born" >>"$record"
+while read -r what pid tick; do
+  if [ "$what" = start ] && [ "$pid" != $$ ] && look "$pid" && [ "$born" = "$tick" ]; then
+    echo "twin $pid $tick" >>"$record"
+  fi
+done <"$record"
+
+[ -z "$crashes" ] || exit 1
+sleep 3600 &
+wait
