@@ -18,7 +18,7 @@ import {
 } from './condition.js';
 import { firstWord, hold, type Case, type Go, type Guard, type Hold } from './decision.js';
 import { onHold } from './holds.js';
-import { describeStep, firstOpenStep, PROCESS_RUNG, routeOf } from './ladder.js';
+import { describeStep, firstOpenStep, routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import { maintenanceWindow, permissionFor, planQueue, rateLimit } from './permissions.js';
 import { chooseRemedy, respawn } from './remedy.js';

@@ -58,6 +58,10 @@ export function isPinned(target: TargetState): boolean {
 /** A redeploy put `generation` in place, or tried to. */
 export function deployed(pass: Pass, target: TargetState, generation: string): void {
   if (generation !== target.generation.pin?.generation) declare(pass, target, generation);
+  // What had recovered says nothing of the new code, so its watch begins again.
+  for (const incident of generation === target.generation.running ? [] : pass.incidentsOf(target.name)) {
+    if (incident.phase.kind === 'watching') setPhase(pass, incident, { kind: 'watching', since: pass.now });
+  }
   updateGeneration(target, { running: generation, unproven: generation, outdated: false });
 }
 

@@ -55,3 +55,9 @@ for (const time of ['1s', '3s', '5s', '7s']) {
     t.match(daemon.pages(), [/rolled-back/]);
   });
 }
+
+t.test('a new generation gets a whole watch for a crash that had been mended before it', async (t) => {
+  const daemon = running(API).exit('api').run('25m').set('api', { declared: 'g2' }).reload();
+  t.equal(daemon.run('29m').status('api'), 'watching: healthy');
+  t.equal(daemon.run('2m').status('api'), 'resolved: held');
+});

@@ -12,7 +12,7 @@ function whyUnsettled(world, facts, incident) {
   const stormy = [...facts.pages.values()].some(({ reasons }) => reasons.includes('storm'));
   const causeInHand = targets.get(target)?.dependsOn.some(inHand);
 
-  if (state === 'ignored' || reason === 'rejected' || targets.get(target)?.mode === 'dry-run') return null;
+  if (incident.ignored || reason === 'rejected' || targets.get(target)?.mode === 'dry-run') return null;
   if (state === 'observing' && incident.class === 'ambiguous') return null;
   const ownPage = [...facts.pages.values()].some((page) => page.incident === id);
   if (ownPage || stormy || causeInHand) return null;
