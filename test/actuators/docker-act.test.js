@@ -6,7 +6,6 @@ import { IDLE, IMAGE, startDocker } from '../rigs/docker.js';
 import { until } from '../rigs/until.js';
 import { createBench, never } from './docker-rig.js';
 
-t.setTimeout(180_000);
 const engine = await startDocker(t);
 const test = (name, body) => t.test(name, { skip: !engine }, body);
 const paused = async (name) => (await engine.inspect(name)).State.Paused;

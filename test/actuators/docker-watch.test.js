@@ -3,7 +3,6 @@ import { IDLE, startDocker } from '../rigs/docker.js';
 import { until } from '../rigs/until.js';
 import { CHECKED, crash, createBench, MORTAL, never, sicken } from './docker-rig.js';
 
-t.setTimeout(180_000);
 const engine = await startDocker(t);
 const test = (name, body) => t.test(name, { skip: !engine }, body);
 

@@ -4,7 +4,6 @@ import { IDLE, IMAGE, startDocker } from '../rigs/docker.js';
 import { conformance } from './conformance.js';
 import { createBench } from './docker-rig.js';
 
-t.setTimeout(180_000);
 const engine = await startDocker(t);
 
 t.test('the docker actuator conforms', { skip: !engine }, async (t) => {

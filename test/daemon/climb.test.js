@@ -4,7 +4,6 @@ import { BIN, createSite } from '../rigs/daemon.js';
 import { IDLE, startDocker } from '../rigs/docker.js';
 import { healed, stepsOf } from './containers.js';
 
-t.setTimeout(180_000);
 const engine = await startDocker(t);
 const test = (name, body) => t.test(name, { skip: !engine }, body);
 

@@ -4,7 +4,6 @@ import { BIN } from '../rigs/daemon.js';
 import { startDocker } from '../rigs/docker.js';
 import { containerSite, healed, unavailable } from './containers.js';
 
-t.setTimeout(180_000);
 const engine = await startDocker(t);
 const test = (name, body) => t.test(name, { skip: !engine }, body);
 const lastDetail = async (site) => (await site.hook.page()).incident.attempts.at(-1).detail;

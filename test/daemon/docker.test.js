@@ -3,7 +3,6 @@ import { CHECKED, crash, MORTAL, sicken } from '../actuators/docker-rig.js';
 import { IDLE, startDocker } from '../rigs/docker.js';
 import { containerSite, healed, stepsOf } from './containers.js';
 
-t.setTimeout(180_000);
 const engine = await startDocker(t);
 const test = (name, body) => t.test(name, { skip: !engine }, body);
 const evidenceOf = ({ evidence }) => evidence.flatMap(({ summary, lines }) => [summary, ...lines]).join('\n');

@@ -129,10 +129,10 @@ t.test('a reload during an announced deploy is applied when that ends', async (t
 
 t.test("a person's restart that fails says so, and starts no climb on a healthy target", async (t) => {
   const site = await sidecar(t, {
-    targets: { db: { probe: { exec: 'true' }, exec: { restart: 'echo permission denied; exit 1' } } },
+    targets: { db: { probe: { exec: 'true' }, exec: { restart: 'echo no such unit; exit 1' } } },
   });
   await site.start();
-  t.match(await site.cli('restart', 'db'), { code: 1, stdout: /the restart failed: .*permission denied/ });
+  t.match(await site.cli('restart', 'db'), { code: 1, stdout: /the restart failed: .*no such unit/ });
   const { attempts } = await site.incident({ state: 'watching' });
   t.same(
     attempts.map(({ actor }) => actor),

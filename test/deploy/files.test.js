@@ -6,8 +6,6 @@ import { need } from '../rigs/components.js';
 import { createSite } from '../rigs/daemon.js';
 import { deployed, readDeployed } from './rig.js';
 
-t.setTimeout(240_000);
-
 const [configMap, statefulSet] = parseAllDocuments(readDeployed('kubernetes.yaml')).map((each) => each.toJS());
 const [base, override] = ['compose.yaml', 'compose.docker.yaml'].map((name) =>
   parse(readDeployed(name), { merge: true }),

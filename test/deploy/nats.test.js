@@ -3,8 +3,6 @@ import t from 'tap';
 import { connect } from '../../dist/client/index.js';
 import { login, startSidecar } from './rig.js';
 
-t.setTimeout(240_000);
-
 const sidecar = await startSidecar(t);
 const skip = !sidecar;
 const { nats, site } = sidecar ?? {};

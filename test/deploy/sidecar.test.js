@@ -3,8 +3,6 @@ import { need } from '../rigs/components.js';
 import { alive, freePort, signal } from '../rigs/processes.js';
 import { deployed, startSidecar } from './rig.js';
 
-t.setTimeout(240_000);
-
 t.test('the sidecar example recovers a worker that hangs', async (t) => {
   const python = await need(t, 'python3');
   const sidecar = python && (await startSidecar(t));
