@@ -10,7 +10,7 @@ const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const PAGES = [
   'README.md',
   ...['docs', 'adr'].flatMap((folder) => readdirSync(join(ROOT, folder)).map((name) => join(folder, name))),
-];
+].filter((path) => path.endsWith('.md'));
 
 t.test('the manual lists every reason, in the words that the daemon uses', async (t) => {
   const rows = [...read('docs/reasons.md').matchAll(/^\| `([\w-]+)` +\| (.*?) +\|$/gm)];
