@@ -1,4 +1,6 @@
 import { parseArgs } from 'node:util';
+import { action } from './action.js';
+import { burst } from './burst.js';
 import { docker } from './docker.js';
 import { idle } from './idle.js';
 import { logs } from './logs.js';
@@ -10,8 +12,8 @@ import { confine, withScope } from './scope.js';
 import { startup } from './startup.js';
 
 /** A section is `async (scope, report, options)`. What it starts in `scope` ends with it. */
-const SECTIONS = { respawn, startup, memory, idle, logs, docker, proxy };
-const DEFAULTS = { kills: 60, starts: 9, history: 100_000, targets: 100, idle: 60, lines: 300_000, trials: 30 };
+const SECTIONS = { respawn, action, burst, startup, memory, idle, logs, docker, proxy };
+const DEFAULTS = { kills: 60, actions: 100, diagnoses: 100_000, starts: 9, history: 100_000, targets: 100, idle: 60, lines: 300_000, trials: 30 };
 
 function readArguments() {
   const { values, positionals } = parseArgs({
