@@ -1,6 +1,8 @@
 import type { Change, Row } from './format.js';
 import type { Rows } from './rows.js';
 
+type Fields = Readonly<Record<string, unknown>>;
+
 interface Table {
   readonly records: Map<string, object>;
   /** The keys set since the last write. One that is `inserted` went to the end of the table. */
@@ -46,12 +48,10 @@ export class LiveTables {
   pending(): Change[] {
     const changes: Change[] = [];
     for (const [table, { records, touched }] of this.#tables) {
+      const rows = this.written.table(table);
       for (const [key, how] of touched) {
-        const record = records.get(key);
-        const base = this.written.table(table).get(key);
-        if (!record) changes.push({ op: 'delete', table, key });
-        else if (!base || how === 'inserted') changes.push({ op: 'insert', table, key, record });
-        else changes.push(...patch(table, base, record));
+        const change = changeOf(table, key, how === 'inserted' ? undefined : rows.get(key), records.get(key));
+        if (change) changes.push(change);
       }
     }
     return changes;
@@ -59,22 +59,29 @@ export class LiveTables {
 
   /** Takes note that `changes`, the latest answer of `pending`, are now in the journal. */
   settle(seq: number, changes: readonly Change[]): void {
-    this.written.apply(seq, changes);
-    for (const table of this.#tables.values()) table.touched.clear();
+    this.written.apply(seq, changes, (table, key) => this.view[table]?.get(key));
+    for (const { touched } of this.#tables.values()) if (touched.size > 0) touched.clear();
   }
 }
 
-/** Compares top-level fields by identity, so a large field that did not change costs nothing. */
-function patch(table: string, base: Row, record: object): Change[] {
-  const before = fieldsOf(base.record);
-  const after = fieldsOf(record);
-  const set = [...after].filter(([field, value]) => before.get(field) !== value);
-  const unset = [...before.keys()].filter((field) => !after.has(field));
-  if (set.length === 0 && unset.length === 0) return [];
-  return [{ op: 'patch', table, key: base.key, base: base.seq, set: Object.fromEntries(set), unset }];
+function changeOf(table: string, key: string, base: Row | undefined, record: object | undefined): Change | null {
+  if (!record) return { op: 'delete', table, key };
+  return base ? patch(table, base, record) : { op: 'insert', table, key, record };
 }
 
-/** As in JSON, a field that is undefined is absent. */
-function fieldsOf(record: object): Map<string, unknown> {
-  return new Map(Object.entries(record).filter(([, value]) => value !== undefined));
+/** Compares top-level fields by identity, so a large field that did not change costs nothing. */
+function patch(table: string, base: Row, record: object): Change | null {
+  const [before, after] = [base.record as Fields, record as Fields];
+  const set: Record<string, unknown> = {};
+  const unset: string[] = [];
+  let changed = false;
+  // As in JSON, a field that is undefined is absent.
+  for (const field in after) {
+    const value = after[field];
+    if (value === undefined || value === before[field]) continue;
+    set[field] = value;
+    changed = true;
+  }
+  for (const field in before) if (before[field] !== undefined && after[field] === undefined) unset.push(field);
+  return changed || unset.length > 0 ? { op: 'patch', table, key: base.key, base: base.seq, set, unset } : null;
 }

@@ -1,5 +1,9 @@
 import type { Change, Image, Row } from './format.js';
 
+function merge(base: object, { set, unset }: Extract<Change, { op: 'patch' }>): object {
+  return { ...Object.fromEntries(Object.entries(base).filter(([field]) => !unset.includes(field))), ...set };
+}
+
 /** The state as the files have it. Writing an entry and replaying it go through the same `apply`. */
 export class Rows {
   readonly #tables = new Map<string, Map<string, Row>>();
@@ -11,12 +15,13 @@ export class Rows {
   }
 
   table(name: string): Map<string, Row> {
-    const rows = this.#tables.get(name) ?? new Map<string, Row>();
-    this.#tables.set(name, rows);
+    let rows = this.#tables.get(name);
+    if (!rows) this.#tables.set(name, (rows = new Map<string, Row>()));
     return rows;
   }
 
-  apply(seq: number, changes: readonly Change[]): void {
+  /** A writer has the `patched` record at hand already, and so need not build a copy of it. */
+  apply(seq: number, changes: readonly Change[], patched?: (table: string, key: string) => object | undefined): void {
     for (const change of changes) {
       const { key } = change;
       const rows = this.table(change.table);
@@ -29,8 +34,7 @@ export class Rows {
           const base = rows.get(key);
           // On any other base the result would be a record that never existed.
           if (base?.seq !== change.base) break;
-          const kept = Object.entries(base.record).filter(([field]) => !change.unset.includes(field));
-          rows.set(key, { key, seq, record: { ...Object.fromEntries(kept), ...change.set } });
+          rows.set(key, { key, seq, record: patched?.(change.table, key) ?? merge(base.record, change) });
           break;
         }
         case 'delete':
