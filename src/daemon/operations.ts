@@ -15,6 +15,7 @@ import type { Deferred, Loop } from './loop.js';
 import type { Rungs } from './rungs.js';
 
 type Operate = Extract<Effect, { kind: 'operate' }>;
+type Work = (signal: AbortSignal) => Promise<Done | undefined>;
 
 export interface OperationsParts {
   /** Makes attempt ids unique among daemons and lines of state. */
@@ -45,6 +46,16 @@ function actuatorOf(order: Order): string {
   return 'actuator' in order ? order.actuator : PROCESS_RUNG;
 }
 
+/** A respawn does not wait for its time limits to be set up. It is never retried, so it is only asked for once. */
+function begunAtOnce(work: Work): Work {
+  const early = new AbortController();
+  const begun = work(early.signal);
+  return (signal) => {
+    signal.addEventListener('abort', () => early.abort(signal.reason));
+    return begun;
+  };
+}
+
 /** Carries the engine's orders to the actuators, and their results and our children's exits back. */
 export class Operations {
   private readonly running = new Map<string, { controller: AbortController; ours: boolean }>();
@@ -56,7 +67,8 @@ export class Operations {
   begin(effect: Operate): Deferred {
     const { target, operation, order } = effect;
     const controller = new AbortController();
-    this.running.set(operation, { controller, ours: actuatorOf(order) === PROCESS_RUNG });
+    const ours = actuatorOf(order) === PROCESS_RUNG;
+    this.running.set(operation, { controller, ours });
     return (stored) => {
       // Recorded before done: an action that could not be written down is not carried out.
       if (!stored && order.kind === 'act') controller.abort(new Error(REASONS['state-unwritable']));
@@ -64,7 +76,8 @@ export class Operations {
       const timeoutMs = (config && rungOf(config, actuatorOf(order))?.timeoutMs) ?? DEFAULT_TIMEOUT_MS;
       // The engine tries the undo of a shed again by itself, and does not hold the target meanwhile.
       const retryMs = order.kind === 'unshed' || order.kind === 'repay' ? [] : undefined;
-      void callActuator((signal) => this.carryOut(target, order, signal), {
+      const work: Work = (signal) => this.carryOut(target, order, signal);
+      void callActuator(effect.respawn && ours && !controller.signal.aborted ? begunAtOnce(work) : work, {
         timeoutMs,
         signal: controller.signal,
         retryMs,

@@ -7,10 +7,11 @@ import type { Host } from './host.js';
 import { aspectsOf, commandOf, type Aspects } from './launch.js';
 import { LogFile, type LogSettings } from './log-file.js';
 import { logPath } from './log-read.js';
-import { newInstance } from './marker.js';
+import { newInstance, type Marker } from './marker.js';
 import type { Started, SupervisorOptions } from './port.js';
 import type { ChildRecord, Records } from './records.js';
-import { spawnMarked } from './spawn.js';
+import { spawnMarked, type Command, type Spawned } from './spawn.js';
+import type { Standby } from './standby.js';
 import type { Identity, Watch } from './table.js';
 import { Tree, type Leader, type StopSettings } from './tree.js';
 
@@ -18,6 +19,7 @@ export interface Context {
   readonly options: SupervisorOptions;
   readonly host: Host;
   readonly records: Records;
+  readonly standby: Standby;
   readonly warn: Warn;
 }
 
@@ -69,23 +71,17 @@ export class Slot {
   /** The caller has emptied the slot. */
   async spawn({ launch, generation }: Release, signal: AbortSignal): Promise<Started> {
     if (signal.aborted || this.#closed) throw new Error(`the start of ${this.name} was cancelled`);
-    const { host, warn } = this.context;
-    const output = this.log.openForAppend((error) => {
-      warn('cannot open a log file, so the output of children is discarded', this.name, error);
-    });
     const logOffset = this.log.end();
     const instance = newInstance();
     this.#empty = false;
-    try {
-      const marker = { role: 'child', target: this.name, instance, generation } as const;
-      const { handle, pid, start } = await spawnMarked(host, commandOf(launch), marker, output);
-      const child = { pid, start, instance, generation, logOffset, aspects: () => aspectsOf(launch) };
-      this.#handle = handle.once('exit', (code, killedBy) => this.#exited(child, code, killedBy));
-      this.#hold(child);
-      return { pid, generation };
-    } finally {
-      if (output !== 'ignore') closeSync(output);
-    }
+    const command = commandOf(launch);
+    const marker = { role: 'child', target: this.name, instance, generation } as const;
+    const { handle, pid, start } =
+      this.context.standby.become(command, marker, this.log.path) ?? (await this.#fork(command, marker));
+    const child = { pid, start, instance, generation, logOffset, aspects: () => aspectsOf(launch) };
+    this.#handle = handle.once('exit', (code, killedBy) => this.#exited(child, code, killedBy));
+    this.#hold(child);
+    return { pid, generation };
   }
 
   /** Takes on a child that another process started. */
@@ -157,6 +153,20 @@ export class Slot {
   close(): void {
     this.#closed = true;
     this.#letGo();
+  }
+
+  async #fork(command: Command, marker: Omit<Marker, 'likelyPid'>): Promise<Spawned> {
+    const { host, standby, warn } = this.context;
+    const output = this.log.openForAppend((error) => {
+      warn('cannot open a log file, so the output of children is discarded', this.name, error);
+    });
+    try {
+      const spawned = await spawnMarked(host, command, marker, output);
+      if (output !== 'ignore') standby.learn(command, this.log.path);
+      return spawned;
+    } finally {
+      if (output !== 'ignore') closeSync(output);
+    }
   }
 
   #hold(child: Child): void {

@@ -10,6 +10,7 @@ import { aspectsOf, commandOf, launchOf, settingsOf } from './launch.js';
 import type { Pin, Started, Supervisor, SupervisorOptions } from './port.js';
 import { Records } from './records.js';
 import { Slot, type Context } from './slot.js';
+import { Standby } from './standby.js';
 import type { TableKind } from './table.js';
 import { startUpkeep } from './upkeep.js';
 
@@ -28,7 +29,7 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
   const host = openHost(options.stateDir, table);
   // If one of our own children started this daemon, our probes and helpers would pass for part of its tree.
   Reflect.deleteProperty(process.env, host.variable);
-  const context: Context = { options, host, warn, records: new Records(host, warn) };
+  const context: Context = { options, host, warn, records: new Records(host, warn), standby: new Standby(host) };
   const deployments = new Deployments(options, warn);
   const adoption = new Adoption(context, deployments);
   const slots = new Map<string, Slot>();

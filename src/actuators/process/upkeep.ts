@@ -3,8 +3,8 @@ import type { Context, Slot } from './slot.js';
 const WATCH_MS = 100;
 const TIDY_MS = 1000;
 
-/** The periodic work: watching adopted children, rotating logs, and keeping the process index fresh. */
-export function startUpkeep({ host, warn }: Context, slots: ReadonlyMap<string, Slot>): () => Promise<void> {
+/** The periodic work: watching adopted children, rotating logs, and keeping the standby and the process index fresh. */
+export function startUpkeep({ host, standby, warn }: Context, slots: ReadonlyMap<string, Slot>): () => Promise<void> {
   let rotation: Promise<void> | null = null;
   let stopped = false;
 
@@ -30,7 +30,10 @@ export function startUpkeep({ host, warn }: Context, slots: ReadonlyMap<string, 
     for (const slot of slots.values()) guarded(slot.name, () => slot.poll());
   }, WATCH_MS).unref();
   const tidying = setInterval(() => {
-    guarded('*', () => host.table.warm());
+    guarded('*', () => {
+      standby.renew();
+      host.table.warm();
+    });
     rotation ??= rotateAll().finally(() => (rotation = null));
   }, TIDY_MS).unref();
 
@@ -38,6 +41,7 @@ export function startUpkeep({ host, warn }: Context, slots: ReadonlyMap<string, 
     stopped = true;
     clearInterval(watching);
     clearInterval(tidying);
+    standby.dismiss();
     await rotation;
   };
 }
