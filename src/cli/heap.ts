@@ -1,20 +1,57 @@
 import { setFlagsFromString } from 'node:v8';
 
+const LOOK_MS = 200;
+/** The share of its time for which the event loop works, from which it counts as busy. */
+const BUSY_SHARE = 0.8;
+/** Starting every target is busy work too, but it is soon over and not worth the memory. */
+const START_UP_MAX_LOOKS = 15;
+
 /**
  * V8 reads each of these whenever it decides, so they are safe to set in a running process. Flags that it reads once
  * are not: those for the collector's threads abort it.
  */
-const FLAGS = [
-  // Loading modules would otherwise double the young generation several times.
-  '--semi-space-growth-factor=1',
-  '--optimize-for-size',
-  // The daemon waits on the kernel, and the compilers hold more memory than their code saves time.
-  '--no-opt',
-  '--no-maglev',
-  '--no-sparkplug',
-];
+const FLAGS = {
+  idle: [
+    // Loading modules would otherwise double the young generation several times.
+    '--semi-space-growth-factor=1',
+    '--optimize-for-size',
+    '--heap-growing-percent=0',
+    // While the daemon waits on the kernel, the compilers hold more memory than their code saves time.
+    '--no-opt',
+    '--no-maglev',
+    '--no-sparkplug',
+  ],
+  busy: [
+    '--semi-space-growth-factor=2',
+    '--no-optimize-for-size',
+    // Left to itself, V8 lets the heap grow to four times what is alive.
+    '--heap-growing-percent=40',
+    '--opt',
+    '--sparkplug',
+  ],
+};
+
+function apply(flags: readonly string[]): void {
+  for (const flag of flags) setFlagsFromString(flag);
+}
 
 /** Trades throughput for a small process, which also forks faster. Children inherit none of it. */
 export function favourMemory(): void {
-  for (const flag of FLAGS) setFlagsFromString(flag);
+  apply(FLAGS.idle);
+}
+
+/** From now on V8 has its compilers and a roomy heap whenever the process is busy, as in a flood of diagnoses. */
+export function favourSpeedWhenBusy(): void {
+  let last = performance.eventLoopUtilization();
+  let startUpLooks = START_UP_MAX_LOOKS;
+  let fast = false;
+  setInterval(() => {
+    const now = performance.eventLoopUtilization();
+    const busy = performance.eventLoopUtilization(now, last).utilization > BUSY_SHARE;
+    last = now;
+    startUpLooks = busy ? Math.max(0, startUpLooks - 1) : 0;
+    if (startUpLooks > 0 || busy === fast) return;
+    fast = busy;
+    apply(fast ? FLAGS.busy : FLAGS.idle);
+  }, LOOK_MS).unref();
 }

@@ -2,7 +2,7 @@ import { followLog, logPath } from '../actuators/process/logs-follow.js';
 import type { Daemon } from '../daemon/daemon.js';
 import type { LogLevel } from '../daemon/log.js';
 import { messageOf, UserError } from '../text/errors.js';
-import { favourMemory } from './heap.js';
+import { favourMemory, favourSpeedWhenBusy } from './heap.js';
 import { openLoader, type Request } from './loader.js';
 import type { CommonOptions } from './program.js';
 
@@ -49,6 +49,7 @@ export async function run(command: string[], options: RunOptions): Promise<void>
   on('SIGHUP', (daemon) => daemon.reload('SIGHUP'));
 
   const daemon = await starting;
+  favourSpeedWhenBusy();
   // A stray promise, perhaps in a user's actuator, is no reason to leave every target unsupervised.
   process.on('unhandledRejection', (error) => daemon.log.error({}, `an error went unhandled: ${messageOf(error)}`));
   const ended = new AbortController();

@@ -4,12 +4,13 @@ import type { Log } from '../contracts/log.js';
 import type { Rejected } from '../contracts/messages.js';
 import { subjects } from '../contracts/subjects.js';
 import type { IntentAnswer, Receipt } from '../contracts/views.js';
-import { readDiagnosis } from '../detect/diagnosis.js';
+import { readDiagnosis, type Reading } from '../detect/diagnosis.js';
 import { readIntent } from '../detect/intent.js';
 import type { Report } from '../engine/events.js';
 import { REASONS } from '../engine/reasons.js';
 import type { Redactor } from '../text/redactor.js';
 import { isoTime } from '../text/time.js';
+import { Backlog } from './backlog.js';
 import type { Loop } from './loop.js';
 import type { DaemonStore } from './records.js';
 
@@ -26,30 +27,48 @@ export interface IntakeParts {
   readonly log: Log;
 }
 
+interface Waiting {
+  readonly reading: Reading;
+  readonly body: Uint8Array;
+  /** By the loop's clock. */
+  readonly readAt: number;
+  readonly answer: (taken: boolean) => void;
+  readonly fail: (error: unknown) => void;
+}
+
 /** The one door for diagnoses and intents, from the bus and over HTTP. */
 export class DiagnosisIntake implements Intake {
   readonly counts = { accepted: 0, duplicate: 0, rejected: 0 };
+  private readonly backlog = new Backlog<Waiting>((slice) => this.takeSlice(slice));
 
   constructor(private readonly parts: IntakeParts) {}
 
-  async receive(delivery: Delivery): Promise<boolean> {
-    // What is not acknowledged is left for the next daemon.
-    if (this.parts.loop.life !== 'running') return false;
-    const outcome = await this.take(delivery, 'bus');
-    return !outcome.ok || outcome.stored;
+  receive(delivery: Delivery): Promise<boolean> {
+    return new Promise((answer, fail) => {
+      const { loop, redactor } = this.parts;
+      const { body } = delivery;
+      // What is not acknowledged is left for the next daemon.
+      if (loop.life !== 'running') return answer(false);
+      const read = readDiagnosis(delivery, Date.now(), redactor);
+      const refusal = read.ok ? this.refusalOf(read.message.report) : read;
+      if (refusal) {
+        this.reject(refusal, body, 'bus');
+        answer(true);
+      } else if (read.ok) {
+        const reading = read.message;
+        this.backlog.add(reading.report.target, { reading, body, readAt: loop.now(), answer, fail });
+      }
+    });
   }
 
   async take(delivery: Delivery, via: 'bus' | 'http'): Promise<({ ok: true } & Receipt) | Refusal> {
     const { loop, redactor } = this.parts;
-    const reading = readDiagnosis(delivery, Date.now(), redactor);
-    if (!reading.ok) return this.reject(reading, delivery.body, via);
-    const { report, identity } = reading.message;
-    const unknown = loop.roster.admit(report.target, report.status === 'firing');
-    if (unknown) return this.reject(unknown, delivery.body, via);
-
-    const duplicate = identity !== null && !this.remember(identity);
+    const read = readDiagnosis(delivery, Date.now(), redactor);
+    const report = read.ok ? this.admit(read.message) : read;
+    if ('ok' in report) return this.reject(report, delivery.body, via);
+    const { duplicate } = report;
     this.counts[duplicate ? 'duplicate' : 'accepted'] += 1;
-    const { incident = null } = loop.dispatch({ kind: 'diagnosed', report: { ...report, duplicate } });
+    const { incident = null } = loop.dispatch({ kind: 'diagnosed', report });
     return { ok: true, incident, duplicate, stored: await loop.stored() };
   }
 
@@ -113,5 +132,41 @@ export class DiagnosisIntake implements Intake {
     bus.announce(subjects.rejected(name), rejected);
     log.warn({ reason, via }, `refused ${what}: ${detail}`);
     return refuse(reason, detail);
+  }
+
+  private takeSlice(slice: readonly Waiting[]): void {
+    const { loop } = this.parts;
+    const answerAll = (taken: boolean): void => {
+      for (const { answer } of slice) answer(taken);
+    };
+    if (loop.life !== 'running') return answerAll(false);
+    try {
+      const now = loop.now();
+      const reports: Report[] = [];
+      for (const { reading, body, readAt, answer } of slice) {
+        // An instance may have been forgotten, and its place taken, while this waited.
+        const report = this.admit(reading, now - readAt);
+        if ('ok' in report) {
+          this.reject(report, body, 'bus');
+          answer(true);
+        } else reports.push(report);
+      }
+      this.submitTogether(reports);
+      loop.afterSync(answerAll);
+    } catch (error) {
+      for (const { fail } of slice) fail(error);
+    }
+  }
+
+  private refusalOf({ target, status }: Report): Refusal | null {
+    return this.parts.loop.roster.admit(target, status === 'firing');
+  }
+
+  /** The engine has to be given the report in this same turn, so that it is stored together with its identity. */
+  private admit({ report, identity }: Reading, waitedMs = 0): Report | Refusal {
+    const unknown = this.refusalOf(report);
+    if (unknown) return unknown;
+    const duplicate = identity !== null && !this.remember(identity);
+    return duplicate || waitedMs > 0 ? { ...report, duplicate, ageMs: report.ageMs + waitedMs } : report;
   }
 }

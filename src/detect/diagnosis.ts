@@ -9,7 +9,8 @@ import { parseTime } from '../text/time.js';
 import { unwrap, type Header } from './cloudevents.js';
 
 export interface Reading {
-  readonly report: Omit<Report, 'duplicate'>;
+  /** Whether it is a duplicate is for the intake to find out. */
+  readonly report: Report;
   /** A digest of what identifies the diagnosis; null if nothing does. */
   readonly identity: string | null;
 }
@@ -34,7 +35,8 @@ export function readDiagnosis(arrival: Arrival, wallMs: number, redactor: Redact
   const unwrapped = unwrap(arrival.body, arrival.header);
   const decoded = unwrapped.ok ? check(diagnosisSchema, unwrapped.message) : unwrapped;
   if (!decoded.ok) return decoded;
-  const { target, id, observedAt, confidence, summary, evidence, ...diagnosis } = decoded.message;
+  const diagnosis = decoded.message;
+  const { target, id, observedAt, confidence, summary, evidence } = diagnosis;
 
   const named = diagnosis.source === '' ? DEFAULT_SOURCE : (diagnosis.source ?? DEFAULT_SOURCE);
   if (isOwnSource(named)) return refuse('invalid', `source: "${named}" is reserved for remedyd's own detectors`);
@@ -46,11 +48,10 @@ export function readDiagnosis(arrival: Arrival, wallMs: number, redactor: Redact
   const source = sourceToken(named);
   const cause = parseClass(diagnosis.class) ?? null;
   const status = diagnosis.status ?? 'firing';
-  const notes = [
-    ...(source === named ? [] : [`source: ${named}`]),
-    ...(cause ? [] : [`class: ${diagnosis.class}`]),
-    ...(confidence == null ? [] : [`confidence: ${confidence}`]),
-  ];
+  const notes: string[] = [];
+  if (source !== named) notes.push(`source: ${named}`);
+  if (!cause) notes.push(`class: ${diagnosis.class}`);
+  if (confidence != null) notes.push(`confidence: ${confidence}`);
   const diagnosisId = id == null || id === '' ? null : String(id);
   const identity = diagnosisId === null ? arrival.key && [arrival.key] : [source, diagnosisId, status];
   const report = {
@@ -63,6 +64,7 @@ export function readDiagnosis(arrival: Arrival, wallMs: number, redactor: Redact
     ageMs: Math.max(0, Math.floor(wallMs - observedMs)),
     summary: redactor.clean(summary ?? ''),
     lines: [...notes, ...evidenceLines(evidence)].slice(0, EVIDENCE_MAX_LINES).map((line) => redactor.clean(line)),
+    duplicate: false,
   };
   return { ok: true, message: { report, identity: identity ? digest(identity) : null } };
 }

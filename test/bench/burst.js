@@ -9,6 +9,8 @@ import { cpuMsOf, peakMibOf } from './usage.js';
 
 const ROUNDS = 3;
 const DIAGNOSES_PER_TARGET = 100;
+/** Leaves the work of starting out of the burst. */
+const SETTLE_MS = 1500;
 const POLL_MS = 20;
 /** A child is killed as each of these shares of the burst is passed. */
 const KILLS_AT = [0, 0.25, 0.5, 0.75];
@@ -44,6 +46,8 @@ async function runOurs(scope, total, program) {
   site.configure({ nats: { url: orchestrator.url }, targets });
   const { pid } = await site.start();
   await site.until(() => lives.length === children.length);
+
+  await delay(SETTLE_MS);
 
   const killedAtNs = [];
   const figures = await drain(orchestrator, OURS, pid, total, (share) => {

@@ -1,22 +1,14 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { createSite } from '../rigs/daemon.js';
 import { SLEEPER } from './history.js';
 import { count } from './report.js';
+import { cpuMsOf } from './usage.js';
 
 const GOAL_PERCENT = 3;
-const TICK_MS = 10;
 /** Two rounds of probes, by which the work of starting is over. */
 const SETTLE_MS = 10_000;
-
-/** User and system time of all its threads. */
-function cpuMsOf(pid) {
-  const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
-}
 
 async function startRemedyd(scope, targets, probe) {
   const site = await createSite(scope);

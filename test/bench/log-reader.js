@@ -4,11 +4,12 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
-import { favourMemory } from '../../dist/cli/heap.js';
+import { favourMemory, favourSpeedWhenBusy } from '../../dist/cli/heap.js';
 import { LINES } from '../rigs/log-lines.js';
 
 favourMemory();
 const { createRouteDetector } = await import('../../dist/detect/routes/detector.js');
+favourSpeedWhenBusy();
 
 const [dir, format, total] = [process.argv[2], process.argv[3], Number(process.argv[4])];
 const path = join(dir, 'access.log');
@@ -43,7 +44,7 @@ const detector = createRouteDetector(
 const errors = { count: 3, windowMs: 600_000, share: 0, maxRoutes: 1000 };
 detector.configure([{ name: 'site', accessLogs: [path], errors, maxAgeMs: 300_000, verify: { watchMs: 1_800_000 } }]);
 const read = () => detector.describe('site').logs[0] ?? { linesRead: 0 };
-await delay(50);
+await delay(500);
 
 // Written in one turn of the event loop, so that the follower finds it all waiting.
 const began = Date.now() - total / 10;

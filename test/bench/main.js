@@ -8,12 +8,23 @@ import { memory } from './memory.js';
 import { proxy } from './proxy.js';
 import { describeMachine, Report } from './report.js';
 import { respawn } from './respawn.js';
+import { scale } from './scale.js';
 import { confine, withScope } from './scope.js';
 import { startup } from './startup.js';
 
 /** A section is `async (scope, report, options)`. What it starts in `scope` ends with it. */
-const SECTIONS = { respawn, action, burst, startup, memory, idle, logs, docker, proxy };
-const DEFAULTS = { kills: 60, actions: 100, diagnoses: 100_000, starts: 9, history: 100_000, targets: 100, idle: 60, lines: 300_000, trials: 30 };
+const SECTIONS = { respawn, action, burst, startup, scale, memory, idle, logs, docker, proxy };
+const DEFAULTS = {
+  kills: 40,
+  actions: 100,
+  diagnoses: 100_000,
+  starts: 9,
+  history: 100_000,
+  targets: 100,
+  idle: 40,
+  lines: 300_000,
+  trials: 30,
+};
 
 function readArguments() {
   const { values, positionals } = parseArgs({

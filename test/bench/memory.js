@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { component } from '../rigs/components.js';
@@ -7,13 +6,15 @@ import { createSite } from '../rigs/daemon.js';
 import { startNats } from '../rigs/nats.js';
 import { SLEEPER } from './history.js';
 import { fetchPm2, PM2, startPm2 } from './pm2.js';
+import { helpersOf, memoryOf, unlessGone } from './usage.js';
 
 const GOAL_MIB = 80;
+const GOAL_TIMES_PM2 = 1.4;
 
-function memoryOf(pid) {
-  const rollup = readFileSync(`/proc/${pid}/smaps_rollup`, 'latin1');
-  const mib = (field) => Number(new RegExp(`^${field}: +(\\d+) kB`, 'm').exec(rollup)[1]) / 1024;
-  return { rss: mib('Rss'), pss: mib('Pss') };
+function sample(pid) {
+  const { rss, pss } = memoryOf(pid);
+  const helpers = helpersOf(pid, SLEEPER.process.command[0]).map((helper) => unlessGone(() => memoryOf(helper).pss));
+  return { rss, pss: helpers.reduce((sum, mib) => sum + (mib ?? 0), pss) };
 }
 
 async function serveHealth(scope) {
@@ -55,19 +56,27 @@ export async function memory(scope, report, { targets, idle }) {
   const samples = new Map([...pids.keys()].map((name) => [name, []]));
   for (let second = 1; second <= idle; second++) {
     await delay(1000);
-    if (second > idle / 2) for (const [name, pid] of pids) samples.get(name).push(memoryOf(pid));
+    if (second > idle / 2) for (const [name, pid] of pids) samples.get(name).push(sample(pid));
   }
   const highest = (name, field) => Math.max(...samples.get(name).map((sample) => sample[field]));
 
   report.paragraph(`${targets} targets, idle for ${idle} s. The highest reading in the second half of that time.`);
+  const timesPm2 = (name) => (pm2 && pids.has(name) ? highest(name, 'pss') / highest(PM2, 'pss') : null);
   report.table(
-    ['Supervisor', 'RSS, MiB', 'PSS, MiB'],
-    [...pids.keys()].map((name) => [name, highest(name, 'rss').toFixed(1), highest(name, 'pss').toFixed(1)]),
+    ['Supervisor', 'RSS, MiB', 'PSS with helpers, MiB', 'PSS / pm2'],
+    [...pids.keys()].map((name) => [
+      name,
+      highest(name, 'rss').toFixed(1),
+      highest(name, 'pss').toFixed(1),
+      timesPm2(name)?.toFixed(2) ?? '-',
+    ]),
   );
-  report.goals(
-    ours.map(([name]) => [
+  const withNats = timesPm2(ours[1][0]);
+  report.goals([
+    [`with NATS and helpers, at most ${GOAL_TIMES_PM2}x the PSS of pm2`, withNats && withNats <= GOAL_TIMES_PM2],
+    ...ours.map(([name]) => [
       `under ${GOAL_MIB} MiB RSS (${name})`,
       pids.has(name) ? highest(name, 'rss') < GOAL_MIB : null,
     ]),
-  );
+  ]);
 }

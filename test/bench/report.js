@@ -9,6 +9,8 @@ export function quantile(samples, share) {
 }
 
 export const median = (samples) => quantile(samples, 0.5);
+/** Whether one median is no greater than another, but for the tenth by which two of the same thing can differ. */
+export const isLevel = (one, other) => one <= other * 1.1;
 export const count = (number) => number.toLocaleString('en-US');
 
 export function describeMachine() {

@@ -5,18 +5,23 @@ import { createSite } from '../rigs/daemon.js';
 import { buildChild, installChild } from './child.js';
 import { seedHistory } from './history.js';
 import { fetchPm2, PM2, startPm2 } from './pm2.js';
-import { count, median, quantile } from './report.js';
+import { count, isLevel, median, quantile } from './report.js';
 
 const RESPAWNER = fileURLToPath(new URL('respawner.js', import.meta.url));
 const BARE = 'bare Node.js respawner';
+/** A variable that no shell can pass on makes remedyd fork, as it does where no shell stands by. */
+const FORKING = 'remedyd, with no standby';
 /** runit holds back the successor of a child that lived for less than a second. */
 const SHORTEST_LIFE_MS = 1200;
 /** Lets one supervisor finish its bookkeeping before the next is measured. */
 const BETWEEN_KILLS_MS = 200;
 
 /** Gives a count of the restarts that the daemon has verified. */
-async function startRemedyd(site) {
-  site.configure({ defaults: { caps: { max: 100_000 } }, targets: { child: { process: { command: ['./run'] } } } });
+async function startRemedyd(site, env) {
+  site.configure({
+    defaults: { caps: { max: 100_000 } },
+    targets: { child: { process: { command: ['./run'], env } } },
+  });
   await site.start();
   const from = site.logs.length;
   return () => site.logs.slice(from).filter(({ state }) => state === 'watching').length;
@@ -43,6 +48,7 @@ export async function respawn(scope, report, { kills, history }) {
   const starters = [
     [ours[0], startRemedyd],
     [ours[1], (site) => seedHistory(site, history).then(() => startRemedyd(site))],
+    [FORKING, (site) => startRemedyd(site, { 'no.shell.name': 1 })],
     [PM2, pm2 && (async (site) => void (await startPm2(site, pm2, [{ name: 'child', script: './run' }])))],
     ['runit', runsv && ((site) => void site.spawn(runsv, [site.dir], { stdio: 'ignore' }))],
     [BARE, (site) => void site.spawn(process.execPath, [RESPAWNER, './run'], { stdio: 'ignore' })],
@@ -63,19 +69,20 @@ export async function respawn(scope, report, { kills, history }) {
   const ratio = (name, other) => medians.get(name) / medians.get(other);
   report.paragraph(`${kills} kills each. The child is ${child.kind}.`);
   report.table(
-    ['Supervisor', 'Median, ms', 'p90, ms', 'Median / bare', 'Median / pm2'],
+    ['Supervisor', 'Median, ms', 'p90, ms', 'Median / bare', 'Median / pm2', 'Median / runit'],
     contenders.map(({ name, samplesMs }) => [
       name,
       medians.get(name).toFixed(2),
       quantile(samplesMs, 0.9).toFixed(2),
       ratio(name, BARE).toFixed(2),
       pm2 ? ratio(name, PM2).toFixed(2) : '-',
+      runsv ? ratio(name, 'runit').toFixed(2) : '-',
     ]),
   );
-  report.goals(
-    ours.flatMap((name) => [
-      [`faster than pm2 (${name})`, pm2 && ratio(name, PM2) < 1],
-      [`within 2x of the bare respawner (${name})`, ratio(name, BARE) <= 2],
-    ]),
-  );
+  report.goals([
+    ['no slower than runit', runsv && ratio(ours[0], 'runit') <= 1],
+    ['faster than pm2', pm2 && ratio(ours[0], PM2) < 1],
+    ['within 2x of the bare respawner', ratio(ours[0], BARE) <= 2],
+    ['respawn time does not grow with history', isLevel(medians.get(ours[1]), medians.get(ours[0]))],
+  ]);
 }

@@ -1,6 +1,6 @@
 import { createSite } from '../rigs/daemon.js';
 import { seedHistory, SLEEPER } from './history.js';
-import { count, median, quantile } from './report.js';
+import { count, isLevel, median, quantile } from './report.js';
 
 async function startOnce(site) {
   const spawnedAtMs = Date.now();
@@ -14,7 +14,7 @@ async function startOnce(site) {
 export async function startup(scope, report, { starts, history }) {
   report.heading('Start-up');
   const cases = [];
-  for (const past of [0, history]) {
+  for (const past of [0, Math.ceil(history / 10), history]) {
     const site = await createSite(scope);
     if (past > 0) await seedHistory(site, past);
     site.configure({ targets: { child: SLEEPER } });
@@ -32,4 +32,6 @@ export async function startup(scope, report, { starts, history }) {
       quantile(samplesMs, 0.9).toFixed(0),
     ]),
   );
+  const [none, , most] = cases.map(({ samplesMs }) => median(samplesMs));
+  report.goals([[`start-up does not grow with history (${(most / none).toFixed(2)}x)`, isLevel(most, none)]]);
 }
