@@ -3,7 +3,8 @@ import { createServer, request } from 'node:http';
 import { pipeline } from 'node:stream';
 import { idle } from '../daemon/orchestrator.js';
 import { openTab } from '../rigs/browser.js';
-import { createPatientSite, handsOn } from './hands.js';
+import { createSite } from '../rigs/daemon.js';
+import { handsOn } from './hands.js';
 
 const VIEWER = 'viewer-0123456789-abcdefghijklmnopqrstuv';
 const PREFIX = '/ops/remedyd';
@@ -25,7 +26,7 @@ async function startFront(t, site) {
 }
 
 export async function access(t, browser) {
-  const site = await createPatientSite(t);
+  const site = await createSite(t);
   const config = { repair: { enabled: false }, targets: { api: idle('api', { mode: 'ask' }) } };
   site.configure({ ...config, tokens: { guest: { token: VIEWER, roles: ['viewer'] } } });
   await site.start();

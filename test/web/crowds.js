@@ -1,11 +1,12 @@
 import { idle } from '../daemon/orchestrator.js';
 import { openTab, signIn } from '../rigs/browser.js';
-import { createPatientSite, handsOn } from './hands.js';
+import { createSite } from '../rigs/daemon.js';
+import { handsOn } from './hands.js';
 
 const INSTANCES = 60;
 
 export async function crowds(t, browser) {
-  const site = await createPatientSite(t);
+  const site = await createSite(t);
   const probe = { exec: ['test', '!', '-e', 'outage'], every: '500ms', timeout: '10s', failures: 2 };
   const probed = Object.fromEntries(['a', 'b', 'c', 'd'].map((name) => [name, idle(name, { probe })]));
   site.configure({ repair: { enabled: false }, targets: { ...probed, 'worker-*': { exec: { restart: 'true' } } } });

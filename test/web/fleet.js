@@ -1,14 +1,15 @@
 import { idle } from '../daemon/orchestrator.js';
 import { openTab, signIn } from '../rigs/browser.js';
+import { createSite } from '../rigs/daemon.js';
 import { startNats } from '../rigs/nats.js';
-import { createPatientSite, handsOn } from './hands.js';
+import { handsOn } from './hands.js';
 
 export async function fleet(t, browser) {
   const nats = await startNats(t);
   if (!nats) return;
   const [east, west] = await Promise.all(
     ['east', 'west'].map(async (name) => {
-      const site = await createPatientSite(t);
+      const site = await createSite(t);
       const targets = { web: idle('web', { group: 'web' }) };
       site.configure({
         name,

@@ -1,17 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { createSite } from '../rigs/daemon.js';
-
-const POLL_MS = 150;
-
-/** A site that is polled at a browser's pace: at the usual one, the polling would cost more than the browser. */
-export async function createPatientSite(t) {
-  const site = await createSite(t);
-  const { until } = site;
-  site.until = (condition) =>
-    until(Object.assign(async () => (await condition()) || delay(POLL_MS), { toString: () => String(condition) }));
-  return site;
-}
-
 /** What a person does on the page, by the names that they see. */
 export function handsOn(page, site) {
   const button = (name, scope = page) => scope.getByRole('button', { name, exact: true });

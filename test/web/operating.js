@@ -2,7 +2,8 @@ import { text } from 'node:stream/consumers';
 import { idle } from '../daemon/orchestrator.js';
 import { crash, PLAN, routed } from '../daemon/skills.js';
 import { barriersIn, openTab, signIn } from '../rigs/browser.js';
-import { createPatientSite, handsOn } from './hands.js';
+import { createSite } from '../rigs/daemon.js';
+import { handsOn } from './hands.js';
 
 const MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script> **@channel**';
 const INPUT = {
@@ -27,7 +28,7 @@ const configOf = (revision) => ({
 });
 
 export async function operating(t, browser) {
-  const site = await createPatientSite(t);
+  const site = await createSite(t);
   site.configure(configOf('one'));
   await site.start();
   const page = await openTab(browser);

@@ -1,8 +1,10 @@
+import { agentLine, noBubblewrap, SUITE } from '../repair/code-fix-rig.js';
 import { DRIFTED, GOOD, ORDER } from '../repair/transform-rig.js';
 import { barriersIn, openTab, signIn } from '../rigs/browser.js';
+import { createSite } from '../rigs/daemon.js';
 import { freePort } from '../rigs/processes.js';
 import { makeRepo } from '../rigs/repo.js';
-import { createPatientSite, handsOn } from './hands.js';
+import { handsOn } from './hands.js';
 
 const APP = `import express from 'express';
 
@@ -13,21 +15,30 @@ app.post('/orders', (req, res) => {
 `;
 
 export async function repairing(t, browser) {
-  const site = await createPatientSite(t);
+  const site = await createSite(t);
   const repo = makeRepo(t, { 'app.js': APP });
+  const buggy = makeRepo(t, { 'answer.txt': 'wrong\n', 'test/old.sh': 'true\n' });
   const schemas = { 'POST /orders': ORDER };
   const proxy = { listen: `127.0.0.1:${await freePort()}`, upstream: new URL(site.hook.url).origin };
   site.write('access.log');
   site.configure({
-    repair: { investigation: { perDay: 0 } },
+    repair: {
+      investigation: { perDay: 0 },
+      agent: { command: agentLine() },
+      sandbox: { nice: 0, ...(noBubblewrap && { kind: 'none' }) },
+    },
     targets: {
       shop: { proxy, repair: { schemas, repo: { path: repo.path } } },
+      api: {
+        process: { command: `cat answer.txt >> ${site.path('answers')}; exec sleep 600`, cwd: buggy.path },
+        repair: { repo: { path: buggy.path }, fix: { test: SUITE } },
+      },
       unmapped: { accessLog: 'access.log', repair: { schemas } },
     },
   });
   await site.start();
   const page = await openTab(browser);
-  const { confirm, press, region, see, visit } = handsOn(page, site);
+  const { card, confirm, press, region, see, visit } = handsOn(page, site);
   await signIn(page, site);
 
   async function propose(target) {
@@ -57,7 +68,7 @@ export async function repairing(t, browser) {
     t.same(await barriersIn(page), []);
 
     await visit('/');
-    await page.getByRole('link', { name: 'A transform for POST /orders on shop is ready for review' }).click();
+    await card('transform').getByRole('link', { name: 'Open the repair' }).click();
     await confirm('Approve and deliver');
     await see('Pushed as');
     const { approval, delivery } = await proposal();
@@ -79,6 +90,23 @@ export async function repairing(t, browser) {
     await page.getByText('As it came, redacted').nth(1).waitFor();
     await confirm('Record a repair', { 'What was done': 'Told the partner' });
     await see('Told the partner', region('Repairs by hand'));
+  });
+
+  await t.test('a code fix is started, reviewed, deployed and rolled back', async (t) => {
+    await site.until(async () => (await site.get('/targets/api/generations')).generations[0]?.verifiedAt);
+    const { incident } = await site.diagnose({ target: 'api', class: 'ambiguous' });
+    await visit(`/incidents/${incident}/repair`);
+    await press('Fix it with the coding agent');
+    const replaced = page.locator('table.beside tr', { hasText: 'wrong' });
+    await replaced.waitFor();
+    t.same(await replaced.locator('td').allInnerTexts(), ['1', 'wrong', '1', 'right'], 'old and new are side by side');
+    await confirm('Approve and deploy');
+    await site.until(() => site.read('answers') === 'wrong\nright\n');
+    await press('Push as a branch');
+    await see('Pushed as', region('Code fix'));
+    await confirm('Roll back');
+    await see('rolled back', region('Code fix'));
+    await site.until(() => site.read('answers') === 'wrong\nright\nwrong\n');
   });
 
   t.same(page.faults, []);

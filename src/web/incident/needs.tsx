@@ -3,7 +3,7 @@ import type { Issue, IssueList } from '../../contracts/access-views.js';
 import type { IncidentDetail, StatusView } from '../../contracts/views.js';
 import { at } from '../client/api.js';
 import { useData } from '../client/data.js';
-import { Loaded, TargetLink, useFew } from '../parts/basics.js';
+import { Loaded, useFew } from '../parts/basics.js';
 import { Ago } from '../parts/time.js';
 import { count, sentence, type Tone } from '../parts/words.js';
 import { Brief } from './brief.js';
@@ -12,6 +12,7 @@ import { IncidentBadges } from './table.js';
 
 /** Each card reads its incident in full, so only a few are open at once. */
 const CARDS_SHOWN = 4;
+const INCIDENT_KINDS = ['incident', 'approval'];
 
 export const URGENCY_TONES: Readonly<Record<Issue['urgency'], Tone>> = { critical: 'bad', high: 'warn', low: 'plain' };
 
@@ -45,20 +46,28 @@ function IncidentCard({ issue, id, status }: { issue: Issue; id: string; status:
   );
 }
 
-function TroubleCard({ issue: { kind, urgency, title, detail, target, next } }: { issue: Issue }): VNode {
+function placeOf({ kind, target, incident }: Issue): [text: string, href: string] {
+  if (incident !== null) return ['Open the repair', at`#/incidents/${incident}/repair`];
+  if (target !== null) return [`Open ${target}`, at`#/targets/${target}`];
+  return [kind === 'channel' ? 'Open the channels' : 'Open the checks', '#/checks'];
+}
+
+/** Anything but an incident itself: a repair, a channel, a rung, the bus. */
+function TroubleCard({ issue }: { issue: Issue }): VNode {
+  const { urgency, title, detail, next } = issue;
+  const [text, href] = placeOf(issue);
   return (
-    <article class={`card padded tight need ${URGENCY_TONES[urgency]}`} aria-label={title}>
-      <h2>{title}</h2>
-      <p>{sentence(detail)}</p>
-      <p class="muted small">
-        See{' '}
-        {target === null ? (
-          <a href="#/checks">{kind === 'channel' ? 'the channels' : 'the checks'}</a>
-        ) : (
-          <TargetLink name={target} />
-        )}
-        , or run <code>{next}</code>
-      </p>
+    <article class={`card padded stack need ${URGENCY_TONES[urgency]}`} aria-label={title}>
+      <div class="tight">
+        <h2>{title}</h2>
+        <p>{sentence(detail)}</p>
+      </div>
+      <div class="row">
+        <a class={urgency === 'low' ? 'button' : 'button primary'} href={href}>
+          {text}
+        </a>
+        <code class="muted">{next}</code>
+      </div>
     </article>
   );
 }
@@ -69,8 +78,8 @@ export function Needs({ list: { issues, total }, status }: { list: IssueList; st
   return (
     <section class="stack" aria-label="Needs a person">
       {few.map((issue) =>
-        issue.incident === null ? (
-          <TroubleCard key={issue.title} issue={issue} />
+        issue.incident === null || !INCIDENT_KINDS.includes(issue.kind) ? (
+          <TroubleCard key={`${issue.title} ${issue.next}`} issue={issue} />
         ) : (
           <IncidentCard key={issue.incident} issue={issue} id={issue.incident} status={status} />
         ),

@@ -11,6 +11,9 @@ const FILTER_FROM = 12;
 const WORST_FIRST: readonly Tone[] = ['bad', 'warn', 'busy'];
 const METER_WIDTH = 20;
 
+/** remedyd runs it as a child of its own. */
+export const isSupervised = ({ rungs }: TargetView): boolean => rungs.some(({ actuator }) => actuator === 'process');
+
 function Budget({ name, left, max }: { name: string; left: number; max: number }): VNode {
   const tone = left === 0 ? 'bad' : left < max ? 'warn' : 'plain';
   return (

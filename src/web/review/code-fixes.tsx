@@ -13,21 +13,29 @@ import { Part } from './proposal.js';
 
 const SANDBOXES = { bubblewrap: 'bubblewrap', user: 'another user', none: 'no sandbox' } as const;
 
-function approvalOf({ id, target, fingerprint }: CodeFix): Question {
+/** remedyd deploys only to a target that it runs itself. */
+function approvalOf({ id, target, fingerprint }: CodeFix, deploys: boolean): Question {
+  const effect = deploys ? `goes live on ${target}, as a new generation` : 'is approved, for you to deploy';
   return {
     title: 'Approve this fix',
-    text: `Exactly the diff ${short(fingerprint ?? '')} goes live on ${target}, as a new generation. The checks show that the tests pass, and not that the change is harmless.`,
-    confirm: 'Approve and deploy',
+    text: `Exactly the diff ${short(fingerprint ?? '')} ${effect}. The checks show that the tests pass, and not that the change is harmless.`,
+    confirm: deploys ? 'Approve and deploy' : 'Approve',
     run: () => post(at`/code-fixes/${id}/approve`, { fingerprint }),
     done: 'The fix is approved.',
   };
 }
 
-function Buttons({ fix }: { fix: CodeFix }): VNode | null {
+interface FixProps {
+  readonly fix: CodeFix;
+  readonly deploys: boolean;
+}
+
+function Buttons({ fix, deploys }: FixProps): VNode | null {
   const { id, state, approvedBy, delivery, diff } = fix;
   const reviewer = useRole('reviewer');
   const open = ['queued', 'running', 'ready'].includes(state);
   if (!diff && !(open && reviewer)) return null;
+  const approval = approvalOf(fix, deploys);
   const refuse = state === 'ready' ? 'Reject' : 'Call off';
   const rejection: Question = {
     title: `${refuse} this fix`,
@@ -38,8 +46,8 @@ function Buttons({ fix }: { fix: CodeFix }): VNode | null {
   return (
     <li class="row">
       {state === 'ready' && (
-        <AskButton needs="reviewer" primary question={approvalOf(fix)}>
-          Approve and deploy
+        <AskButton needs="reviewer" primary question={approval}>
+          {approval.confirm}
         </AskButton>
       )}
       {open && (
@@ -114,7 +122,7 @@ function Facts({ fix: { target, baseCommit, tests, approvedBy, generation, deliv
   );
 }
 
-function Fix({ fix }: { fix: CodeFix }): VNode {
+function Fix({ fix, deploys }: FixProps): VNode {
   const { id, state, reason, why, startedBy, startedAt, sandbox, agentOutput, diff } = fix;
   return (
     <ul class="card items" aria-label={`Code fix ${id}`}>
@@ -151,12 +159,12 @@ function Fix({ fix }: { fix: CodeFix }): VNode {
           </details>
         </li>
       )}
-      <Buttons fix={fix} />
+      <Buttons fix={fix} deploys={deploys} />
     </ul>
   );
 }
 
-export function CodeFixes({ incident }: { incident: string }): VNode {
+export function CodeFixes({ incident, deploys }: { incident: string; deploys: boolean }): VNode {
   const path = at`/incidents/${incident}/code-fixes`;
   const data = useData<IncidentCodeFixes>(path);
   const start = data.value?.obstacle === null && (
@@ -170,7 +178,7 @@ export function CodeFixes({ incident }: { incident: string }): VNode {
         {({ fixes: [latest, ...earlier], obstacle }) => (
           <>
             {latest ? (
-              <Fix fix={latest} />
+              <Fix fix={latest} deploys={deploys} />
             ) : (
               <Empty>{obstacle ? sentence(`None can be started: ${obstacle.why}`) : 'A reviewer can start one.'}</Empty>
             )}
@@ -179,7 +187,7 @@ export function CodeFixes({ incident }: { incident: string }): VNode {
                 <summary>
                   Code fix {fix.id}: {fix.state}
                 </summary>
-                <Fix fix={fix} />
+                <Fix fix={fix} deploys={deploys} />
               </details>
             ))}
           </>

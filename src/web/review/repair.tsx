@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import type { TransformsView } from '../../contracts/transforms-views.js';
-import type { IncidentDetail } from '../../contracts/views.js';
+import type { TargetView } from '../../contracts/views.js';
 import { at, post } from '../client/api.js';
 import { useData } from '../client/data.js';
 import { Empty, Loaded, Section } from '../parts/basics.js';
 import { AskButton } from '../parts/question.js';
+import { isSupervised } from '../parts/targets.js';
 import { Ago } from '../parts/time.js';
 import { CodeFixes } from './code-fixes.js';
 import { Transforms } from './transforms.js';
@@ -48,13 +49,13 @@ function ManualRepairs({ view: { incident, manualRepairs } }: { view: Transforms
 }
 
 /** A transform comes first only where the incident has a route with a schema. */
-export function Repair({ incident: { id } }: { incident: IncidentDetail }): VNode {
+export function Repair({ id, target }: { id: string; target: TargetView | undefined }): VNode {
   return (
     <Loaded data={useData<TransformsView>(at`/incidents/${id}/transforms`)}>
       {(view) => (
         <>
           {view.route !== null && <Transforms view={view} />}
-          <CodeFixes incident={id} />
+          <CodeFixes incident={id} deploys={target !== undefined && isSupervised(target)} />
           {view.route === null && <Transforms view={view} />}
           <ManualRepairs view={view} />
         </>

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import type { CodeFixList } from '../../contracts/code-fix-views.js';
 import type { ProposalList, ProposalView } from '../../contracts/transforms-views.js';
 import { at } from '../client/api.js';
 import { SLOW_GAP_MS, useData } from '../client/data.js';
@@ -18,24 +17,14 @@ function reviewsOf({ id, incident, target, route, state, delivery, stopgap }: Pr
   const review = (news: string, waits: boolean): Review[] => [
     { id, incident, text: `A transform for ${route} on ${target} ${news}`, waits },
   ];
-  if (state === 'ready') return review('is ready for review', true);
   if (state === 'approved' && delivery?.refusal) return review('could not be delivered', true);
   return stopgap ? review(`is on as a stopgap until ${momentOf(stopgap.until)}`, false) : [];
 }
 
-/** The repairs that wait for a reviewer, or that are changing live traffic. */
+/** Approved transforms that are stuck, or are changing live traffic. Those that await approval are among the issues. */
 export function useReviews(): Review[] {
   const proposals = useData<ProposalList>('/transforms', SLOW_GAP_MS).value?.proposals ?? [];
-  const fixes = useData<CodeFixList>('/code-fixes', SLOW_GAP_MS).value?.fixes ?? [];
-  const ready = fixes
-    .filter(({ state }) => state === 'ready')
-    .map(({ id, incident, target }) => ({
-      id,
-      incident,
-      text: `A code fix for ${target} is ready for review`,
-      waits: true,
-    }));
-  return [...proposals.flatMap(reviewsOf), ...ready];
+  return proposals.flatMap(reviewsOf);
 }
 
 export function Reviews({ reviews }: { reviews: readonly Review[] }): VNode {

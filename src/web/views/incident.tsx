@@ -125,7 +125,7 @@ export function IncidentPage({ id, repair, status }: { id: string; repair: boole
                 ['Repair', at`#/incidents/${id}/repair`, repair],
               ]}
             />
-            {repair ? <Repair incident={incident} /> : <Story incident={incident} />}
+            {repair ? <Repair id={id} target={target} /> : <Story incident={incident} />}
           </>
         );
       }}

@@ -10,7 +10,7 @@ import { Badge, Banner, Empty, Fact, Loaded, Section, Table } from '../parts/bas
 import { Button } from '../parts/button.js';
 import { AskButton, type Question } from '../parts/question.js';
 import { HoldButton, HoldTerms, ResetButton, RollBackButton } from '../parts/target-buttons.js';
-import { Budgets, TargetBadges } from '../parts/targets.js';
+import { Budgets, isSupervised, TargetBadges } from '../parts/targets.js';
 import { Ago, Moment } from '../parts/time.js';
 import { capital, short } from '../parts/words.js';
 import { RecentIncidents } from './overview.js';
@@ -37,7 +37,7 @@ function drillOf(name: string): Question {
 
 function Buttons({ target, drills }: { target: TargetView; drills: boolean }): VNode {
   const { name, state, rungs } = target;
-  const supervised = rungs.some(({ actuator }) => actuator === 'process');
+  const supervised = isSupervised(target);
   const idle = ['stopped', 'down', 'finished'].includes(state);
   const ask = (verb: string, text: string): VNode => (
     <AskButton
