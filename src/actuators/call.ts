@@ -1,5 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { withinAwake } from '../clock/awake-timeout.js';
+import { pause } from '../clock/pause.js';
 import { formatDuration } from '../text/duration.js';
 import { messageOf } from '../text/errors.js';
 import { ActuatorError, type Done, type FailureKind } from './port.js';
@@ -51,17 +51,10 @@ export function bounded<T>(
   });
 }
 
-/** False if either signal cut it short. */
-function pause(ms: number, signal: AbortSignal, giveUp: AbortSignal | undefined): Promise<boolean> {
-  const wait = (either: AbortSignal): Promise<boolean> =>
-    delay(ms, true, { signal: AbortSignal.any([signal, either]) }).catch(() => false);
-  return withinAwake(Infinity, wait, giveUp);
-}
-
 /** Every action goes through here, so that all actuators have the same limits, retries and kinds of failure. */
 export async function callActuator(
   work: (signal: AbortSignal) => Promise<Done | undefined>,
-  { timeoutMs, signal, retryMs = RETRY_MS, giveUp }: CallOptions,
+  { timeoutMs, signal, retryMs = RETRY_MS, giveUp = signal }: CallOptions,
 ): Promise<CallResult> {
   for (let retries = 0; !signal.aborted; retries++) {
     try {

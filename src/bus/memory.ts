@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
+import { onAbort, pause } from '../clock/pause.js';
 import { subjects } from '../contracts/subjects.js';
 import { encodeJson } from './json.js';
-import { onAbort, pause } from './pause.js';
 import type { Answer, Bus, BusStatus, Delivery, Handler, Intake } from './port.js';
 
 const REDELIVERY_DELAY_MS = 1000;

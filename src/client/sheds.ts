@@ -1,4 +1,5 @@
-import { succeedsWithin } from '../bus/pause.js';
+import { succeedsWithin } from '../clock/pause.js';
+import { Turns } from '../clock/turns.js';
 import type { ActRequest } from '../contracts/messages.js';
 import { parseTime } from '../text/time.js';
 import { type ActHandler, type ActResult, perform } from './act-handler.js';
@@ -20,13 +21,14 @@ interface Lease {
 /** The sheds that a controller has granted. It ends them itself, so they end whatever becomes of the daemon. */
 export class Sheds {
   readonly #leases = new Map<string, Lease>();
-  readonly #turns = new Map<string, Promise<unknown>>();
+  /** By target, so that an `unshed` never overtakes its `shed`. */
+  readonly #turns = new Turns();
   #closed = false;
 
   lease(request: ActRequest, shed: ActHandler, unshed: ActHandler): Promise<ActResult> {
     const { target } = request;
     const untilMs = parseTime(request.until ?? '');
-    return this.#inTurn(target, async () => {
+    return this.#turns.take(target, async () => {
       if (untilMs === undefined || untilMs - Date.now() > LEASE_MAX_MS) {
         return { result: 'refused', detail: 'a shed needs an "until" within the next 24 days' };
       }
@@ -47,8 +49,8 @@ export class Sheds {
 
   async close(): Promise<void> {
     this.#closed = true;
-    const targets = new Set([...this.#leases.keys(), ...this.#turns.keys()]);
-    const ends = [...targets].map((target) => this.#inTurn(target, () => this.#end(target)));
+    const targets = new Set([...this.#leases.keys(), ...this.#turns.busy()]);
+    const ends = [...targets].map((target) => this.#turns.take(target, () => this.#end(target)));
     await succeedsWithin(CLOSE_WAIT_MS, Promise.all(ends));
   }
 
@@ -59,7 +61,7 @@ export class Sheds {
       // A renewal may have been ahead of it in the queue.
       if (this.#leases.get(target)?.timer === timer) await this.#end(target);
     };
-    const timer = setTimeout(() => void this.#inTurn(target, expire), Math.max(0, forMs));
+    const timer = setTimeout(() => void this.#turns.take(target, expire), Math.max(0, forMs));
     this.#leases.set(target, { ...lease, timer });
   }
 
@@ -72,14 +74,5 @@ export class Sheds {
     const retryMs = outcome.result === 'done' || this.#closed ? undefined : UNSHED_RETRY_MS[lease.failures];
     if (retryMs !== undefined) this.#hold({ ...lease, failures: lease.failures + 1 }, retryMs);
     return outcome;
-  }
-
-  /** One at a time for each target, so that an `unshed` never overtakes its `shed`. */
-  #inTurn<T>(target: string, work: () => Promise<T>): Promise<T> {
-    const turn = (this.#turns.get(target) ?? Promise.resolve()).then(work).finally(() => {
-      if (this.#turns.get(target) === turn) this.#turns.delete(target);
-    });
-    this.#turns.set(target, turn);
-    return turn;
   }
 }

@@ -1,6 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { uptimeMs } from '../clock/boot.js';
 import type { Observation } from '../contracts/observation.js';
+import { pidExists } from '../os/signals.js';
 import { codeOf, messageOf } from '../text/errors.js';
 
 /** How long a writer may take between creating the file and finishing its first line. */
@@ -98,7 +99,7 @@ export class Pidfiles {
     } catch (error) {
       // Running out of descriptors must not be taken for a death.
       if (!['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(codeOf(error) ?? '')) throw error;
-      return exists(pid) ? null : undefined;
+      return pidExists(pid) ? null : undefined;
     }
     // The name, in brackets, may itself hold spaces and brackets.
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 20);
@@ -158,13 +159,5 @@ function readContent(path: string): Content | null {
     throw error;
   } finally {
     if (fd !== undefined) closeSync(fd);
-  }
-}
-
-function exists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
   }
 }

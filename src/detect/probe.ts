@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import { withinAwake } from '../clock/awake-timeout.js';
 import type { Address, Probe, ProbeCheck } from '../contracts/settings.js';
 import { httpRequest } from '../net/http.js';
+import { signalGroup } from '../os/signals.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf, messageOf } from '../text/errors.js';
 
@@ -69,15 +70,7 @@ async function checkCommand(what: Extract<ProbeCheck, { kind: 'exec' }>, signal:
     await once(child, 'exit', { signal });
     if (child.exitCode !== 0) throw new Error(`the command ended with ${child.exitCode ?? child.signalCode}`);
   } finally {
-    killGroup(child.pid);
-  }
-}
-
-/** A probe that hangs, or leaves something behind, would otherwise pile up once every interval. */
-function killGroup(pid: number | undefined): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // Nothing was left of it.
+    // A probe that hangs, or leaves something behind, would otherwise pile up once every interval.
+    signalGroup(child.pid, 'SIGKILL');
   }
 }

@@ -1,4 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { onAbort, pause } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
 import { messageOf } from '../../text/errors.js';
 import type { DockerEngine } from './engine.js';
@@ -48,7 +48,7 @@ export class Feed {
         if (isForbidden(error)) retryMs = FORBIDDEN_RETRY_MS;
         this.#become(false, messageOf(error));
       }
-      await delay(retryMs, undefined, { signal }).catch(() => undefined);
+      await pause(retryMs, signal);
       retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
     }
   }
@@ -56,13 +56,11 @@ export class Feed {
   async #follow(): Promise<void> {
     const { signal } = this;
     const stream = await openEvents(this.engine, { timeoutMs: this.listener.timeoutMs(), signal });
-    const end = (): void => void stream.destroy();
     const reading = readEvents(stream, (event) => this.listener.event(event));
-    signal.addEventListener('abort', end);
-    if (signal.aborted) end();
+    const forget = onAbort([signal], () => stream.destroy());
     this.#become(true);
     await reading;
-    signal.removeEventListener('abort', end);
+    forget();
   }
 
   #become(live: boolean, why?: string): void {

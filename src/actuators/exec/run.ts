@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { withinAwake } from '../../clock/awake-timeout.js';
 import type { ExecSettings } from '../../contracts/rung-settings.js';
+import { signalGroup } from '../../os/signals.js';
 import { formatDuration } from '../../text/duration.js';
 import { codeOf } from '../../text/errors.js';
 import { environmentOf, type Facts } from './facts.js';
@@ -86,7 +87,7 @@ export function run(
         resolve(outcome);
       };
       const cutShort = (why: string): void => {
-        killGroup(pid);
+        signalGroup(pid, 'SIGKILL');
         end({ kind: 'cut-short', why, lines: tail.lines() });
       };
       const onAbort = (): void =>
@@ -110,12 +111,4 @@ export function run(
 function whyUnstarted(error: unknown, cwd: string): string {
   if (!existsSync(cwd)) return `the working directory ${cwd} does not exist`;
   return `the system refused to start it in ${cwd} (${codeOf(error) ?? 'no reason given'})`;
-}
-
-function killGroup(pid: number): void {
-  try {
-    process.kill(-pid, 'SIGKILL');
-  } catch {
-    // Nothing was left of it.
-  }
 }

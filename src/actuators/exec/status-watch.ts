@@ -1,5 +1,4 @@
-import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { pause } from '../../clock/pause.js';
 import type { Target } from '../../contracts/settings.js';
 import type { Observation, Watcher } from '../port.js';
 
@@ -19,7 +18,6 @@ export class StatusWatch {
     this.close();
     this.#stop = new AbortController();
     const { signal } = this.#stop;
-    setMaxListeners(0, signal);
     let delayMs = 0;
     for (const target of targets) {
       const everyMs = target.exec?.commands.status && target.exec.everyMs;
@@ -48,7 +46,7 @@ export class StatusWatch {
 
   async #follow(target: Target, firstMs: number, everyMs: number, watcher: Watcher, stop: AbortSignal): Promise<void> {
     const { name } = target;
-    for (let waitMs = firstMs; await sleep(waitMs, true, { signal: stop }).catch(() => false); waitMs = everyMs) {
+    for (let waitMs = firstMs; await pause(waitMs, stop); waitMs = everyMs) {
       if (this.#acting.has(name)) continue;
       const look = { spoilt: false };
       this.#looks.set(name, look);

@@ -1,7 +1,7 @@
+import { onAbort } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
 import type { NatsSettings } from '../../contracts/settings.js';
 import { subjects } from '../../contracts/subjects.js';
-import { onAbort } from '../pause.js';
 import type { Bus, BusStatus } from '../port.js';
 import { NatsBucket } from './bucket.js';
 import type { Connection } from './connection.js';

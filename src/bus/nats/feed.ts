@@ -1,8 +1,8 @@
 import type { JetStreamManager } from 'nats';
 import type { Msg } from 'nats';
+import { onAbort, pause } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
 import type { NatsSettings } from '../../contracts/settings.js';
-import { onAbort, pause } from '../pause.js';
 import type { BusStatus, Delivery, Intake } from '../port.js';
 import type { Connection } from './connection.js';
 import { DurableConsumer } from './consumer.js';

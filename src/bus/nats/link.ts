@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import { pause, succeedsWithin } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
-import { pause, succeedsWithin } from '../pause.js';
 import { Connection } from './connection.js';
 import { dial } from './dial.js';
 import { causeOf, Trouble } from './failures.js';

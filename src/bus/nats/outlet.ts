@@ -1,7 +1,7 @@
+import { pause } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
 import { subjects } from '../../contracts/subjects.js';
 import { encodeJson } from '../json.js';
-import { pause } from '../pause.js';
 import type { Connection } from './connection.js';
 import { causeOf, isApiError, isDenied, Trouble } from './failures.js';
 import type { Link } from './link.js';

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { createInbox, type Msg } from 'nats';
 import { z } from 'zod';
 import { awakeTimeout } from '../../clock/awake-timeout.js';
+import { onAbort } from '../../clock/pause.js';
 import { decodeJson, encodeJson } from '../json.js';
-import { onAbort } from '../pause.js';
 import type { Connection } from './connection.js';
 import { isNoResponders } from './requests.js';
 

@@ -1,7 +1,7 @@
 import { createInbox, type Msg } from 'nats';
+import { onAbort } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
 import { encodeJson } from '../json.js';
-import { onAbort } from '../pause.js';
 import type { Answer, Handler } from '../port.js';
 import { causeOf, Trouble } from './failures.js';
 import type { Link } from './link.js';

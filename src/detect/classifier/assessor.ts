@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Target } from '../../contracts/settings.js';
-import { codeOf } from '../../text/errors.js';
+import { pidExists } from '../../os/signals.js';
 import type { Assessment, RequestRate } from '../port.js';
 import { cgroupOf, readQuotas, throttlingBetween, type Quotas } from './cgroup.js';
 import { progresses } from './thresholds.js';
@@ -100,7 +100,7 @@ export class Assessor {
 
   async #look(name: string, pid: number, port: number | null): Promise<Look | Extract<Signals['process'], string>> {
     const leader = readProcess(this.proc, pid);
-    if (!leader) return readText(`${this.proc}/stat`) === '' || exists(pid) ? 'unseen' : 'gone';
+    if (!leader) return readText(`${this.proc}/stat`) === '' || pidExists(pid) ? 'unseen' : 'gone';
     // A first thread that has ended shows as a zombie while the others work on.
     if (['Z', 'X'].includes(leader.state) && leader.threads <= 1) return 'gone';
     // A traced process stops at each system call, so only the window can tell whether it is held.
@@ -132,13 +132,5 @@ export class Assessor {
     clearTimeout(this.#series.get(name)?.expiry);
     const keepMs = probe.everyMs + probe.timeoutMs + SERIES_SLACK_MS;
     this.#series.set(name, { ...series, expiry: setTimeout(() => this.#series.delete(name), keepMs).unref() });
-  }
-}
-
-function exists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
   }
 }

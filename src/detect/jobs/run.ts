@@ -4,6 +4,7 @@ import { rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { JobSettings } from '../../contracts/detector-settings.js';
+import { signalGroup } from '../../os/signals.js';
 import { Pidfiles } from '../pidfile.js';
 
 export const KILL_AFTER_MS = 5000;
@@ -23,14 +24,6 @@ export interface RunStart {
   readonly wallMs: number;
   /** Where in the log this run's output begins. */
   readonly logOffset: number;
-}
-
-function signalGroup(pid: number | undefined, name: NodeJS.Signals): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, name);
-  } catch {
-    // It has ended already.
-  }
 }
 
 function textOrNothing(path: string): string {

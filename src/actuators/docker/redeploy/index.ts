@@ -1,3 +1,4 @@
+import { Turns } from '../../../clock/turns.js';
 import type { Log } from '../../../contracts/log.js';
 import type { ContainerSettings } from '../../../contracts/rung-settings.js';
 import type { Done, Drift } from '../../port.js';
@@ -29,14 +30,15 @@ export interface RedeployerOptions {
 /** Recreates containers, and keeps each old one until its successor is verified. The caller enforces the gate. */
 export class Redeployer {
   readonly #records: Records;
-  readonly #turns = new Map<string, Promise<unknown>>();
+  /** By target: a swap outlasts a cancel, and a recovery may be asked for at any time. */
+  readonly #turns = new Turns();
 
   constructor(private readonly options: RedeployerOptions) {
     this.#records = new Records(options.stateDir, options.log);
   }
 
   redeploy(target: ContainerTarget, rejected: string | null, signal: AbortSignal): Promise<Done> {
-    return this.#inTurn(target, async () => {
+    return this.#turns.take(target.name, async () => {
       const calls = this.#calls(target, signal);
       const { live, earlier } = await this.#settled(target, calls);
       const declaration = await this.#declaration(target, live);
@@ -58,7 +60,7 @@ export class Redeployer {
 
   /** Recreates a container as it is, in the namespaces of whichever container now has its owner's name. */
   rejoin(target: ContainerTarget, signal?: AbortSignal): Promise<Done> {
-    return this.#inTurn(target, async () => {
+    return this.#turns.take(target.name, async () => {
       const calls = this.#calls(target, signal);
       const { live, earlier } = await this.#settled(target, calls);
       if (!ownerOf(live.HostConfig.NetworkMode)) throw refusal(`${nameOf(live)} shares no other container's network`);
@@ -78,14 +80,14 @@ export class Redeployer {
   }
 
   commit(target: ContainerTarget): Promise<void> {
-    return this.#inTurn(target, async () => {
+    return this.#turns.take(target.name, async () => {
       const swapper = this.#swapper(target);
       for (const swap of await this.#trials(target)) await swapper.commit(swap);
     });
   }
 
   rollback(target: ContainerTarget): Promise<Done> {
-    return this.#inTurn(target, async () => {
+    return this.#turns.take(target.name, async () => {
       const swaps = await this.#swaps(target);
       for (const swap of swaps) await this.#swapper(target).takeBack(swap);
       return {};
@@ -94,7 +96,7 @@ export class Redeployer {
 
   /** Finishes what a kill or a lost engine cut short. It makes no call unless a swap is on record. */
   async recover(target: ContainerTarget): Promise<void> {
-    await this.#inTurn(target, () => this.#trials(target));
+    await this.#turns.take(target.name, () => this.#trials(target));
   }
 
   async compare(target: ContainerTarget, rejected: string | null, signal?: AbortSignal): Promise<Drift | null> {
@@ -165,17 +167,6 @@ export class Redeployer {
 
   #swapper(target: ContainerTarget, signal?: AbortSignal): Swapper {
     return new Swapper(this.#calls(target, signal), this.#records, this.options.log);
-  }
-
-  /** A swap outlasts a cancel, and a recovery may be asked for at any time. */
-  #inTurn<T>({ name }: ContainerTarget, work: () => Promise<T>): Promise<T> {
-    const turn = (this.#turns.get(name) ?? Promise.resolve()).then(work, work);
-    const forget = (): void => {
-      if (this.#turns.get(name) === turn) this.#turns.delete(name);
-    };
-    this.#turns.set(name, turn);
-    turn.then(forget, forget);
-    return turn;
   }
 }
 
