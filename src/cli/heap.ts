@@ -1,8 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 
 const LOOK_MS = 200;
-/** The share of its time for which the event loop works, from which it counts as busy. */
+/** The share of its time for which the event loop works: above the first it turns busy, and below the second calm. */
 const BUSY_SHARE = 0.8;
+const CALM_SHARE = 0.2;
 /** Starting every target is busy work too, but it is soon over and not worth the memory. */
 const START_UP_MAX_LOOKS = 15;
 
@@ -47,7 +48,7 @@ export function favourSpeedWhenBusy(): void {
   let fast = false;
   setInterval(() => {
     const now = performance.eventLoopUtilization();
-    const busy = performance.eventLoopUtilization(now, last).utilization > BUSY_SHARE;
+    const busy = performance.eventLoopUtilization(now, last).utilization > (fast ? CALM_SHARE : BUSY_SHARE);
     last = now;
     startUpLooks = busy ? Math.max(0, startUpLooks - 1) : 0;
     if (startUpLooks > 0 || busy === fast) return;

@@ -12,6 +12,7 @@ const DIAGNOSES_PER_TARGET = 100;
 /** Leaves the work of starting out of the burst. */
 const SETTLE_MS = 1500;
 const POLL_MS = 20;
+const DRAIN_MAX_MS = 180_000;
 /** A child is killed as each of these shares of the burst is passed. */
 const KILLS_AT = [0, 0.25, 0.5, 0.75];
 const GOALS = { share: 0.5, mib: 200, respawnMs: 50 };
@@ -24,6 +25,7 @@ async function drain(orchestrator, { subject, stream }, pid, total, onProgress =
   const [beganAt, beganCpuMs] = [performance.now(), cpuMsOf(pid)];
   process.kill(pid, 'SIGCONT');
   for (let left = total; left > 0; left = await orchestrator.backlog(stream)) {
+    if (performance.now() - beganAt > DRAIN_MAX_MS) throw new Error(`${count(left)} diagnoses were never taken`);
     onProgress(1 - left / total);
     await delay(POLL_MS);
   }

@@ -6,6 +6,7 @@ import { idle } from './idle.js';
 import { logs } from './logs.js';
 import { memory } from './memory.js';
 import { proxy } from './proxy.js';
+import { replay } from './replay.js';
 import { describeMachine, Report } from './report.js';
 import { respawn } from './respawn.js';
 import { scale } from './scale.js';
@@ -13,7 +14,7 @@ import { confine, withScope } from './scope.js';
 import { startup } from './startup.js';
 
 /** A section is `async (scope, report, options)`. What it starts in `scope` ends with it. */
-const SECTIONS = { respawn, action, burst, startup, scale, memory, idle, logs, docker, proxy };
+const SECTIONS = { respawn, action, burst, startup, scale, memory, idle, logs, docker, proxy, replay };
 const DEFAULTS = {
   kills: 40,
   actions: 100,

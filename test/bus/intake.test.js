@@ -39,15 +39,34 @@ t.test('messages are handed over without waiting for each other, up to a bound',
   const held = new Promise((resolve) => (release = resolve));
   intake.answer = () => held;
   await ready();
-  const numbers = Array.from({ length: 1000 }, (_, n) => n);
-  await Promise.all(numbers.map((n) => peer.store(n)));
-  await intake.has(255);
+  const numbers = Array.from({ length: 4500 }, (_, n) => n);
+  for (let from = 0; from < numbers.length; from += 500)
+    await Promise.all(numbers.slice(from, from + 500).map((n) => peer.store(n)));
+  await intake.has(4095);
   await until(async () => (await peer.consumers.info('REMEDYD', 'remedyd-main')).num_redelivered > 0);
-  t.equal(intake.deliveries.length, 256, 'a redelivery of what is still being stored is not handed over');
+  t.equal(intake.deliveries.length, 4096, 'a redelivery of what is still being stored is not handed over');
   release(true);
-  await intake.has(999);
+  await intake.has(4499);
   t.same([...new Set(intake.numbers())], numbers);
-  await savedUpTo(intake, 1000);
+  await savedUpTo(intake, 4500);
+});
+
+t.test('large messages are bounded by their size, and the rest follow once those are stored', async (t) => {
+  const server = await startNats(t);
+  if (!server) return;
+  const peer = await peerOf(server);
+  const { intake, ready } = startBus(t, server.url);
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  intake.answer = () => held;
+  await ready();
+  const jetstream = (await server.connect()).jetstream();
+  const padding = 'x'.repeat(40_000);
+  for (let n = 0; n < 1100; n++) await jetstream.publish('remedyd.diagnosis.main', JSON.stringify({ n, padding }));
+  await intake.has(200);
+  t.ok((await peer.consumers.info('REMEDYD', 'remedyd-main')).num_pending > 0);
+  release(true);
+  await intake.has(1099);
 });
 
 t.test('a message that is not stored comes again with the same key', async (t) => {

@@ -7,7 +7,8 @@ import { DIAGNOSES, ensureStream, overlap, subjectsOf } from './streams.js';
 
 /** What a killed daemon had been sent comes back after this long. */
 const ACK_WAIT_MS = 5000;
-export const UNACKNOWLEDGED_MAX = 256;
+/** Under the 10,000 identities that the intake remembers, so that whatever comes back is known for a repeat. */
+const UNACKNOWLEDGED_MAX = 4096;
 
 /** The daemon's durable consumer, and the cursor from which a lost one is rebuilt. */
 export class DurableConsumer {

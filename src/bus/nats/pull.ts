@@ -2,10 +2,12 @@ import { createInbox, type Msg, nanos } from 'nats';
 import { encodeJson } from '../json.js';
 import type { Delivery } from '../port.js';
 import type { Connection } from './connection.js';
-import { UNACKNOWLEDGED_MAX } from './consumer.js';
 import { causeOf } from './failures.js';
 import { headerOf } from './headers.js';
 
+const PULL_MESSAGES = 512;
+/** No more is asked for while this much waits for its answer. */
+const HELD_MAX_BYTES = 8 * 1024 * 1024;
 const PULL_EXPIRES_MS = 5000;
 /** A pull of which nothing has been heard for this long was lost, as when a cluster changes its leader. */
 const PULL_LOST_MS = 2 * PULL_EXPIRES_MS;
@@ -28,10 +30,13 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
   const inbox = createInbox();
   const watchdog = setTimeout(ask, PULL_LOST_MS);
   let outstanding = 0;
+  let heldBytes = 0;
+  let stopped = false;
 
   function ask(): void {
-    outstanding = UNACKNOWLEDGED_MAX;
     watchdog.refresh();
+    outstanding = heldBytes < HELD_MAX_BYTES ? PULL_MESSAGES : 0;
+    if (outstanding === 0) return;
     connection.send(subject, encodeJson({ batch: outstanding, expires: nanos(PULL_EXPIRES_MS) }), { reply: inbox });
   }
 
@@ -39,7 +44,7 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
     if (message.reply?.startsWith('$JS.ACK.')) {
       void settle(message, message.reply);
       outstanding -= 1;
-      if (outstanding === 0) ask();
+      if (outstanding <= 0) ask();
     } else if (message.headers?.code === STATUS_EXPIRED) {
       ask();
     } else if (message.headers?.hasError) {
@@ -49,14 +54,18 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
 
   async function settle(message: Msg, ackSubject: string): Promise<void> {
     const { sequence, storedAtNs } = readAckSubject(ackSubject);
+    const body = message.data;
+    heldBytes += body.length;
     const taken = await take({
-      body: message.data,
+      body,
       header: headerOf(message),
       // The time of storing tells apart two streams of one name, and is the same on every redelivery.
       key: `${stream}:${storedAtNs}:${sequence}`,
       storedAtMs: Number(storedAtNs.slice(0, -6)) || null,
     });
     if (taken !== null) connection.send(ackSubject, taken ? ACK : NAK);
+    heldBytes -= body.length;
+    if (outstanding <= 0 && !stopped) ask();
   }
 
   const onDenial = (denied: string, detail: string): void => {
@@ -66,6 +75,7 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
   const unsubscribe = connection.listen(inbox, onMessage, (error) => onBroken(causeOf(error)));
   ask();
   return () => {
+    stopped = true;
     clearTimeout(watchdog);
     connection.denialListeners.delete(onDenial);
     unsubscribe();
