@@ -8,8 +8,8 @@ import t from 'tap';
 import { createSite } from '../rigs/daemon.js';
 import { startNats } from '../rigs/nats.js';
 
-const SLOW = { timeout: 420_000 };
-t.setTimeout(2 * SLOW.timeout);
+const INSTALL_MS = 420_000;
+t.setTimeout(2 * INSTALL_MS);
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
@@ -101,7 +101,7 @@ async function doesTheMainJob(t, project) {
   t.equal(await site.stop(), 0);
 }
 
-t.test('installed from npm pack', SLOW, async (t) => {
+t.test('installed from npm pack', { timeout: INSTALL_MS }, async (t) => {
   const copy = await copyOfSources(t);
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   mkdirSync(join(copy, 'packed'));
@@ -123,7 +123,7 @@ t.test('installed from npm pack', SLOW, async (t) => {
   });
 });
 
-t.test('installed from a git URL, it builds itself and does the main job', SLOW, async (t) => {
+t.test('installed from a git URL, it builds itself and does the main job', { timeout: INSTALL_MS }, async (t) => {
   const copy = await copyOfSources(t);
   keepOnlyBuildTools(copy);
   const settings = ['-c', 'user.name=test', '-c', 'user.email=test@localhost', '-c', 'commit.gpgSign=false'];
