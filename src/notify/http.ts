@@ -8,6 +8,7 @@ import { formatDuration } from '../text/duration.js';
 import { Rebuff } from './channel.js';
 
 const EXCERPT_BYTES = 2000;
+const SECRET_PART_MIN_CHARS = 8;
 
 export interface Reply {
   /** Only a 2xx is. A redirect is not followed, since the message and the headers would go somewhere else. */
@@ -49,6 +50,13 @@ function excerptOf(response: IncomingMessage): Promise<string> {
   });
 }
 
+/** A receiver may quote the path that it was called at, and in a hook's address that is where the secret is. */
+function withoutAddress(body: string, url: string): string {
+  const { pathname, search } = new URL(url);
+  const parts = `${pathname}${search}`.split(/[/?&=]/).filter((part) => part.length >= SECRET_PART_MIN_CHARS);
+  return parts.sort((a, b) => b.length - a.length).reduce((text, part) => text.replaceAll(part, '[redacted]'), body);
+}
+
 export function exchange(url: string, call: HttpCall, timeoutMs: number): Promise<Reply> {
   const work = async (signal: AbortSignal): Promise<Reply> => {
     const response = await httpRequest(url, { ...call, signal });
@@ -58,7 +66,7 @@ export function exchange(url: string, call: HttpCall, timeoutMs: number): Promis
     response.destroy();
     const wait = headers['retry-after'] ?? '';
     const retryAfterMs = (/^\d+$/.test(wait) ? Number(wait) * 1000 : Date.parse(wait) - Date.now()) || 0;
-    return { ok, status, said: `HTTP ${status}${body && `: ${body}`}`, retryAfterMs };
+    return { ok, status, said: `HTTP ${status}${body && `: ${withoutAddress(body, url)}`}`, retryAfterMs };
   };
   return inTime(timeoutMs, work, call.signal);
 }

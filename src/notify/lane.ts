@@ -6,6 +6,8 @@ import { topicOf, type Message, type Topic } from './message.js';
 import { Tally } from './tally.js';
 
 const GIVE_UP_AFTER_MS = 86_400_000;
+/** A page that has not been taken after this long goes to the next channel as well. */
+const PATIENCE_MS = 60_000;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 30_000;
 const LONGEST_PAUSE_MS = 600_000;
@@ -21,6 +23,7 @@ export interface Parcel {
 interface Queued extends Parcel {
   failures: number;
   retryAt: number;
+  overdue: boolean;
   sending: Promise<void> | null;
 }
 
@@ -66,13 +69,13 @@ export class Lane {
 
   add(key: string, parcel: Parcel): void {
     if (this.queue.has(key)) return;
-    this.queue.set(key, { ...parcel, failures: 0, retryAt: 0, sending: null });
+    this.queue.set(key, { ...parcel, failures: 0, retryAt: 0, overdue: false, sending: null });
     if (this.queue.size > LETTERS_MAX) {
       const all = [...this.queue];
       const [oldest] = all.find(([, { message }]) => message.type === 'notice') ?? all[0] ?? [key];
       this.drop(oldest, `more than ${LETTERS_MAX} messages are waiting`);
     }
-    if (this.barred) this.report(parcel);
+    if (this.barred || this.pausedUntil - this.owner.now() > PATIENCE_MS) this.report(parcel);
     this.pump();
   }
 
@@ -195,8 +198,17 @@ export class Lane {
         for (const each of this.queue.values()) this.report(each);
       }
     }
+    this.reportOverdue(now);
     if (now - parcel.queuedAt > GIVE_UP_AFTER_MS)
       this.drop(key, `it has failed for ${formatDuration(GIVE_UP_AFTER_MS)}: ${this.owner.describe(error)}`);
+  }
+
+  private reportOverdue(now: number): void {
+    for (const parcel of this.queue.values()) {
+      if (parcel.overdue || Math.max(now, this.pausedUntil) - parcel.queuedAt <= PATIENCE_MS) continue;
+      parcel.overdue = true;
+      this.report(parcel);
+    }
   }
 
   private report({ message, topic }: Parcel): void {
