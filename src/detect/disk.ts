@@ -4,7 +4,7 @@ import { DISK_SKILL } from '../contracts/skill.js';
 import type { DiskSettings } from '../contracts/skills-settings.js';
 import type { Verdict } from '../contracts/words.js';
 import { messageOf } from '../text/errors.js';
-import type { Detector, DetectorContext, Question } from './port.js';
+import type { Detector, DetectorContext, Finding, Question } from './port.js';
 
 interface Watch {
   readonly target: string;
@@ -17,6 +17,10 @@ interface Watch {
   trouble: string | null;
 }
 
+function problemOf(target: string): Pick<Finding, 'target' | 'class' | 'key' | 'title'> {
+  return { target, class: 'contention', key: 'disk', title: `The disk of ${target} is filling up` };
+}
+
 /** Reports a filesystem whose use has reached its threshold, and says when it is under it again. */
 export class DiskDetector implements Detector {
   private watches = new Map<string, Watch>();
@@ -24,6 +28,8 @@ export class DiskDetector implements Detector {
   constructor(
     private readonly context: DetectorContext,
     private readonly disks: () => ReadonlyMap<string, DiskSettings>,
+    /** The targets with an open incident of this detector's. */
+    private readonly alarmed: () => readonly string[],
   ) {}
 
   configure(): void {
@@ -34,6 +40,11 @@ export class DiskDetector implements Detector {
       const watch: Watch = { target, disk, timer, reading: null, measuring: false, reported: true, trouble: null };
       this.watches.set(target, watch);
       void this.look(watch);
+    }
+    // Nothing else would ever close the incident of a disk that has left the configuration.
+    for (const target of this.alarmed().filter((name) => !this.watches.has(name))) {
+      const summary = 'its disk is no longer watched';
+      this.context.report({ ...problemOf(target), status: 'cleared', final: true, summary, lines: [] });
     }
   }
 
@@ -90,10 +101,7 @@ export class DiskDetector implements Detector {
     if (!full && !watch.reported) return;
     watch.reported = full;
     this.context.report({
-      target,
-      class: 'contention',
-      key: 'disk',
-      title: `The disk of ${target} is filling up`,
+      ...problemOf(target),
       status: full ? 'firing' : 'cleared',
       summary: `${disk.path} is ${full ? 'at or over' : 'under'} its threshold of ${disk.thresholdPercent}%`,
       lines: [`${percent}% used`],

@@ -1,7 +1,8 @@
 import type { ChannelSettings } from '../contracts/notify-settings.js';
 import type { Sender } from './compose.js';
 import { composeGroup, composeGroupResolution, composeReminder, composeWithdrawal } from './compose-thread.js';
-import { wants } from './filter.js';
+import { wants, wantedBy } from './filter.js';
+import type { Held } from './gatherer.js';
 import { topicOf, type IncidentMessage, type Topic } from './message.js';
 import type { Outbox } from './outbox.js';
 import type { Rows } from './rows.js';
@@ -64,11 +65,10 @@ export class Threads {
   }
 
   /** Sends related pages to each channel that wants some of them, as one. */
-  page(pages: readonly IncidentMessage[]): void {
-    for (const { incident } of pages) this.seat(incident.id, null);
+  page(pages: readonly Held[]): void {
     for (const [name, channel] of this.channels) {
-      const wanted = pages.filter(
-        (page) => wants(channel, page) && (!channel.standby || this.channelsOf(page.incident.id).includes(name)),
+      const wanted = wantedBy(name, channel, pages).filter(
+        ({ incident }) => !channel.standby || this.channelsOf(incident.id).includes(name),
       );
       const page = composeGroup(this.owner.sender(), wanted);
       if (!page) continue;
@@ -87,15 +87,7 @@ export class Threads {
   }
 
   resolve(resolution: IncidentMessage): void {
-    const incident = resolution.incident.id;
-    if (!this.owner.seats.get(incident)) {
-      // Paged by a release that kept no threads and knew only webhooks.
-      for (const [name, channel] of this.channels)
-        if (channel.service.kind === 'webhook' && !channel.standby && wants(channel, resolution))
-          this.owner.outbox.post(name, resolution);
-      return;
-    }
-    this.leave(incident, ({ topic, page, sent }) => ({
+    this.leave(resolution.incident.id, ({ topic, page, sent }) => ({
       ...(topic.labels.incident ? resolution : composeGroupResolution(page, resolution)),
       resolves: sent,
     }));
@@ -103,8 +95,7 @@ export class Threads {
 
   /** Resolves what is still open about an incident that no longer exists. */
   abandon(incident: string): void {
-    if (this.owner.seats.get(incident))
-      this.leave(incident, ({ page, sent }) => ({ ...composeWithdrawal(page), resolves: sent }));
+    this.leave(incident, ({ page, sent }) => ({ ...composeWithdrawal(page), resolves: sent }));
   }
 
   /** Takes an incident out of its threads, and ends those that it was the last of. */
@@ -115,7 +106,7 @@ export class Threads {
       this.remove(id);
       this.send(thread, farewell(thread));
     }
-    this.owner.seats.set(incident, null);
+    if (this.owner.seats.get(incident)) this.owner.seats.set(incident, null);
   }
 
   /** Waiting for an answer to a page that nobody got would only lose time. */
@@ -123,7 +114,7 @@ export class Threads {
     const id = `${channel} ${topic.key}`;
     const thread = this.owner.threads.get(id);
     if (thread && !thread.acknowledged && !thread.passedOn)
-      this.passOn(id, thread, this.unanswered(id), `${channel} refused it`);
+      this.passOn(id, thread, this.unanswered(id), `${channel} did not take it`);
   }
 
   close(): void {
@@ -229,11 +220,10 @@ export class Threads {
     this.owner.threads.set(id, null);
   }
 
-  /** With no thread, it records only that the incident has paged. */
-  private seat(incident: string, id: string | null): void {
+  private seat(incident: string, id: string): void {
     const others = this.threadsOf(incident).flatMap(([each]) => (each === id ? [] : [each]));
-    this.owner.seats.set(incident, { threads: id === null ? others : [...others, id] });
-    if (id !== null) this.membersOf(id).add(incident);
+    this.owner.seats.set(incident, { threads: [...others, id] });
+    this.membersOf(id).add(incident);
   }
 
   private threadsOf(incident: string): [string, Thread][] {

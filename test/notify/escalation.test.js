@@ -70,7 +70,7 @@ t.test('who is told what, and when', async (t) => {
   await t.test('a page that is refused for good is not sent again, and is passed on at once', async (t) => {
     pagerduty.refuse = () => [400, {}, 'Invalid routing key'];
     await load('db');
-    t.match(await site.until(() => about(second, 'db')[0]), { summary: /pagerduty refused it/ });
+    t.match(await site.until(() => about(second, 'db')[0]), { summary: /pagerduty did not take it/ });
     await delivered(site);
     const { channels } = await site.get('/channels');
     t.match(channels[2], { name: 'pagerduty', state: 'failing', permanent: true, failed: 1, dropped: 1, waiting: 0 });

@@ -58,6 +58,7 @@ export class NotifyFeature implements Feature, NotifyControl {
 
   configure(): void {
     this.pager?.sweep();
+    for (const incident of this.host.loop.state.incidents.values()) if (isTold(incident)) this.pager?.catchUp(incident);
   }
 
   get undelivered(): number {

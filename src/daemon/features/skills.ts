@@ -32,9 +32,10 @@ export class SkillsFeature implements Feature, SkillsControl {
       // The engine takes up stored plans before `configure`, and must not find a window open by default.
       if (!loop.started) loop.maintenance = new this.Windows(skills.maintenance.windows).at(Date.now()).open;
     }
-    if (skills.disks.size > 0 && !this.watchesDisks) {
+    if (!this.watchesDisks && (skills.disks.size > 0 || this.fullDisks().length > 0)) {
       const { DiskDetector } = await import('../../detect/disk.js');
-      detectors.add(OWN_SOURCES.disk, (context) => new DiskDetector(context, () => this.host.settings().skills.disks));
+      const disks = (): Settings['skills']['disks'] => this.host.settings().skills.disks;
+      detectors.add(OWN_SOURCES.disk, (context) => new DiskDetector(context, disks, () => this.fullDisks()));
       this.watchesDisks = true;
     }
     // A step that an earlier daemon left running is held to its time limit, whether or not another follows it.
@@ -104,6 +105,12 @@ export class SkillsFeature implements Feature, SkillsControl {
       const detail = messageOf(error);
       return { outcome: isDenial(detail) ? 'denied' : 'failed', detail, output: null };
     }
+  }
+
+  private fullDisks(): string[] {
+    return [...this.host.loop.state.incidents.values()]
+      .filter(({ witnesses }) => witnesses.some(({ source }) => source === OWN_SOURCES.disk))
+      .map(({ target }) => target);
   }
 
   private load(): Promise<Runner> {

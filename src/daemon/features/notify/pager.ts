@@ -5,7 +5,7 @@ import type { Pass } from '../../../engine/pass.js';
 import type { Incident } from '../../../engine/state.js';
 import { composeGroup } from '../../../notify/compose-thread.js';
 import { composePage, type Sender } from '../../../notify/compose.js';
-import { wants } from '../../../notify/filter.js';
+import { wantedBy, wants } from '../../../notify/filter.js';
 import { Gatherer, type Held } from '../../../notify/gatherer.js';
 import { topicOf, type IncidentMessage } from '../../../notify/message.js';
 import type { Outbox } from '../../../notify/outbox.js';
@@ -61,6 +61,17 @@ export class Pager {
     for (const [id] of this.host.shelf<Seats>('notify-seats').entries()) this.abandon(id);
   }
 
+  /** Gives an unanswered page to the channels that want it and never had it, as one that replaces a broken one. */
+  catchUp(incident: Incident): void {
+    if (incident.openPages.length === 0 || this.gatherer.holds(incident.id)) return;
+    const told = this.threads.channelsOf(incident.id);
+    const missed = [...this.channels].some(
+      ([name, channel]) => !channel.standby && !told.includes(name) && wants(channel, { incident }),
+    );
+    const page = missed ? this.reminder(incident.id) : null;
+    if (page) this.offer(page, told);
+  }
+
   close(): void {
     this.threads.close();
     this.gatherer.close();
@@ -71,9 +82,8 @@ export class Pager {
   }
 
   private deliver(related: readonly Held[]): void {
-    const messages = related.map(({ message }) => message);
-    const [first] = messages;
-    if (first?.type === 'page') this.threads.page(messages);
+    const first = related[0]?.message;
+    if (first?.type === 'page') this.threads.page(related);
     else if (first?.type === 'resolved') this.threads.resolve(first);
     else if (first?.type === 'acknowledged') this.threads.acknowledge(first);
     else this.tell(related);
@@ -81,10 +91,7 @@ export class Pager {
 
   private tell(notices: readonly Held[]): void {
     for (const [name, channel] of this.channels) {
-      const wanted = notices.flatMap(({ message, except }) =>
-        wants(channel, message) && !except?.includes(name) ? [message] : [],
-      );
-      const notice = composeGroup(this.sender(), wanted);
+      const notice = composeGroup(this.sender(), wantedBy(name, channel, notices));
       if (notice) this.outbox.post(name, notice, topicOf(notice.id, notice));
     }
   }
