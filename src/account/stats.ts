@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type {
   AvailabilityFigures,
   IncidentFigures,
@@ -8,6 +9,8 @@ import type {
 import { isoTime } from '../text/time.js';
 import type { Book } from './book.js';
 import { merge, RANGES, TIERS, type Figures } from './series.js';
+
+const ACCOUNTS_PER_TURN = 20;
 
 const share = (part: number, rest: number): number | null => (part + rest > 0 ? part / (part + rest) : null);
 const sum = (steps: readonly Figures[]): Figures => steps.reduce(merge, {});
@@ -27,30 +30,36 @@ function availabilityFigures({ upMs = 0, downMs = 0 }: Figures): AvailabilityFig
   return { availability: share(upMs, downMs), upMs, downMs };
 }
 
+/** In small parts, so that a respawn never waits for the figures of a thousand targets. */
+async function inTurns(names: readonly string[], work: (name: string) => void): Promise<void> {
+  for (const [index, name] of names.entries()) {
+    if (index % ACCOUNTS_PER_TURN === ACCOUNTS_PER_TURN - 1) await nextTurn();
+    work(name);
+  }
+}
+
 /** The totals are over the accounts in `counted`, and those in `listed` are shown one by one. */
-export function viewStats(
+export async function viewStats(
   book: Book,
   range: StatsRange,
   { counted, listed }: { counted: readonly string[]; listed: readonly string[] },
   nowMs: number,
-): StatsView {
+): Promise<StatsView> {
   const { tier, steps } = RANGES[range];
   const { stepMs } = TIERS[tier];
   const first = Math.floor(nowMs / stepMs) - steps + 1;
   const times = Array.from({ length: steps }, (_, index) => isoTime((first + index) * stepMs));
   const from = isoTime(first * stepMs);
-  const stepsOf = (names: readonly string[]): Figures[] => {
-    const figures = times.map((): Figures => ({}));
-    for (const name of names) {
-      for (const bucket of book.accounts.get(name)?.series[tier] ?? []) {
-        const into = figures[bucket.step - first];
-        if (into) merge(into, bucket);
-      }
+  const emptySteps = (): Figures[] => times.map(() => ({}));
+  const addTo = (figures: readonly Figures[], name: string): void => {
+    for (const bucket of book.accounts.get(name)?.series[tier] ?? []) {
+      const into = figures[bucket.step - first];
+      if (into) merge(into, bucket);
     }
-    return figures;
   };
   const target = (name: string): TargetStats => {
-    const own = stepsOf([name]);
+    const own = emptySteps();
+    addTo(own, name);
     const total = sum(own);
     return {
       name,
@@ -63,7 +72,10 @@ export function viewStats(
     };
   };
 
-  const all = stepsOf(counted);
+  const all = emptySteps();
+  const targets: TargetStats[] = [];
+  await inTurns(counted, (name) => addTo(all, name));
+  await inTurns(listed, (name) => targets.push(target(name)));
   const total = sum(all);
   const { succeeded = 0, failed = 0, automatic = 0, byPeople = 0 } = total;
   return {
@@ -75,6 +87,6 @@ export function viewStats(
     plans: { succeeded, failed, successRate: share(succeeded, failed) },
     actions: { automatic, byPeople },
     points: times.map((at, index) => ({ at, ...incidentFigures(all[index] ?? {}) })),
-    targets: listed.map(target),
+    targets,
   };
 }

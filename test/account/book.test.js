@@ -29,7 +29,7 @@ t.test('an incident counts once, at whatever stages it is shown', async (t) => {
   t.same(book.counters.holds, { 'cap-reached': 1 });
   for (const range of ['1h', '24h', '7d', '30d', '90d']) {
     t.match(
-      stats(book, range),
+      await stats(book, range),
       {
         incidents: { opened: 1, escalated: 1, repaired: 1, meanRepairMs: 20_000 },
         plans: { successRate: 0.5 },
@@ -46,12 +46,16 @@ t.test('an incident counts once, at whatever stages it is shown', async (t) => {
       range,
     );
   }
-  t.match(stats(book, '1h', NOW + 7_200_000), { incidents: { opened: 0, meanRepairMs: null } }, 'and leaves the range');
+  t.match(
+    await stats(book, '1h', NOW + 7_200_000),
+    { incidents: { opened: 0, meanRepairMs: null } },
+    'and leaves the range',
+  );
 });
 
 t.test("a drill counts nowhere, and a person's own restart only as an action", async (t) => {
   t.strictSame(bookOf({ ...closed, drill: true }), emptyBook());
-  t.match(stats(bookOf({ ...closed, source: 'remedyd-operator' })), {
+  t.match(await stats(bookOf({ ...closed, source: 'remedyd-operator' })), {
     incidents: { opened: 0 },
     actions: { byPeople: 1 },
   });
@@ -88,7 +92,7 @@ t.test('only time that was seen, and not meant to be off, counts', async (t) => 
   };
   for (const [seconds, condition] of Object.entries(story)) uptime.see('api', 'api', condition, moment(seconds));
   uptime.settle(moment(600));
-  const [target] = stats(book, '1h').targets;
+  const [target] = (await stats(book, '1h')).targets;
   t.match(target, { upMs: 270_000, downMs: 10_000, availability: 27 / 28 });
   t.same(
     target.points.slice(-6).map(({ upMs }) => upMs / 1000),

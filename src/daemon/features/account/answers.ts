@@ -12,12 +12,12 @@ function declared(host: Host): Target[] {
   return [...targets.values(), ...patterns.values()];
 }
 
-export function stats(
+export async function stats(
   host: Host,
   { book }: Bookkeeper,
   range: StatsRange,
   target: string | null,
-): StatsView | undefined {
+): Promise<StatsView | undefined> {
   const listed = declared(host).map(({ name }) => name);
   if (target === null) return viewStats(book, range, { counted: [...book.accounts.keys()], listed }, Date.now());
   const name = host.loop.roster.preview(target)?.pattern?.name ?? target;
@@ -49,7 +49,7 @@ export async function metrics(host: Host, { book, uptime }: Bookkeeper): Promise
   const listed = declared(host).map(({ name }) => name);
   return renderMetrics({
     book,
-    lastDay: viewStats(book, '24h', { counted: [...book.accounts.keys()], listed }, Date.now()),
+    lastDay: await viewStats(book, '24h', { counted: [...book.accounts.keys()], listed }, Date.now()),
     openStates: [...host.loop.state.incidents.values()].filter(({ drill }) => !drill).map(({ state }) => state),
     up,
     channels: notify
