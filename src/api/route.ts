@@ -96,6 +96,22 @@ export function wholeNumber(query: URLSearchParams, key: string, fallback: numbe
   throw new HttpError(400, 'invalid', `${key}: expected a whole number from 1 to ${max}, not ${quoted(text)}`);
 }
 
+export function choice<Word extends string>(
+  query: URLSearchParams,
+  key: string,
+  words: readonly Word[],
+  fallback: Word,
+): Word {
+  const text = query.get(key) ?? fallback;
+  const word = words.find((each) => each === text);
+  if (word) return word;
+  throw new HttpError(400, 'invalid', `${key}: expected one of ${words.join(', ')}, not ${quoted(text)}`);
+}
+
+export function flag(query: URLSearchParams, key: string): boolean {
+  return choice(query, key, ['true', 'false'], 'false') === 'true';
+}
+
 export function badMessage({ reason, detail }: Refusal): never {
   throw new HttpError(reason === 'too-large' ? 413 : 400, reason, detail);
 }

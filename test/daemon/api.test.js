@@ -73,6 +73,8 @@ t.test('a bad request is answered with its cause', async (t) => {
     ['GET', '/incidents?limit=0', 400, 'invalid', /limit/],
     ['GET', '/incidents?limit=501', 400, 'invalid', /limit/],
     ['GET', '/incidents?before=last', 400, 'invalid', /before/],
+    ['GET', '/incidents?open=yes', 400, 'invalid', /open/],
+    ['POST', '/shutdown?keep=1', 400, 'invalid', /keep: expected one of true, false/],
     ['GET', '/targets/%E0%A4', 400, 'invalid', /percent/],
     ['GET', '/targets/site/explain', 400, 'invalid', /class/],
     ['POST', '/targets/site/stop', 409, 'not-supervised'],

@@ -7,7 +7,7 @@ import {
   type StatsRange,
   type StatsView,
 } from '../../contracts/account-views.js';
-import { HttpError, ok, quoted, unknownIncident, unknownTarget, type Answer, type Call, type Route } from '../route.js';
+import { choice, ok, unknownIncident, unknownTarget, type Answer, type Call, type Route } from '../route.js';
 
 export interface AccountControl {
   report(incident: string): Promise<IncidentReport | undefined>;
@@ -16,18 +16,6 @@ export interface AccountControl {
   stats(range: StatsRange, target: string | null): Promise<StatsView | undefined>;
   lessons(): Promise<LessonList>;
   metrics(): Promise<{ text: string; type: string }>;
-}
-
-function choice<Word extends string>(
-  query: URLSearchParams,
-  key: string,
-  words: readonly Word[],
-  fallback: Word,
-): Word {
-  const text = query.get(key) ?? fallback;
-  const word = words.find((each) => each === text);
-  if (word) return word;
-  throw new HttpError(400, 'invalid', `${key}: expected one of ${words.join(', ')}, not ${quoted(text)}`);
 }
 
 async function report({ control: { account }, params: [id = ''], query }: Call): Promise<Answer> {

@@ -6,6 +6,7 @@ import { UserError } from '../../text/errors.js';
 import type { Taken } from '../control.js';
 import {
   badMessage,
+  flag,
   HttpError,
   ok,
   quoted,
@@ -26,8 +27,8 @@ function incidentQuery(query: URLSearchParams): IncidentQuery {
     limit: wholeNumber(query, 'limit', PAGE_SIZE, PAGE_SIZE_MAX),
     before: wholeNumber(query, 'before', Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
     target: query.get('target'),
-    open: query.get('open') === 'true',
-    ignored: query.get('ignored') === 'true',
+    open: flag(query, 'open'),
+    ignored: flag(query, 'ignored'),
   };
 }
 
@@ -94,7 +95,7 @@ async function reload({ control, actor }: Call): Promise<Answer> {
 }
 
 async function shutdown({ control, query }: Call): Promise<Answer> {
-  await control.shutdown(query.get('keep') === 'true');
+  await control.shutdown(flag(query, 'keep'));
   return ok({ pid: process.pid });
 }
 

@@ -26,7 +26,7 @@ export const NOTIFY_ROUTES: readonly Route[] = [
     method: 'GET',
     path: '/api/v1/channels',
     role: 'viewer',
-    summary: 'List the channels and the heartbeat, with how sending has gone',
+    summary: 'List the channels and the heartbeat, with how sending has gone.',
     response: 'ChannelList',
     answer: ({ control: { notify } }) =>
       ok({ channels: notify.channels(), heartbeat: notify.heartbeat() } satisfies ChannelList),
@@ -35,7 +35,7 @@ export const NOTIFY_ROUTES: readonly Route[] = [
     method: 'POST',
     path: '/api/v1/channels/test',
     role: 'operator',
-    summary: 'Send a test message to one channel, or to all',
+    summary: 'Send a test message to one channel, or to all.',
     request: testRequest,
     response: 'ChannelTrials',
     async answer({ control: { notify }, body, actor }) {
