@@ -58,7 +58,7 @@ const labelName = z
 const someOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> =>
   listOf(item).refine((items) => items.length > 0, 'must not be empty, or the channel would get nothing');
 
-export const channelSchema = exactlyOneOf(
+const channelSchema = exactlyOneOf(
   CHANNEL_KINDS,
   section({
     webhook: httpUrl.describe('Where pages are posted as JSON.'),

@@ -2,6 +2,7 @@ import { readFile, rm, stat, statfs, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus, freemem, loadavg, totalmem } from 'node:os';
 import { join } from 'node:path';
 import type { CheckFinding, CheckStatus } from '../../contracts/checks-views.js';
+import { usedPercent } from '../../contracts/disk-use.js';
 import { messageOf } from '../../text/errors.js';
 import { finding } from './findings.js';
 
@@ -43,9 +44,9 @@ export async function checkDisks(
       const { dev } = await stat(path);
       if (devices.has(dev)) continue;
       devices.add(dev);
-      const { blocks, bfree, bavail, bsize, files, ffree } = await statfs(path);
-      // As df counts: the blocks that are kept for root are neither used nor free.
-      const percent = blocks > 0 ? (100 * (blocks - bfree)) / (blocks - bfree + bavail) : 0;
+      const stats = await statfs(path);
+      const { bavail, bsize, files, ffree } = stats;
+      const percent = usedPercent(stats);
       const inodePercent = files > 0 ? (100 * (files - ffree)) / files : 0;
       const inodes = inodePercent > percent ? `, ${Math.floor(inodePercent)}% of inodes used` : '';
       const detail = `${Math.floor(percent)}% used, ${size(bavail * bsize)} free${inodes} (limit ${limitPercent}%)`;

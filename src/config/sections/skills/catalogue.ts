@@ -12,7 +12,7 @@ import { BEHAVIOUR_SKILL, CONNECTIVITY_SKILL, type Definition } from '../../../c
 /** A skill before the policy is applied to it. */
 export type Entry = Omit<Skill, 'permission' | 'rate' | 'fingerprint'> & Omit<Definition, 'rule'>;
 
-export const MODIFIES_STORAGE = 'modifies_storage';
+const MODIFIES_STORAGE = 'modifies_storage';
 export const DESTROYS_DATA = 'destroys_data';
 const MODIFIES_CONFIG = 'modifies_config';
 const READ_ONLY = 'read_only';

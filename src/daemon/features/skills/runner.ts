@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { bounded } from '../../../actuators/call.js';
 import { fit } from '../../../contracts/skill-schema.js';
 import {
   DISK_SKILL,
@@ -15,6 +16,9 @@ import { result, type Launch } from '../../../skills/port.js';
 import type { Host } from '../feature.js';
 import { Launcher } from './launcher.js';
 import { inspect, scanLoad, scanService } from './scans.js';
+
+/** A filesystem that hangs would otherwise keep its plan's place for ever. */
+const MEASURE_TIMEOUT_MS = 60_000;
 
 /** Carries out one step of a skill, holding its input and output to their schemas. */
 export class Runner {
@@ -82,7 +86,10 @@ export class Runner {
         await launch({ ...place, request, argv: steps[step] ?? [], limits, facts: { step, input, earlier } }, signal),
       );
     }
-    if (skill === DISK_SKILL) return runDiskStep(request, settings, launch, signal);
+    if (skill === DISK_SKILL) {
+      const work = (cancel: AbortSignal): Promise<StepResult> => runDiskStep(request, settings, launch, cancel);
+      return step === 'remediate' ? work(signal) : bounded(work, MEASURE_TIMEOUT_MS, signal);
+    }
     if (skill === STABILISE_SKILL) return scanService(this.host, request.target, signal);
     if (skill === REBALANCE_SKILL) return scanLoad(this.host, request.target, signal);
     return inspect(this.host, skill === CONNECTIVITY_SKILL ? 'connectivity' : 'behaviour');
