@@ -84,9 +84,20 @@ t.test('a wrong token is named as the cause, the right one works, and neither is
   t.notOk(shown.includes(wrong));
 });
 
+async function checksOnNats(site) {
+  const statuses = [];
+  for (const path of ['connectivity/bus', 'connectivity/channels', 'pipeline/intake']) {
+    const { body } = await site.api('POST', `/checks/${path}/run`);
+    statuses.push(body.checks.find(({ name }) => path.endsWith(name)).last.status);
+  }
+  return statuses;
+}
+
 async function outlivesTheOutage(t, site, nats) {
   await readiness(site, 503, /NATS/);
   t.equal((await fetch(`${site.url}/healthz`)).status, 200);
+  t.match(await site.get('/health'), { status: 'failing', parts: { bus: { status: 'failing', detail: /NATS/ } } });
+  t.same(await checksOnNats(site), ['failed', 'failed', 'failed']);
   const [pid] = await started(site, 'api');
   signal(pid, 'SIGKILL');
   await site.incident({ target: 'api', state: 'watching' });
@@ -97,6 +108,7 @@ async function outlivesTheOutage(t, site, nats) {
   await nats.start();
   await readiness(site, 200);
   await delivered(site);
+  t.same(await checksOnNats(site), ['passed', 'passed', 'passed']);
   const peer = await joinAsOrchestrator(nats);
   const { state } = await peer.streams.info('REMEDYD_EVENTS', { subjects_filter: 'remedyd.page.main' });
   t.same(state.subjects, { 'remedyd.page.main': 1 });

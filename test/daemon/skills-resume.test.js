@@ -41,6 +41,11 @@ t.test('a plan resumes from its checkpoint after kill -9, and never beside its o
   for (const name of NAMES) incidents[name] = await site.incident({ target: name, state: 'watching' });
 
   t.ok(NAMES.every((name) => incidents[name].attempts.length === 1 && incidents[name].attempts[0].resumed));
+  t.match(await site.get(`/incidents/${incidents.mending.id}/report`), {
+    outcome: 'RESOLVED',
+    action: 'mending',
+    resumedFromCheckpoint: true,
+  });
   t.same(ran('scanning'), ['scan', 'scan', 'remediate', 'verify']);
   t.same(ran('verifying'), ['scan', 'remediate', 'verify', 'verify']);
   for (const name of ['scanning', 'verifying', 'mending'])

@@ -60,6 +60,7 @@ const config = {
     ...routed('high', 'quick', { priority: 5 }),
     ...routed('heavy1', 'heavy'),
     ...routed('heavy2', 'heavy'),
+    ...routed('heavy3', 'heavy'),
   },
 };
 site.configure(config);
@@ -222,4 +223,12 @@ t.test('heavy work waits for a window unless a person starts it, and is held dow
   const { attempts } = await reaches('heavy2', { state: 'watching' });
   t.match(attempts, [{ actor: 'remedyd', steps: [{ output: limits }] }]);
   t.ok(Date.parse(attempts[0].at) >= opens.setMilliseconds(0));
+
+  // The same window, cut so short that it closes by the clock too.
+  config.policy.maintenance.windows[0].for = `${Date.now() - opens.getTime() + 1000}ms`;
+  site.configure(config);
+  await site.api('POST', '/reload');
+  await site.until(async () => !(await site.get('/skills')).maintenance.open);
+  await crash(site, 'heavy3');
+  await reaches('heavy3', { state: 'waiting', reason: 'outside-window' });
 });

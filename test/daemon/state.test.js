@@ -85,6 +85,7 @@ for (const [name, makeDisk] of Object.entries(DISKS)) {
     // The last block of the journal may still have room, which this evidence takes up.
     await site.diagnose({ target: 'noisy', class: 'ambiguous', evidence: Array(40).fill('word '.repeat(50)) });
     await site.hook.page('state-unwritable');
+    t.match(await site.get('/health'), { status: 'failing', parts: { state: { status: 'failing' } } });
     t.equal((await site.diagnose({ target: 'web', class: 'crash' })).stored, false);
     await site.incident({ target: 'web', reason: 'state-unwritable' });
     const respawned = await killAndRecover(site, 'api');

@@ -108,3 +108,15 @@ for (const [user, { publish, subscribe }] of Object.entries(FORBIDDEN)) {
 await t.test('nobody gets in without a password', { skip }, async (t) => {
   await t.rejects(connect({ url: nats.url, source: 'anybody' }), /cannot connect.*(auth|credentials)/i);
 });
+
+await t.test('a group and the view of the fleet need no further permission', { skip }, async (t) => {
+  const replica =
+    "  replica: { group: web, process: { command: [sleep, '600'] } }\ngroups: { web: { caps: { max: 5 } } }\n";
+  site.write('remedyd.yaml', site.read('remedyd.yaml') + replica);
+  await site.api('POST', '/reload');
+  const { pid } = await site.target('replica');
+  await site.until(async () => (await site.get('/fleet')).cluster === 'connected');
+  await site.diagnose({ target: 'replica', class: 'crash' });
+  await site.target('replica', (now) => now.state === 'running' && now.pid !== pid);
+  t.match(await site.get('/fleet'), { cluster: 'connected', groups: [{ name: 'web', caps: { left: 4 } }] });
+});
