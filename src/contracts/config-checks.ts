@@ -1,14 +1,8 @@
 import type { z } from 'zod';
 import { BUNDLE_CHECKS, type BundleName, type CheckName } from './checks-views.js';
 import { jobSchema } from './config-detectors.js';
-import { ANY_SCALAR, Refusal, duration, listOf, numberIn, oneOf, path, scalar, section } from './config-values.js';
-
-const EXPECTED_SHARE = 'a percentage from 1% to 100%';
-
-const percentage = scalar(EXPECTED_SHARE, ANY_SCALAR, (value) => {
-  const percent = Number(/^(\d+(?:\.\d+)?) ?%?$/.exec(value.trim())?.[1]);
-  return percent >= 1 && percent <= 100 ? percent : new Refusal(`expected ${EXPECTED_SHARE}`);
-});
+import { percent } from './config-skills.js';
+import { duration, listOf, numberIn, oneOf, path, section } from './config-values.js';
 
 const timing = {
   every: duration.refine((ms) => ms >= 1000, 'must be at least 1s').describe('Run the bundle this often.'),
@@ -29,8 +23,8 @@ export const checksKeys = {
     connectivity: section(scheduled('connectivity')),
     resources: section({
       ...scheduled('resources'),
-      disk: percentage.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
-      memory: percentage.describe('The use of memory at which its check fails.'),
+      disk: percent.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
+      memory: percent.describe('The use of memory at which its check fails.'),
       load: numberIn('number', 0.1, 1000).describe(
         'The load over five minutes, for each CPU, at which its check fails.',
       ),

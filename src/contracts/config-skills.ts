@@ -27,7 +27,7 @@ import { PERMISSIONS, SAFETY_LEVELS } from './skill.js';
 const TAG = /^[a-z][a-z0-9_]{0,63}$/;
 const TAG_RULE = 'a tag in lower case, such as modifies_storage';
 
-const percent = scalar('a percentage such as 90%', ANY_SCALAR, (value) => {
+export const percent = scalar('a percentage such as 90%', ANY_SCALAR, (value) => {
   const amount = Number(/^\s*(\d+(?:\.\d+)?)\s*%\s*$/.exec(value)?.[1]);
   return amount > 0 && amount <= 100
     ? amount

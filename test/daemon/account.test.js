@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import t from 'tap';
 import { parse } from 'yaml';
 import { createSite } from '../rigs/daemon.js';
@@ -139,10 +139,13 @@ t.test('metrics', async (t) => {
   t.ok(sample(text, 'target_availability_ratio{target="api"}') < 1);
   t.notMatch(text, 'outsider');
 
-  const lint = spawnSync('promtool', ['check', 'metrics'], { input: text, encoding: 'utf8' });
-  t.equal(lint.status, 0, `promtool accepts them ${lint.stderr ?? ''}`, {
-    skip: lint.error && 'promtool is not installed',
-  });
+  // Were this process blocked meanwhile, its next request could go out on a connection that the daemon has closed.
+  const error = await new Promise((resolve) =>
+    execFile('promtool', ['check', 'metrics'], resolve)
+      .stdin.on('error', () => undefined)
+      .end(text),
+  );
+  t.equal(error, null, 'promtool accepts them', { skip: error?.code === 'ENOENT' && 'promtool is not installed' });
 });
 
 t.test('being stopped is no downtime, and a kill -9 neither loses an incident nor counts it twice', async (t) => {

@@ -81,7 +81,7 @@ t.test('bad names and bad settings are refused', async (t) => {
   const both = { pipeline: { every: '1m', schedule: '* * * * *' } };
   t.match((await reload({ checks: both })).body.error, 'not both');
   const { error } = (await reload({ checks })).body;
-  for (const part of ['at least 1s', 'one of bus', 'from 1% to 100%']) t.match(error, part);
+  for (const part of ['at least 1s', 'one of bus', 'with its sign']) t.match(error, part);
 });
 
 t.test(
