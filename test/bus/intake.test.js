@@ -1,4 +1,5 @@
 import t from 'tap';
+import { Window } from '../../dist/bus/nats/window.js';
 import { startNats } from '../rigs/nats.js';
 import { until } from '../rigs/until.js';
 import { peerOf, recordingIntake, startBus, SUBJECT } from './harness.js';
@@ -39,34 +40,30 @@ t.test('messages are handed over without waiting for each other, up to a bound',
   const held = new Promise((resolve) => (release = resolve));
   intake.answer = () => held;
   await ready();
-  const numbers = Array.from({ length: 4500 }, (_, n) => n);
-  for (let from = 0; from < numbers.length; from += 500)
-    await Promise.all(numbers.slice(from, from + 500).map((n) => peer.store(n)));
-  await intake.has(4095);
-  await until(async () => (await peer.consumers.info('REMEDYD', 'remedyd-main')).num_redelivered > 0);
-  t.equal(intake.deliveries.length, 4096, 'a redelivery of what is still being stored is not handed over');
+  const numbers = Array.from({ length: 1000 }, (_, n) => n);
+  const consumer = () => peer.consumers.info('REMEDYD', 'remedyd-main');
+  await peer.store(0);
+  await until(async () => (await consumer()).num_redelivered > 0);
+  await Promise.all(numbers.slice(1).map((n) => peer.store(n)));
+  await intake.has(200);
+  t.same(intake.numbers().slice(0, 2), [0, 1], 'a redelivery of what is still being stored is not handed over');
+  t.ok((await consumer()).num_pending > 700, 'little is pulled while nothing is answered');
   release(true);
-  await intake.has(4499);
+  await intake.has(999);
   t.same([...new Set(intake.numbers())], numbers);
-  await savedUpTo(intake, 4500);
+  await savedUpTo(intake, 1000);
 });
 
-t.test('large messages are bounded by their size, and the rest follow once those are stored', async (t) => {
-  const server = await startNats(t);
-  if (!server) return;
-  const peer = await peerOf(server);
-  const { intake, ready } = startBus(t, server.url);
-  let release;
-  const held = new Promise((resolve) => (release = resolve));
-  intake.answer = () => held;
-  await ready();
-  const jetstream = (await server.connect()).jetstream();
-  const padding = 'x'.repeat(40_000);
-  for (let n = 0; n < 1100; n++) await jetstream.publish('remedyd.diagnosis.main', JSON.stringify({ n, padding }));
-  await intake.has(200);
-  t.ok((await peer.consumers.info('REMEDYD', 'remedyd-main')).num_pending > 0);
-  release(true);
-  await intake.has(1099);
+t.test('the window grows with the answers, and is bounded in bytes', async (t) => {
+  const window = new Window();
+  t.equal(window.room(), 256);
+  for (let n = 0; n < 100_000; n++) {
+    window.hold(100);
+    window.release(100);
+  }
+  t.ok(window.room() > 256);
+  window.hold(8 * 2 ** 20);
+  t.equal(window.room(), 0);
 });
 
 t.test('a message that is not stored comes again with the same key', async (t) => {

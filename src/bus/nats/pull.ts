@@ -4,10 +4,10 @@ import type { Delivery } from '../port.js';
 import type { Connection } from './connection.js';
 import { causeOf } from './failures.js';
 import { headerOf } from './headers.js';
+import { Window } from './window.js';
 
-const PULL_MESSAGES = 512;
-/** No more is asked for while this much waits for its answer. */
-const HELD_MAX_BYTES = 8 * 1024 * 1024;
+/** The most is about what can be read without keeping a respawn waiting. */
+const PULL_MESSAGES = { least: 64, most: 512 };
 const PULL_EXPIRES_MS = 5000;
 /** A pull of which nothing has been heard for this long was lost, as when a cluster changes its leader. */
 const PULL_LOST_MS = 2 * PULL_EXPIRES_MS;
@@ -29,14 +29,16 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
   const subject = `$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`;
   const inbox = createInbox();
   const watchdog = setTimeout(ask, PULL_LOST_MS);
+  const window = new Window();
   let outstanding = 0;
-  let heldBytes = 0;
   let stopped = false;
 
   function ask(): void {
-    watchdog.refresh();
-    outstanding = heldBytes < HELD_MAX_BYTES ? PULL_MESSAGES : 0;
+    const room = window.room();
+    outstanding = room < PULL_MESSAGES.least ? 0 : Math.min(room, PULL_MESSAGES.most);
+    // Each answer to come asks again.
     if (outstanding === 0) return;
+    watchdog.refresh();
     connection.send(subject, encodeJson({ batch: outstanding, expires: nanos(PULL_EXPIRES_MS) }), { reply: inbox });
   }
 
@@ -55,7 +57,7 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
   async function settle(message: Msg, ackSubject: string): Promise<void> {
     const { sequence, storedAtNs } = readAckSubject(ackSubject);
     const body = message.data;
-    heldBytes += body.length;
+    window.hold(body.length);
     const taken = await take({
       body,
       header: headerOf(message),
@@ -64,7 +66,7 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
       storedAtMs: Number(storedAtNs.slice(0, -6)) || null,
     });
     if (taken !== null) connection.send(ackSubject, taken ? ACK : NAK);
-    heldBytes -= body.length;
+    window.release(body.length);
     if (outstanding <= 0 && !stopped) ask();
   }
 
