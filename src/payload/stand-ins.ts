@@ -42,7 +42,7 @@ export class StandIns {
   private readonly steps: number[];
   private readonly lengths: number[];
   /** The runs of letters and digits that patterns spell out, such as the "ord" of `^ord_\d+$`. */
-  private readonly spelled: RegExp;
+  private readonly spelled: readonly RegExp[];
 
   constructor(schema: Schema) {
     const all = [...subschemas(schema)];
@@ -68,7 +68,9 @@ export class StandIns {
           .replace(/\\.|\[(\\.|[^\]])*\]|\{[^}]*\}/g, ' ')
           .match(/[A-Za-z\d]+/g) ?? [],
     );
-    this.spelled = new RegExp(`(${['(?!)', ...words.sort((a, b) => b.length - a.length)].join('|')})|[^]`, 'gu');
+    const anyWord = ['(?!)', ...words.sort((a, b) => b.length - a.length)].join('|');
+    // At the start alone where that will do: the 4 of `^4\d{15}$` must not keep every 4 of a card's number.
+    this.spelled = (words.length > 0 ? ['^', ''] : ['']).map((where) => new RegExp(`${where}(${anyWord})|[^]`, 'gu'));
   }
 
   /** For the `n`th distinct value of a body, one that is not `taken` if it can be had. Undefined if none is faithful. */
@@ -99,14 +101,14 @@ export class StandIns {
     if (typeof value === 'boolean') return yield* [true, false];
     if (typeof value === 'number') {
       yield* this.madeUpNumbers(n);
-      return yield* FILLS.map((fill) => Number(this.mask(String(value), fill))).filter(Number.isFinite);
+      return yield* [...this.masks(String(value))].map(Number).filter(Number.isFinite);
     }
     if (coerce(value, 'number') === undefined) yield* [`text-${n}`, `text ${n}!`, ...formatted(n), 'true', 'false', ''];
     else yield* [...this.madeUpNumbers(n).map(String), '1.0'];
     for (const length of this.lengths)
       yield* ['x', '!', '7'].map((fill) => String(n).padStart(length, fill).slice(-length));
-    for (const fill of FILLS) {
-      const masked = this.mask(value, fill).replace(/^0000-00-00/, '2000-01-01');
+    for (const each of this.masks(value)) {
+      const masked = each.replace(/^0000-00-00/, '2000-01-01');
       yield* [masked.replace(/\d(?=\D*$)/, String(n % 10)), masked];
     }
   }
@@ -134,9 +136,13 @@ export class StandIns {
     ];
   }
 
+  private *masks(text: string): Generator<string> {
+    for (const spelled of this.spelled) for (const fill of FILLS) yield this.mask(text, spelled, fill);
+  }
+
   /** Keeps the length, ASCII punctuation, the kind of each other character, and what the schema's patterns spell out. */
-  private mask(text: string, [lower = '', upper = '', digit = '']: string): string {
-    return text.replace(this.spelled, (char, word: string | undefined) => {
+  private mask(text: string, spelled: RegExp, [lower = '', upper = '', digit = '']: string): string {
+    return text.replace(spelled, (char, word: string | undefined) => {
       if (word !== undefined || /[ -/:-@[-`{-~]/.test(char)) return char;
       return /\d/.test(char)
         ? digit

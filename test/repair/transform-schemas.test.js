@@ -87,3 +87,10 @@ const FAULTS = [
 for (const [message, ...args] of FAULTS) {
   t.test(`refused: ${message.source}`, async (t) => t.throws(() => load(t, ...args), { message }));
 }
+
+t.test('what a pattern spells out at its start is not kept all through a value', async (t) => {
+  const redactor = new BodyRedactor({ properties: { card: { type: 'string', pattern: '^4[0-9]{3}( [0-9]{4}){3}$' } } });
+  const [one, other] = ['4142 0044 7384 9400', '4905 4431 2240 1178'].map((card) => redactor.redact({ card }));
+  t.ok(redactor.validator.fits(one));
+  t.same(one, other);
+});
