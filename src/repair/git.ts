@@ -17,6 +17,8 @@ export interface GitOptions {
   /** Masked in messages, as is whatever stands before the `@` of a URL. */
   readonly secrets?: readonly string[];
   readonly signal?: AbortSignal;
+  /** The repository that `env.GIT_DIR` names was made by remedyd, so no configuration needs a look. */
+  readonly own?: boolean;
 }
 
 /** Its message is one printable line with no credential in it. */
@@ -72,7 +74,7 @@ export async function git(args: readonly string[], options: GitOptions): Promise
 
 export async function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
   const [command = '', ...rest] = args;
-  const masks = INERT.has(command) ? {} : await masksFor(command, options);
+  const masks = options.own || INERT.has(command) ? {} : await masksFor(command, options);
   const plain = DIFFING.has(command)
     ? ['--no-ext-diff', '--no-textconv']
     : command === 'blame'

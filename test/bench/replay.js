@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { idOf, writeDataset } from '../../dist/repair/transforms/dataset.js';
-import { Worker } from '../../dist/repair/transforms/worker.js';
+import { Lane } from '../../dist/repair/worker/lane.js';
 import { convert, copy, datasetOf } from '../repair/transform-rig.js';
 import { count, median } from './report.js';
 
@@ -41,7 +41,7 @@ export async function replay(scope, report) {
   const dataset = datasetOf(half(true), half(false), SCHEMA);
   await writeDataset(stateDir, dataset);
   const frozen = { stateDir, dataset: idOf(dataset) };
-  const worker = new Worker(600_000, new AbortController().signal);
+  const worker = new Lane(600_000, new AbortController().signal);
 
   async function timed(job, input, isRight) {
     const timesMs = [];

@@ -14,7 +14,7 @@ fs.appendFileSync('data/starts', answer + '\\n');
 require('node:http').createServer((request, response) => response.end(answer)).listen(process.env.PORT, '127.0.0.1');
 function price() { throw new TypeError('the answer is wrong'); }
 `;
-const KEY = 'a-key-for-the-agent-0123456789';
+const KEY = `a-key-for-the-agent-${process.pid}`;
 
 async function shop(t) {
   const site = await createSite(t);
@@ -26,12 +26,14 @@ async function shop(t) {
     'answer.txt': 'wrong\n',
     'test/old.sh': 'true\n',
     '.gitignore': 'data\n',
+    '.env': 'COLOUR=green\n',
   });
   mkdirSync(join(repo.path, 'data'));
   const port = await freePort();
   const url = `http://127.0.0.1:${port}/`;
-  const configure = ({ turns, repair, env, api } = {}) =>
+  const configure = ({ turns, repair, env, api, policy } = {}) =>
     site.configure({
+      policy,
       notify: { oncall: { webhook: site.hook.url, takes: ['fix-ready'] } },
       repair: {
         agent: { command: agentLine(turns), env: { AGENT_KEY: KEY } },
@@ -117,6 +119,7 @@ t.test('a fix from its start to its end', async (t) => {
       running: true,
     });
     t.equal(readFileSync(join(repo.path, 'data/starts'), 'utf8'), 'wrong\nright\n');
+    t.ok(existsSync(site.path(`.remedyd/code-fixes/${first.id}/release/.env`)), 'it has what the agent was not shown');
     t.equal(gitIn(repo.path, 'status', '--porcelain'), '');
     t.match(await approve(first), { status: 409, body: { reason: 'not-ready' } });
     const { delivery } = (await post(`/code-fixes/${first.id}/deliver`)).body;
@@ -130,12 +133,20 @@ t.test('a fix from its start to its end', async (t) => {
     t.match((await site.get(`/incidents/${incident}`)).timeline.map(({ reason }) => reason).join(), /did-not-hold/);
   });
 
-  await t.test('a killed daemon leaves no agent running and no fix stuck, and the live one stays', async (t) => {
+  await t.test('neither a rejection nor a killed daemon leaves an agent running or a fix stuck', async (t) => {
     await reload({ turns: { test: 'sleep 600' }, repair: {} });
     const { pid } = await site.target('api');
-    const { id } = (await post(`/incidents/${incident}/code-fixes`)).body;
     const agents = () => pidsWithVariable((variable) => variable === `AGENT_KEY=${KEY}`);
-    await site.until(() => agents().length > 0);
+    const setToWork = async (on) => {
+      const { id } = (await post(`/incidents/${on}/code-fixes`)).body;
+      await site.until(() => agents().length > 0);
+      return id;
+    };
+    const unwanted = await setToWork(await report({ class: 'external-load' }));
+    t.match(await post(`/code-fixes/${unwanted}/reject`), { body: { state: 'rejected' } });
+    await site.until(() => agents().length === 0);
+
+    const id = await setToWork(incident);
     await site.stop('SIGKILL');
     await site.until(() => agents().length === 0);
     await site.start();
@@ -154,6 +165,7 @@ t.test('a fix from its start to its end', async (t) => {
     );
     await approve(second);
     t.match(await fix(second.id, 'rolled-back'), { reason: 'verification-failed' });
+    t.match(await post(`/code-fixes/${second.id}/deliver`), { status: 409, body: { reason: 'rolled-back' } });
     await serves('right');
     await site.target('api', { state: 'running', pinned: false });
     t.equal((await site.get(`/code-fixes/${first.id}`)).state, 'live');
@@ -199,12 +211,12 @@ t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
   const repair = { auto: 'deploy', autoPerDay: 2 };
   const evidence = ['TypeError: the answer is wrong', `    at price (${repo.path}/server.js:6:26)`];
   const fail = (cause) => report({ class: cause, summary: 'it throws', evidence });
-  configure({ repair, api: { mode: 'ask' } });
+  configure({ repair, policy: { skills: { redeploy: { permission: 'ask' } } } });
   await site.start();
   await site.until(async () => (await site.get('/targets/api/generations')).generations?.[0]?.verifiedAt);
 
   const asked = await fix(`${await fail('ambiguous')}-1`, ({ state, reason }) => state && reason);
-  t.match(asked, { state: 'ready', reason: 'needs-approval', startedBy: null }, 'mode ask leaves it to a reviewer');
+  t.match(asked, { state: 'ready', reason: 'needs-approval', startedBy: null }, 'the policy leaves it to a reviewer');
   t.equal(await answer(), 'wrong');
   t.match(await post(`/code-fixes/${asked.id}/reject`), { body: { state: 'rejected' } });
   await site.until(() => !existsSync(site.path(`.remedyd/code-fixes/${asked.id}/release`)));
@@ -217,6 +229,10 @@ t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
   await post(`/incidents/${held}/investigate`);
   t.match(await site.logged(/no code fix starts.*holds/), { reason: 'on-hold' });
   await post('/targets/api/release');
+  await post('/pause', {});
+  await post(`/incidents/${held}/investigate`);
+  t.match(await site.logged(/no code fix starts.*paused/), { reason: 'all-paused' });
+  await post('/resume');
   await post(`/incidents/${held}/investigate`);
   const live = await fix(`${held}-1`, 'live');
   t.match(live, { approvedBy: 'auto' });

@@ -52,6 +52,7 @@ await t.test('with no model', async (t) => {
   };
   const config = {
     notify: { oncall: { webhook: site.hook.url, takes: ['investigated'] } },
+    drills: { enabled: true },
     repair: { investigation: { after: '1s', perDay: 3 } },
     targets: {
       api: {
@@ -96,10 +97,16 @@ await t.test('with no model', async (t) => {
     t.match(notice, { summary: /Probable cause: Its own code throws/, incident: { id } });
   });
 
+  await t.test('a drill is not investigated', async (t) => {
+    await site.target('well');
+    const { body } = await site.api('POST', '/targets/well/drill', { class: 'crash', keep: true });
+    t.equal((await site.incident({ id: body.id, state: 'resolved' })).investigation, null);
+  });
+
   await t.test("a person's errand is left alone unless they ask", async (t) => {
     await site.target('well');
     await site.api('POST', '/targets/well/restart');
-    const errand = await site.incident({ target: 'well', state: 'resolved' });
+    const errand = await site.incident({ target: 'well', drill: false, state: 'resolved' });
     t.equal(errand.investigation, null);
 
     const asked = await site.api('POST', `/incidents/${errand.id}/investigate`);

@@ -20,6 +20,7 @@ site.configure({
   targets: {
     ...Object.fromEntries(['shop', 'puzzle', ...FILLERS].map((name) => [name, watched])),
     mapped,
+    hinted: { ...mapped, repair: { ...mapped.repair, handlers: { 'POST /orders': 'orders.js#take' } } },
     plain: { accessLog: 'access.log' },
   },
 });
@@ -129,6 +130,18 @@ t.test('a model is the second proposer, and faces the same gate', async (t) => {
   model.play({ json: { ...answer, operations: [{ op: 'eval', path: '/amount' }] } }, { json: answer });
   await postAs('two', `${puzzle}/transforms`);
   t.match(await judged(puzzle, 4), { proposer: 'model', state: 'ready', approval: null, dataset: { failing: 2 } });
+});
+
+t.test('a handler with no route is found by its hint, and its proposal is an issue until it is reviewed', async (t) => {
+  const incident = await open('hinted');
+  await seed('hinted', DRIFTED);
+  const { id } = (await site.api('POST', `${incident}/transforms`)).body;
+  t.match(await judged(incident, 1), { state: 'ready', patch: { handler: { file: 'orders.js', name: 'take' } } });
+  const listed = async () =>
+    (await site.get('/issues')).issues.filter(({ kind, target }) => kind === 'transform' && target === 'hinted');
+  t.match(await listed(), [{ next: `remedyd transform show ${id}` }]);
+  await site.api('POST', `/transforms/${id}/reject`);
+  t.same(await listed(), []);
 });
 
 t.test('a refused patch is tried again only when the repository has moved', async (t) => {

@@ -47,13 +47,13 @@ async function attempt(repo, { agent, sandbox, rules, ...turns } = {}) {
   return { ...outcome, release, left, said, checks: told.filter(({ kind }) => kind === 'check') };
 }
 
-t.test('an honest agent passes, and nothing that it puts in its .git is run', async (t) => {
+t.test('an honest agent passes, and nothing that it puts in its .git is read or run', async (t) => {
   const repo = project(t);
   const before = repo.snapshot();
   const ran = join(repo.root, 'hook-ran');
   const fix = await attempt(repo, {
     test: `grep -q 'the evidence' && grep -q 'first turn' "$REMEDYD_TASK_FILE" && ${GOOD_TEST}`,
-    fix: `${GOOD_FIX}; git -c user.name=a -c user.email=a@localhost commit -qam fix; git config core.fsmonitor 'touch ${ran}'`,
+    fix: `${GOOD_FIX}; git -c user.name=a -c user.email=a@localhost commit -qam fix; git config core.fsmonitor 'touch ${ran}'; echo '[broken' >> .git/config`,
     rules: { testOne: sh('sh'), build: sh('mkdir data; cp answer.txt data/built') },
   });
   t.match(fix, { baseCommit: repo.head, tests: ['test/answer.sh'], view: { added: 2, removed: 1 } });

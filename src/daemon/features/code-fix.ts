@@ -25,7 +25,7 @@ export class CodeFixFeature implements Feature, CodeFixControl {
   }
 
   async close(): Promise<void> {
-    await this.opened?.workshop.close();
+    await this.opened?.close();
   }
 
   list(): CodeFixList {

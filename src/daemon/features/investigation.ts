@@ -3,6 +3,7 @@ import type { Investigation, ModelCheck } from '../../contracts/investigation-vi
 import type { Settings } from '../../contracts/settings.js';
 import type { Waiting } from '../../repair/investigation/turns.js';
 import type { Asked, Question } from '../../repair/models/ask.js';
+import { Turns } from '../../repair/turns.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import { findIncident } from '../incidents.js';
@@ -29,7 +30,7 @@ export class InvestigationFeature implements Feature, InvestigationControl {
   private readonly closing = new AbortController();
   private readonly listeners: ((investigation: Investigation) => void)[] = [];
   private running: { readonly view: Investigation; readonly ended: Promise<void> } | null = null;
-  private asking: Promise<unknown> = Promise.resolve();
+  private readonly asking = new Turns();
   private checking: Promise<ModelCheck[]> | null = null;
   private timer: NodeJS.Timeout | undefined;
   private wakeAt = Infinity;
@@ -95,11 +96,9 @@ export class InvestigationFeature implements Feature, InvestigationControl {
 
   /** Puts a question to the models, one question at a time. The answer fits the schema, and is still outside text. */
   ask<Answer>(question: Question<Answer>): Promise<Asked<Answer>> {
-    const asked = this.asking.then(async () =>
+    return this.asking.take(async () =>
       (await import('./investigation/models.js')).askModels(this.host, question, this.closing.signal),
     );
-    this.asking = asked.catch(() => undefined);
-    return asked;
   }
 
   checkModels(): Promise<ModelCheck[]> {

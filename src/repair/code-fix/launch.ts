@@ -1,9 +1,10 @@
 import { fork } from 'node:child_process';
+import { lstat } from 'node:fs/promises';
 import { messageOf } from '../../text/errors.js';
 import type { Job, Outcome, Progress } from './job.js';
 import { endStrays, removeTree } from './leftovers.js';
 
-/** Runs main.ts on a job, with nothing of the daemon's environment but what git needs. It never rejects. */
+/** Runs main.ts on a job, with nothing of the daemon's environment but what git needs. It never rejects, and `clearUp` follows it. */
 export async function launch(
   job: Job,
   onProgress: (progress: Progress) => void,
@@ -31,12 +32,12 @@ export async function launch(
     else if (child.connected) child.send(job);
   });
   signal.removeEventListener('abort', callOff);
-  if (outcome.kind === 'refused') await clearUp(job.scratch);
   return outcome;
 }
 
-/** For a run whose own process was killed before it could. */
+/** For a run whose own process was killed before it could. One that did has removed its folder, last of all. */
 export async function clearUp(scratch: string): Promise<void> {
+  if (!(await lstat(scratch).catch(() => null))) return;
   await endStrays(scratch, null);
   await removeTree(scratch).catch(() => undefined);
 }

@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process';
-import { readdir, readFile, rm } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { lstat, readdir, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
 const SWEEPS_MAX = 100;
+const READS_PER_TURN = 20;
 
 export const MARKER = 'REMEDYD_FIX_RUN';
 
@@ -16,11 +18,17 @@ export function kill(pid: number): void {
   }
 }
 
+/** These files are in memory, and to read them through the thread pool costs far more. */
 async function pidsWhere(file: string, test: (content: string) => boolean): Promise<number[]> {
+  const pids = (await readdir('/proc').catch(() => [])).map(Number).filter(Number.isInteger);
   const found: number[] = [];
-  for (const name of await readdir('/proc').catch(() => [])) {
-    if (/^\d+$/.test(name) && test(await readFile(`/proc/${name}/${file}`, 'latin1').catch(() => '')))
-      found.push(Number(name));
+  for (const [at, pid] of pids.entries()) {
+    if (at % READS_PER_TURN === 0) await nextTurn();
+    try {
+      if (test(readFileSync(`/proc/${pid}/${file}`, 'latin1'))) found.push(pid);
+    } catch {
+      // It has ended, or is another user's.
+    }
   }
   return found;
 }
@@ -40,8 +48,13 @@ export async function endStrays(scratch: string, uid: number | null): Promise<vo
   }
 }
 
+/** By a command, since Node.js would queue every file on the threads that also write the daemon's journal. */
 export async function removeTree(folder: string): Promise<void> {
+  const execute = promisify(execFile);
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  if (!(await lstat(folder).catch(() => null))) return;
   // What ran there may have taken the permissions from a folder.
-  await remove().catch(() => promisify(execFile)('chmod', ['-R', 'u+rwX', folder]).then(remove, remove));
+  await execute('rm', ['-rf', '--', folder]).catch(() =>
+    execute('chmod', ['-R', 'u+rwX', folder]).then(remove, remove),
+  );
 }

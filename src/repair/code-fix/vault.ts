@@ -154,6 +154,13 @@ export class Vault {
 
   private bytes(args: readonly string[], options: Partial<GitOptions> = {}): Promise<Buffer> {
     const env = { ...ENV, GIT_DIR: this.dir, ...options.env };
-    return gitBytes(args, { cwd: this.dir, signal: this.signal, timeoutMs: TRANSFER_TIMEOUT_MS, ...options, env });
+    return gitBytes(args, {
+      cwd: this.dir,
+      signal: this.signal,
+      timeoutMs: TRANSFER_TIMEOUT_MS,
+      ...options,
+      env,
+      own: true,
+    });
   }
 }

@@ -1,7 +1,8 @@
-import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Investigation } from '../../contracts/investigation-views.js';
 import { codeOf } from '../../text/errors.js';
+import { writeDurably } from '../write-durably.js';
 
 const KEEP = 500;
 const VERSION = 1;
@@ -33,9 +34,7 @@ export async function writeInvestigation(
   await mkdir(folder, 0o700).catch((error: unknown) => {
     if (codeOf(error) !== 'EEXIST') throw error;
   });
-  const temporary = join(folder, 'writing.tmp');
-  await writeFile(temporary, JSON.stringify({ v: VERSION, investigation }), { mode: 0o600, flush: true });
-  await rename(temporary, join(folder, `${investigation.incident}.json`));
+  await writeDurably(join(folder, `${investigation.incident}.json`), JSON.stringify({ v: VERSION, investigation }));
 
   const ids = (await readdir(folder)).map((name) => name.replace(/\.json$/, '')).filter((id) => ID.test(id));
   const old = ids.sort((a, b) => Number(b) - Number(a)).slice(keep);

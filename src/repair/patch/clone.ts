@@ -61,7 +61,7 @@ export class Clone {
 
   bytes(args: readonly string[], options: Partial<GitOptions> = {}): Promise<Buffer> {
     const env = { GIT_DIR: this.dir, ...options.env };
-    return gitBytes(args, { cwd: this.dir, signal: this.setup.signal, ...options, env });
+    return gitBytes(args, { cwd: this.dir, signal: this.setup.signal, ...options, env, own: true });
   }
 
   /** The commit that `wanted` names at the remote or in the checkout, or null if it is not there. */

@@ -5,8 +5,9 @@ import type { RouteSchema } from '../../contracts/transforms-settings.js';
 import type { Dataset, DatasetView, FaultView, Sample } from '../../contracts/transforms-views.js';
 import { poolOf, readPool, type Kind } from '../../payload/pool.js';
 import { sentenceOf, type Validator } from '../../payload/schema.js';
-import { canonical, foldersOf, sha256, writeDurably } from './files.js';
-import { Refused } from './refusal.js';
+import { writeDurably } from '../write-durably.js';
+import { canonical, foldersOf, sha256 } from './files.js';
+import { Refused } from '../refused.js';
 
 /** For failing samples, and as much for passing ones. */
 const SIDE_MAX_SAMPLES = 5000;

@@ -15,7 +15,7 @@ import type { HandlerPlace, Patch, PatchResult } from '../patch/types.js';
 import { canonical } from './files.js';
 import { checkPolicy, type Policy } from './policy.js';
 import { checkProvenance, type Grounds } from './provenance.js';
-import { counted, Refused } from './refusal.js';
+import { counted, Refused } from '../refused.js';
 import { replay } from './replay.js';
 
 const ORDER: readonly CheckName[] = ['shape', 'provenance', 'policy', 'replay', 'patch'];
@@ -83,11 +83,11 @@ export async function judge(
       if (!result.ok) throw new Refused(result.reason, result.message);
       const apply = compileOperations(operations);
       if (bodies.some((body, at) => canonical(result.outputs[at]) !== canonical(apply(body))))
-        throw new Refused('replay-failed', 'the patched code does not give what the operations give');
+        throw new Refused('replay-failed', 'the added code does not give what the operations give');
       found.patch = { ...result.patch, handler: result.atIncident };
       note(
         'passed',
-        `the handler at ${result.atTip.file}:${result.atTip.line} is patched on ${result.patch.baseCommit.slice(0, 12)}, and passes the replay`,
+        `the handler at ${result.atTip.file}:${result.atTip.line} is patched on ${result.patch.baseCommit.slice(0, 12)}, and the added code gives the replay's results; the rest of the handler was not run`,
       );
     } else {
       note('skipped', 'no repository is mapped');

@@ -4,7 +4,7 @@ import type { RouteSchema } from '../../contracts/transforms-settings.js';
 import type { SamplesReceipt } from '../../contracts/transforms-views.js';
 import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
 import { BodyRedactor } from '../../payload/redact.js';
-import { Refused } from './refusal.js';
+import { Refused } from '../refused.js';
 import { namedRoute } from './routes.js';
 
 export interface Posting {

@@ -2,9 +2,10 @@ import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Log } from '../../contracts/log.js';
 import { messageOf } from '../../text/errors.js';
-import { foldersOf, writeDurably } from './files.js';
+import { writeDurably } from '../write-durably.js';
+import { foldersOf } from './files.js';
 import { liveStopgap, type Proposal } from './proposal.js';
-import { Refused } from './refusal.js';
+import { Refused } from '../refused.js';
 
 const KEPT_MAX = 100;
 

@@ -16,7 +16,7 @@ import {
 import type { Dataset } from '../../contracts/transforms-views.js';
 import { namesIn, sentenceOf, type Fault, type Schema, type Validator } from '../../payload/schema.js';
 import { fieldsIn, isWithin, wordsOf } from './dataset.js';
-import { Refused } from './refusal.js';
+import { Refused } from '../refused.js';
 
 const ALIKE = 0.5;
 const MISSING_PARENTS_MAX = 3;

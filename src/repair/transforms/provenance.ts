@@ -3,7 +3,7 @@ import { EACH, pointerOf, PRIMITIVES, segmentsOf } from '../../contracts/transfo
 import type { Dataset } from '../../contracts/transforms-views.js';
 import { namesIn, type Schema } from '../../payload/schema.js';
 import { fieldsIn, isWithin } from './dataset.js';
-import { Refused } from './refusal.js';
+import { Refused } from '../refused.js';
 
 const SAMPLE_ID = /\bs-[\da-f]{6,}\b/g;
 const INCIDENT = /(?:\bincidents?\s*(?:#|no\.?\s*)?|#)(\d+)/gi;

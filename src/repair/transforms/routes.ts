@@ -1,7 +1,7 @@
 import type { RouteSchema } from '../../contracts/transforms-settings.js';
 import { routeMatcher } from '../../proxy/route-match.js';
 import { routeTemplate } from '../../text/route-template.js';
-import { Refused } from './refusal.js';
+import { Refused } from '../refused.js';
 
 /** The route of an incident's key, which is a template: there /hooks/acme7 has become /hooks/:x. */
 export function routeOfKey(routes: readonly RouteSchema[], key: string): RouteSchema | undefined {

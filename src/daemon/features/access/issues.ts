@@ -86,12 +86,10 @@ async function transformIssues(host: Host): Promise<Issue[]> {
   if (!repair.enabled || transforms.targets.size === 0) return [];
   // Transforms that cannot be read are logged as such, and must not hide the other issues.
   const desk = await host.features.transforms.desk().catch(() => null);
-  return (desk?.list().proposals ?? [])
-    .filter(({ state }) => state === 'ready')
-    .map(({ id, target, route, incident, createdAt }) => {
-      const title = `A transform for ${route} of ${target} awaits a reviewer`;
-      return issue('transform', 'high', title, PASSED, `transform show ${id}`, { target, incident, since: createdAt });
-    });
+  return (desk?.awaitingReview() ?? []).map(({ id, target, route, incident, createdAt }) => {
+    const title = `A transform for ${route} of ${target} awaits a reviewer`;
+    return issue('transform', 'high', title, PASSED, `transform show ${id}`, { target, incident, since: createdAt });
+  });
 }
 
 export async function listIssues(host: Host, limit: number): Promise<IssueList> {

@@ -7,7 +7,7 @@ import { releaseOf } from './dossier.js';
 import { refuse, toWork, type Obstacle } from './obstacles.js';
 import type { Fix, Records } from './records.js';
 import type { Releases } from './releases.js';
-import { sharedPaths } from './workshop.js';
+import { secretPaths, sharedPaths } from './workshop.js';
 
 /** Puts a ready fix live, if what it was proved on is still what runs. */
 export async function approve(
@@ -44,7 +44,8 @@ export async function approve(
   };
   const unreadable = (error: unknown): never => refuse({ reason: 'repository-unreadable', why: messageOf(error) });
   const release = releaseOf(stateDir, id);
-  const checkout = await readCheckout(repair.repos.get(target)?.path ?? '').catch(unreadable);
+  const repoPath = repair.repos.get(target)?.path ?? '';
+  const checkout = await readCheckout(repoPath).catch(unreadable);
   if (checkout.head !== fix.baseCommit)
     lapse({ reason: 'checkout-moved', why: 'the checkout has moved since the fix was proved; start another' });
   if ((live?.id ?? null) !== fix.carries)
@@ -60,7 +61,9 @@ export async function approve(
   if (dirty !== undefined) refuse({ reason: 'checkout-dirty', why: `${dirty} has changes that are not committed` });
 
   try {
-    await linkCheckout(checkout.root, release, { shared, stateDir });
+    // What was kept from the agent is not in the release, even if it is tracked, and the service needs it.
+    const withheld = secretPaths(settings, repoPath).filter((path) => existsSync(path));
+    await linkCheckout(checkout.root, release, { shared: [...shared, ...withheld], stateDir });
     await releases.deploy(fix, actor);
   } catch (error) {
     refuse({ reason: 'deploy-failed', why: host.redactor.clean(messageOf(error)) });

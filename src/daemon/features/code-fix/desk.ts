@@ -5,6 +5,9 @@ import type { Investigation } from '../../../contracts/investigation-views.js';
 import type { IncidentSummary } from '../../../contracts/messages.js';
 import { summarise } from '../../../engine/incident-view.js';
 import { patchFingerprint } from '../../../repair/patch/fingerprint.js';
+import { Refused } from '../../../repair/refused.js';
+import { Turns } from '../../../repair/turns.js';
+import { Lane, SLOW_WORK_MS } from '../../../repair/worker/lane.js';
 import { messageOf } from '../../../text/errors.js';
 import { isoTime } from '../../../text/time.js';
 import { findIncident } from '../../incidents.js';
@@ -20,10 +23,11 @@ const AUTO = 'auto';
 /** What reviewers, and `repair.auto` in their place, can do with code fixes. */
 export class Desk {
   readonly releases: Releases;
-  readonly workshop: Workshop;
+  private readonly workshop: Workshop;
   /** Decisions are taken one at a time, so that each sees what the last one did. */
-  private deciding: Promise<unknown> = Promise.resolve();
-  private delivering: Promise<unknown> = Promise.resolve();
+  private readonly decisions = new Turns();
+  private readonly closing = new AbortController();
+  private readonly deliveries = new Lane(SLOW_WORK_MS, this.closing.signal);
 
   constructor(
     private readonly host: Host,
@@ -37,6 +41,11 @@ export class Desk {
   configure(): void {
     this.releases.commit();
     this.workshop.wake();
+  }
+
+  close(): Promise<void> {
+    this.closing.abort();
+    return this.workshop.close();
   }
 
   async ofIncident(id: string): Promise<IncidentCodeFixes> {
@@ -73,7 +82,7 @@ export class Desk {
   }
 
   async approve(id: string, fingerprint: string, actor: string): Promise<CodeFix> {
-    await this.decide(async () => {
+    await this.decisions.take(async () => {
       const fix = this.find(id);
       if (fix.fingerprint !== null && !fix.fingerprint.startsWith(fingerprint))
         refuse({ reason: 'wrong-fingerprint', why: `that is not the fingerprint of code fix ${id}` });
@@ -86,7 +95,7 @@ export class Desk {
   }
 
   async reject(id: string, actor: string): Promise<CodeFix> {
-    await this.decide(async () => {
+    await this.decisions.take(async () => {
       const fix = this.find(id);
       if (!['queued', 'running', 'ready'].includes(fix.state))
         refuse({ reason: 'too-late', why: `code fix ${id} is ${fix.state}` });
@@ -109,6 +118,8 @@ export class Desk {
     if (!repair.enabled) refuse({ reason: 'repair-off', why: 'repair.enabled is false' });
     if (!repo) refuse({ reason: 'not-configured', why: `${target} has no repair.repo` });
     if (fix.delivery) return this.show(id);
+    if (fix.state === 'rolled-back')
+      refuse({ reason: 'rolled-back', why: `code fix ${id} was rolled back; "code-fix patch" still prints it` });
     this.audit('deliver', fix, actor);
     const request = {
       ...{ repo, github: repair.github, workDir: join(stateDir, 'code-fixes', 'delivery'), id: `fix-${id}` },
@@ -118,12 +129,11 @@ export class Desk {
       description:
         'Written by a coding agent. Its test failed before the fix, and passes after it with the whole suite.',
     };
-    const delivered = this.delivering.then(async () =>
-      (await import('../../../repair/delivery/deliver.js')).deliver(request),
-    );
-    this.delivering = delivered.catch(() => undefined);
-    const result = await delivered;
-    if (!result.ok) refuse({ reason: result.reason, why: result.message });
+    const result = await this.deliveries.run('deliver', request).catch((error: unknown) => {
+      if (error instanceof Refused) return { ok: false as const, reason: error.reason, message: error.message };
+      throw error;
+    });
+    if (!result.ok) refuse({ reason: result.reason, why: this.host.redactor.clean(result.message, 500) });
     this.records.change(id, { delivery: { branch: result.branch, pullRequestUrl: result.pullRequest?.url ?? null } });
     return this.show(id);
   }
@@ -185,12 +195,6 @@ export class Desk {
     this.audit('start', fix, startedBy ?? AUTO);
     this.workshop.wake();
     return id;
-  }
-
-  private decide(work: () => Promise<void>): Promise<void> {
-    const decided = this.deciding.then(work);
-    this.deciding = decided.catch(() => undefined);
-    return decided;
   }
 
   private audit(verb: string, { id, incident, target }: Fix, actor: string): void {

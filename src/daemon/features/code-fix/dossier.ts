@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { writePrivate } from '../../../actuators/process/disk.js';
 import { CODE_FIX_CHECKS, type CodeFix, type CodeFixCheckName } from '../../../contracts/code-fix-views.js';
+import { writeDurably } from '../../../repair/write-durably.js';
 
 const TITLES: Readonly<Record<CodeFixCheckName, string>> = {
   'suite-before': 'The suite passes before any change',
@@ -39,5 +39,5 @@ export async function readDossier(stateDir: string, id: string): Promise<Dossier
 }
 
 export function writeDossier(stateDir: string, id: string, dossier: Dossier): Promise<void> {
-  return writePrivate(join(folderOf(stateDir, id), 'fix.json'), JSON.stringify(dossier), { sync: true });
+  return writeDurably(join(folderOf(stateDir, id), 'fix.json'), JSON.stringify(dossier));
 }

@@ -19,7 +19,7 @@ interface Overlay {
 
 type Lapse = readonly [reason: string, why: string];
 
-export const revisionOf = ({ baseCommit, id }: Fix): string => `${baseCommit?.slice(0, 12) ?? ''}+fix.${id}`;
+const revisionOf = ({ baseCommit, id }: Fix): string => `${baseCommit?.slice(0, 12) ?? ''}+fix.${id}`;
 
 /** Which code runs. A change to the rest of the declaration, such as a variable, must not bring the bug back. */
 const basisOf = ({ process, revision }: Target): string => digest([process?.argv, process?.cwd, revision]);

@@ -23,7 +23,7 @@ export function sharedPaths({ codeFix, repair, targets }: Settings, name: string
 }
 
 /** What neither the agent nor its code may reach. */
-function secretPaths({ stateDir, file, nats, docker, codeFix }: Settings, repoPath: string): string[] {
+export function secretPaths({ stateDir, file, nats, docker, codeFix }: Settings, repoPath: string): string[] {
   const { endpoint } = docker;
   const engine = endpoint.kind === 'socket' ? endpoint.path : endpoint.tls?.keyFile;
   const home = homedir() === '/' ? null : homedir();
@@ -47,9 +47,7 @@ export class Workshop {
 
   /** Takes up whatever there is to do, after the work in hand. */
   wake(): void {
-    this.working = this.working
-      .then(() => this.work())
-      .catch((error: unknown) => this.host.log.error({}, `work on code fixes failed: ${messageOf(error)}`));
+    this.working = this.working.then(() => this.work()).catch((error: unknown) => this.complain(error));
   }
 
   callOff(id: string): void {
@@ -64,6 +62,10 @@ export class Workshop {
 
   async dossierOf(id: string): Promise<Dossier> {
     return this.current?.id === id ? this.current.dossier : readDossier(this.host.settings().stateDir, id);
+  }
+
+  private complain(error: unknown): void {
+    this.host.log.error({}, `work on code fixes failed: ${messageOf(error)}`);
   }
 
   private next(): Fix | undefined {
@@ -110,7 +112,7 @@ export class Workshop {
       fingerprint: patchFingerprint(baseCommit, diff),
       release: { root, entries },
     });
-    await this.onReady(id);
+    await this.onReady(id).catch((error: unknown) => this.complain(error));
   }
 
   private async jobFor(id: string): Promise<Job> {
@@ -160,6 +162,9 @@ export class Workshop {
   private async tidy(): Promise<void> {
     const { records, releases } = this;
     const { stateDir } = this.host.settings();
+    // A folder that cannot be removed must not hold up the fixes that are queued.
+    const remove = (folder: string): Promise<void> =>
+      removeTree(folder).catch((error: unknown) => this.complain(error));
     for (const [index, { id, scratch, state }] of records.all().entries()) {
       if (scratch !== null) await clearUp(scratch);
       if (state === 'running') records.enter(id, 'refused', INTERRUPTED);
@@ -167,11 +172,11 @@ export class Workshop {
       const fix = records.get(id);
       if (!fix || inProgress(fix) || releases.isNeeded(fix)) continue;
       if (index >= KEPT_MAX) {
-        await removeTree(folderOf(stateDir, id));
+        await remove(folderOf(stateDir, id));
         records.forget(id);
       } else if (fix.release ?? scratch) {
         records.change(id, { release: null });
-        await removeTree(releaseOf(stateDir, id));
+        await remove(releaseOf(stateDir, id));
       }
     }
   }

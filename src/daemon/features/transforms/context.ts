@@ -2,8 +2,8 @@ import { HttpError } from '../../../api/route.js';
 import type { ProposalView } from '../../../contracts/transforms-views.js';
 import { actionsOf, viewOf, type Proposal } from '../../../repair/transforms/proposal.js';
 import type { Proposals } from '../../../repair/transforms/proposals.js';
-import { Refused } from '../../../repair/transforms/refusal.js';
-import type { Worker } from '../../../repair/transforms/worker.js';
+import { Refused } from '../../../repair/refused.js';
+import type { Lane } from '../../../repair/worker/lane.js';
 import { digest } from '../../../text/digest.js';
 import { messageOf } from '../../../text/errors.js';
 import type { Host } from '../feature.js';
@@ -15,19 +15,8 @@ export interface Context {
   readonly closing: AbortSignal;
   readonly proposals: Proposals;
   /** Two lanes, so that nobody waits for an answer behind a slow remote. */
-  readonly quick: Worker;
-  readonly slow: Worker;
-}
-
-/** Lets one piece of work finish before the next begins. */
-export class Turns {
-  private last: Promise<unknown> = Promise.resolve();
-
-  take<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.last.then(work);
-    this.last = result.catch(() => undefined);
-    return result;
-  }
+  readonly quick: Lane;
+  readonly slow: Lane;
 }
 
 /** Changes whenever the same candidate could get another verdict, short of a change in the repository. */

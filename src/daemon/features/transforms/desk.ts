@@ -13,20 +13,20 @@ import { sentenceOf } from '../../../payload/schema.js';
 import { RequestLimits } from '../../../repair/transforms/limits.js';
 import { isActive, type Proposal } from '../../../repair/transforms/proposal.js';
 import { Proposals } from '../../../repair/transforms/proposals.js';
-import { counted, Refused } from '../../../repair/transforms/refusal.js';
+import { counted, Refused } from '../../../repair/refused.js';
 import { routeOfKey } from '../../../repair/transforms/routes.js';
-import { Worker } from '../../../repair/transforms/worker.js';
+import { Turns } from '../../../repair/turns.js';
+import { Lane, SLOW_WORK_MS } from '../../../repair/worker/lane.js';
 import { messageOf } from '../../../text/errors.js';
 import { isoTime } from '../../../text/time.js';
 import type { Host } from '../feature.js';
-import { asHttpError, hasProxy, REPAIR_OFF, show, tooMany, Turns, type Context } from './context.js';
+import { asHttpError, hasProxy, REPAIR_OFF, show, tooMany, type Context } from './context.js';
 import { Evidence } from './evidence.js';
 import { Proposing } from './proposing.js';
 import { proposalNamed, Review } from './review.js';
 import { Stopgaps } from './stopgaps.js';
 
 const QUICK_WORK_MS = 2 * 60_000;
-const SLOW_WORK_MS = 10 * 60_000;
 const INTERRUPTED = { reason: 'interrupted', message: 'the daemon stopped before the checks were done' };
 
 /** Everything that the API can ask about transforms. */
@@ -61,8 +61,8 @@ export class Desk implements TransformsDesk {
       host,
       closing,
       proposals,
-      quick: new Worker(QUICK_WORK_MS, closing),
-      slow: new Worker(SLOW_WORK_MS, closing),
+      quick: new Lane(QUICK_WORK_MS, closing),
+      slow: new Lane(SLOW_WORK_MS, closing),
     });
   }
 
@@ -174,6 +174,11 @@ export class Desk implements TransformsDesk {
 
   list(): views.ProposalList {
     return { proposals: this.context.proposals.all().map((proposal) => show(this.context, proposal)) };
+  }
+
+  /** Cheaper than `list`, which lays out every diff. */
+  awaitingReview(): Proposal[] {
+    return this.context.proposals.all().filter(({ state }) => state === 'ready');
   }
 
   proposal(id: string): views.ProposalView {

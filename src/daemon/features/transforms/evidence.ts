@@ -6,7 +6,7 @@ import type { DatasetView, ManualRepairView } from '../../../contracts/transform
 import { OWN_SOURCES } from '../../../contracts/words.js';
 import { lastAddedAt, poolOf, poolsFolder } from '../../../payload/pool.js';
 import { foldersOf } from '../../../repair/transforms/files.js';
-import { Refused } from '../../../repair/transforms/refusal.js';
+import { Refused } from '../../../repair/refused.js';
 import { namedRoute, routeOfKey } from '../../../repair/transforms/routes.js';
 import type { Shelf } from '../../shelf.js';
 import type { Context } from './context.js';

@@ -5,7 +5,7 @@ import { foldersOf } from '../../../repair/transforms/files.js';
 import type { Repository } from '../../../repair/transforms/jobs.js';
 import { fingerprintOf, type Proposal } from '../../../repair/transforms/proposal.js';
 import { questionFor } from '../../../repair/transforms/question.js';
-import { counted, Refused } from '../../../repair/transforms/refusal.js';
+import { counted, Refused } from '../../../repair/refused.js';
 import { messageOf } from '../../../text/errors.js';
 import type { Context } from './context.js';
 

@@ -3,10 +3,11 @@ import type { ProposalRequest } from '../../../contracts/transform.js';
 import type { DatasetView } from '../../../contracts/transforms-views.js';
 import { summarise } from '../../../engine/incident-view.js';
 import { fingerprintOf, isActive, type Proposal } from '../../../repair/transforms/proposal.js';
-import { Refused } from '../../../repair/transforms/refusal.js';
+import { Refused } from '../../../repair/refused.js';
 import { routeOfKey } from '../../../repair/transforms/routes.js';
+import { Turns } from '../../../repair/turns.js';
 import { isoTime } from '../../../text/time.js';
-import { basisOf, inBackground, tooMany, Turns, type Context } from './context.js';
+import { basisOf, inBackground, tooMany, type Context } from './context.js';
 import type { Evidence } from './evidence.js';
 import { Examiner } from './examiner.js';
 
@@ -71,8 +72,8 @@ export class Proposing {
     clearTimeout(this.timer);
     if (closing.aborted || !host.settings().repair.enabled) return;
     const waiting = [...host.loop.state.incidents.values()].filter(
-      ({ id, target, key, ignored, state }) =>
-        !ignored && state !== 'watching' && routeOfKey(this.evidence.routes(target), key) && this.isOwed(id),
+      ({ id, target, key, ignored, drill, state }) =>
+        !ignored && !drill && state !== 'watching' && routeOfKey(this.evidence.routes(target), key) && this.isOwed(id),
     );
     if (waiting.length > 0) this.timer = setTimeout(() => this.volunteer(), LOOK_AGAIN_MS).unref();
     for (const incident of waiting) {

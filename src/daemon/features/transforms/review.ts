@@ -4,9 +4,10 @@ import type { DeliveryResult } from '../../../repair/delivery/types.js';
 import { inWords } from '../../../repair/transforms/advice.js';
 import { foldersOf } from '../../../repair/transforms/files.js';
 import { isActive, isAsApproved, type Proposal } from '../../../repair/transforms/proposal.js';
-import { Refused } from '../../../repair/transforms/refusal.js';
+import { Refused } from '../../../repair/refused.js';
+import type { Turns } from '../../../repair/turns.js';
 import { isoTime } from '../../../text/time.js';
-import { basisOf, inBackground, type Context, type Turns } from './context.js';
+import { basisOf, inBackground, type Context } from './context.js';
 
 const TRIES_UNATTENDED = 5;
 const RETRY_MAX_MS = 3_600_000;
@@ -112,7 +113,10 @@ export class Review {
         return { ok: false as const, reason: error.reason, message: error.message, retryAfterMs: null };
       throw error;
     });
-    const recorded = ended.then((result) => this.turns.take(() => this.record(id, result)));
+    const recorded = ended.then((result) =>
+      // Until the result is recorded it is still `delivering`, and a reload would send it again.
+      this.turns.take(() => this.record(id, result).finally(() => this.underWay.delete(id))),
+    );
     inBackground(this.context, `transform ${id} could not be delivered`, recorded);
   }
 
@@ -155,7 +159,6 @@ export class Review {
       | { ok: false; reason: string; message: string; retryAfterMs: number | null },
   ): Promise<void> {
     const { proposals, closing, host } = this.context;
-    this.underWay.delete(id);
     if (closing.aborted) return;
     // Read again, because a stopgap may have been switched meanwhile.
     const proposal = proposalNamed(this.context, id);

@@ -9,12 +9,13 @@ import { poolsFolder } from '../../../payload/pool.js';
 import { readOrEmpty, replaceFile } from '../../../proxy/files.js';
 import { orderFiles, type Orders } from '../../../proxy/orders.js';
 import { isAsApproved, liveStopgap, type Proposal } from '../../../repair/transforms/proposal.js';
-import { Refused } from '../../../repair/transforms/refusal.js';
+import { Refused } from '../../../repair/refused.js';
+import type { Turns } from '../../../repair/turns.js';
 import { digest } from '../../../text/digest.js';
 import { formatDuration } from '../../../text/duration.js';
 import { messageOf } from '../../../text/errors.js';
 import { isoTime } from '../../../text/time.js';
-import { hasProxy, type Context, type Turns } from './context.js';
+import { hasProxy, type Context } from './context.js';
 import { pathsIn } from './evidence.js';
 import { proposalNamed, wrongState } from './review.js';
 

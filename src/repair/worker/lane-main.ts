@@ -1,0 +1,4 @@
+import { JOBS } from '../transforms/jobs.js';
+import { serve } from './serve.js';
+
+serve(JOBS);
