@@ -115,7 +115,9 @@ export class Facts {
     world.emit('told', step);
     for (const effect of effects) {
       if (effect.kind === 'announce') this.seen[effect.incident.reason] = (this.seen[effect.incident.reason] ?? 0) + 1;
-      if (effect.kind === 'operate' || effect.kind === 'run-step') world.emit('deed', this.#deedOf(effect, step));
+      // A step that is called off in the very pass that ordered it never begins.
+      const runs = effect.kind === 'run-step' && !effects.some(({ operation }) => operation === effect.run);
+      if (effect.kind === 'operate' || runs) world.emit('deed', this.#deedOf(effect, step));
     }
     world.emit('decided', step);
   }
