@@ -116,6 +116,18 @@ test("the old image's defaults give way to the new one's", async (t, { redeploye
   t.strictSame((await redeployer.compare(target, null)).differences, []);
 });
 
+test("an entrypoint of [''] does away with the image's, for good", async (t, { redeployer, redeploy }) => {
+  await makeImage('wrapped:1', ['ENTRYPOINT ["false"]']);
+  await engine.run('host');
+  await engine.run('bare', { Image: 'wrapped:1', Entrypoint: [''], HostConfig: { NetworkMode: 'container:host' } });
+  const target = declare('bare', { image: 'wrapped:1', entrypoint: [''] });
+  t.strictSame((await redeployer.compare(target, null)).differences, [], 'it is no drift');
+  await redeployer.rejoin(target);
+  t.equal((await engine.inspect('bare')).Path, 'sh', 'a copy runs what the original ran');
+  await redeploy(target);
+  t.strictSame((await redeployer.compare(target, null)).differences, [], 'nor is it after a redeploy');
+});
+
 test('privileges come from the declaration alone', async (t, { redeployer, redeploy }) => {
   const Devices = [{ PathOnHost: '/dev/zero', PathInContainer: '/dev/a', CgroupPermissions: 'rwm' }];
   const SecurityOpt = ['seccomp=unconfined', 'no-new-privileges'];

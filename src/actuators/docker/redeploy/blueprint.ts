@@ -3,7 +3,15 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ContainerSelector } from '../../../contracts/rung-settings.js';
 import { nameOf } from '../selectors.js';
 import { type Declaration, refusal } from './declaration.js';
-import { type Blueprint, type Config, type Container, type Endpoint, type HostConfig, splitPair } from './inspected.js';
+import {
+  type Blueprint,
+  type Config,
+  type Container,
+  type Endpoint,
+  type HostConfig,
+  NO_ENTRYPOINT,
+  splitPair,
+} from './inspected.js';
 import { privilegesFor } from './privileges.js';
 
 const COMPOSE_PREFIX = 'com.docker.compose.';
@@ -23,6 +31,7 @@ export function copyOf(live: Container): Blueprint {
   return {
     config: {
       ...config,
+      Entrypoint: config.Entrypoint ?? NO_ENTRYPOINT,
       ...(inherited && { Hostname: '' }),
       ...(joined && { Domainname: '', MacAddress: '', ExposedPorts: null }),
     },

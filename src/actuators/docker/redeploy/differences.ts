@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Declaration } from './declaration.js';
-import { type Config, type Container, type HostConfig, splitPair } from './inspected.js';
+import { type Config, type Container, type HostConfig, NO_ENTRYPOINT, splitPair } from './inspected.js';
 import { privilegesDiffer } from './privileges.js';
 
 const DEFAULT_CPU_PERIOD_US = 100_000;
@@ -21,10 +21,11 @@ export function differencesOf(
   const folder = (path = ''): string => posix.resolve('/', path);
   // The engine's rule: an entrypoint of the container's own does away with the image's command.
   const expectedCommand = command?.length || entrypoint?.length ? command : defaults.Cmd;
+  const expectedEntrypoint = isDeepStrictEqual(entrypoint, NO_ENTRYPOINT) ? [] : (entrypoint ?? defaults.Entrypoint);
   const agrees = {
     image: imageId === undefined ? config.Image === declaration.image : imageId === live.Image,
     command: same(config.Cmd, expectedCommand),
-    entrypoint: same(config.Entrypoint, entrypoint ?? defaults.Entrypoint),
+    entrypoint: same(config.Entrypoint, expectedEntrypoint),
     user: (config.User ?? '') === (declaration.user ?? defaults.User ?? ''),
     workdir: folder(config.WorkingDir) === folder(declaration.workdir ?? defaults.WorkingDir),
     cpus: Math.abs(cpusOf(host) - (declaration.cpus ?? 0)) < CPU_TOLERANCE,

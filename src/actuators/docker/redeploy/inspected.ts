@@ -3,6 +3,9 @@ import type { ContainerInspectInfo, DeviceMapping, HealthConfig, HostConfig as L
 /** The engine writes null for most empty lists, which dockerode's types do not say. */
 type List<T = string> = readonly T[] | null;
 
+/** Asks for a container without the image's entrypoint. An inspection then shows null, which asks for the image's. */
+export const NO_ENTRYPOINT: readonly string[] = [''];
+
 export interface Config {
   readonly Image?: string;
   readonly Hostname?: string;
