@@ -19,19 +19,30 @@ interface Taken extends Address {
 
 /** `damaged` is true if some target was left out for an earlier problem, so that a name may be right after all. */
 export function* checkDetectors(loaded: Loaded, damaged: boolean): Generator<Problem> {
-  const { config, settings, quote } = loaded;
+  const { config, settings } = loaded;
   if (Object.hasOwn(config.targets, UNMATCHED_ALERTS)) {
     yield { path: ['targets', UNMATCHED_ALERTS], message: 'this name is reserved for alerts that match no rule' };
   }
   const taken: Taken[] = [{ ...settings.listen, holder: 'the API' }];
   for (const target of [...settings.targets.values(), ...settings.patterns.values()])
     yield* checkTarget(target, loaded, taken);
+  yield* checkAlertRules(loaded, damaged);
+}
 
+function* checkAlertRules({ settings, quote }: Loaded, damaged: boolean): Generator<Problem> {
   for (const [at, { target }] of settings.alerts.entries()) {
-    if (damaged || target.includes('{') || settings.targets.has(target) || patternFor(settings.patterns, target))
-      continue;
     const path = ['alerts', at, 'target'];
-    yield { path, message: `${quote(path, target)} is not a target${didYouMean(target, settings.targets.keys())}` };
+    const literal = target.replace(/\{[^{}]+\}/g, '');
+    if (/[{}]/.test(literal)) {
+      yield { path, message: `${quote(path, target)} has a brace that encloses no label; write it as in worker-{id}` };
+    } else if (
+      literal === target &&
+      !damaged &&
+      !settings.targets.has(target) &&
+      !patternFor(settings.patterns, target)
+    ) {
+      yield { path, message: `${quote(path, target)} is not a target${didYouMean(target, settings.targets.keys())}` };
+    }
   }
 }
 

@@ -31,6 +31,10 @@ t.test('each mistake gets one line that names its key', async (t) => {
     [target(proxy('127.0.0.1:8000', 'http://127.0.0.1/app')), /with no path/],
     [target(proxy('127.0.0.1:8000', 'http://127.0.0.1:99999')), /proxy\.upstream/],
     [target(proxy('127.0.0.1:8000', undefined, 'shed: [reports]')), /proxy\.shed/],
+    ...['w-{id', 'w-{}', '{a}-b}', '{{id}}'].map((name) => [
+      `${target('')}\nalerts: [{ match: {}, target: "${name}", class: crash }]`,
+      /alerts\[0\]\.target: .* has a brace that encloses no label/,
+    ]),
     [target('errors: { share: 5 }'), /errors\.share/],
     [target('errors: { count: 0 }'), /errors\.count/],
     [target('drift: { every: 0s }'), /drift\.every/],
