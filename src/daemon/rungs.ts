@@ -16,7 +16,14 @@ export interface RungsParts {
   onEnvironment(env: Readonly<Record<string, string>>): void;
 }
 
+export interface PreparedRungs {
+  readonly settings: Settings;
+  /** Puts these actuators in force, and closes those that they replace. */
+  commit(): void;
+}
+
 interface Loaded {
+  readonly name: string;
   readonly actuator: Actuator<Target>;
   /** What it was made from. It is made again when a reload changes this. */
   readonly source: unknown;
@@ -25,6 +32,8 @@ interface Loaded {
 /** The actuators that the configuration calls for. Each is imported only when some target has it on its ladder. */
 export class Rungs {
   private loaded = new Map<string, Loaded>();
+  /** Those in force, and those made for a configuration that is not in force yet. */
+  private readonly open = new Set<Loaded>();
 
   constructor(private readonly parts: RungsParts) {}
 
@@ -37,38 +46,57 @@ export class Rungs {
   }
 
   /** Loads what `settings` need, and gives them back with each ladder cut to what its actuators say they can do. */
-  async prepare(settings: Settings): Promise<{ settings: Settings; commit(): void }> {
+  async prepare(settings: Settings): Promise<PreparedRungs> {
+    try {
+      const next = await this.load(settings);
+      const fit = (target: Target): Target => ({
+        ...target,
+        rungs: target.rungs.map((rung) => fitRung(rung, target, next, settings)),
+      });
+      const fitAll = (targets: Settings['targets']): Settings['targets'] =>
+        new Map([...targets].map(([name, target]) => [name, fit(target)]));
+      return {
+        settings: { ...settings, targets: fitAll(settings.targets), patterns: fitAll(settings.patterns) },
+        commit: () => {
+          void this.closeAllBut(next);
+          this.loaded = next;
+        },
+      };
+    } catch (error) {
+      void this.closeAllBut(this.loaded);
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.closeAllBut(new Map());
+  }
+
+  private async load(settings: Settings): Promise<Map<string, Loaded>> {
     const next = new Map<string, Loaded>();
     for (const target of [...settings.targets.values(), ...settings.patterns.values()]) {
       for (const { actuator: name } of target.rungs) {
         if (name === PROCESS_RUNG || next.has(name)) continue;
         const source = name === 'docker' ? settings.docker : settings.actuators.get(name);
-        const known = this.loaded.get(name);
-        const reusable = known && isDeepStrictEqual(known.source, source);
-        next.set(name, reusable ? known : { source, actuator: await this.create(name, settings) });
+        let loaded = this.loaded.get(name);
+        if (!loaded || !isDeepStrictEqual(loaded.source, source)) {
+          loaded = { name, source, actuator: await this.create(name, settings) };
+          this.open.add(loaded);
+        }
+        next.set(name, loaded);
       }
     }
-    const fit = (targets: Settings['targets']): Settings['targets'] =>
-      new Map(
-        [...targets].map(([name, target]) => [
-          name,
-          { ...target, rungs: target.rungs.map((rung) => fitRung(rung, target, next, settings)) },
-        ]),
-      );
-    return {
-      settings: { ...settings, targets: fit(settings.targets), patterns: fit(settings.patterns) },
-      commit: () => {
-        for (const [name, old] of this.loaded) if (next.get(name) !== old) void this.closeOne(name, old);
-        this.loaded = next;
-      },
-    };
+    return next;
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...this.loaded].map(([name, loaded]) => this.closeOne(name, loaded)));
+  private async closeAllBut(kept: ReadonlyMap<string, Loaded>): Promise<void> {
+    const spare = [...this.open].filter((loaded) => kept.get(loaded.name) !== loaded);
+    await Promise.all(spare.map((loaded) => this.closeOne(loaded)));
   }
 
-  private async closeOne(name: string, { actuator }: Loaded): Promise<void> {
+  private async closeOne(loaded: Loaded): Promise<void> {
+    const { name, actuator } = loaded;
+    this.open.delete(loaded);
     try {
       await actuator.close?.();
     } catch (error) {
@@ -85,8 +113,7 @@ export class Rungs {
     if (name === 'controller')
       return (await import('../actuators/controller/actuator.js')).createControllerActuator({ bus, log });
     const { createDockerActuator } = await import('../actuators/docker/actuator.js');
-    const options = { ...this.parts, settings: docker, stateDir };
-    return createDockerActuator(options);
+    return createDockerActuator({ ...this.parts, settings: docker, stateDir });
   }
 }
 
