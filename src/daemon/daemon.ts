@@ -5,14 +5,13 @@ import type { Log } from '../contracts/log.js';
 import type { Settings } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
-import { digest } from '../text/digest.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 import { assemble } from './assemble.js';
-import type { Feature, Host } from './features/feature.js';
+import { applySettings, declaredGenerations, featuresOf, prepareSettings, watchTargets } from './configure.js';
+import type { Host } from './features/feature.js';
 import { createLog, type LogLevel } from './log.js';
 import { mergeReload } from './reload.js';
-import type { Rungs } from './rungs.js';
 
 /** Reads the configuration, at the start and on every reload. It throws a UserError if that is bad. */
 export type Loader = () => Promise<{ settings: Settings; warnings: readonly string[] }>;
@@ -96,15 +95,15 @@ export class Daemon {
   }
 
   private async begin(): Promise<void> {
-    const { parts } = this;
-    const { loop, store, history, supervisor, api, bus, intake, log } = parts;
-    const prepared = await this.prepare(this.settings);
+    const { loop, store, history, supervisor, api, bus, intake, control, log } = this.parts;
+    const prepared = await prepareSettings(this.parts, this.settings);
     const { settings } = prepared;
     const token = this.publishWhereabouts();
-    const declared = await this.declaredGenerations(settings);
+    const declared = await declaredGenerations(this.parts, settings);
     const found = await supervisor.adopt([...settings.targets.values()]);
     prepared.commit();
-    this.apply(settings);
+    this.settings = settings;
+    applySettings(this.parts, settings);
     for (const [target, child] of found) {
       if (child.kind === 'adopted') log.info({ target, childPid: child.pid }, `${target} adopted`);
     }
@@ -119,10 +118,10 @@ export class Daemon {
       lastIncident: history.highestId(),
     });
     if (damage !== null) store.clearDamage();
-    this.watch(settings);
+    watchTargets(this.parts, settings);
     await loop.stored();
 
-    api.open(parts.control, token);
+    api.open(control, token);
     bus.serve(subjects.intent(settings.name), (body) => intake.announce(body, 'bus', 'the bus'));
     bus.consume(intake);
     log.info({ url: api.url, targets: settings.targets.size }, `remedyd ${settings.name} is listening on ${api.url}`);
@@ -143,66 +142,19 @@ export class Daemon {
     return token;
   }
 
-  private async declaredGenerations(settings: Settings): Promise<Map<string, string>> {
-    const declared = new Map<string, string>();
-    for (const target of settings.targets.values()) {
-      if (!target.process) {
-        declared.set(target.name, digest([target.revision, target.docker?.declaration]));
-        continue;
-      }
-      try {
-        declared.set(target.name, await this.parts.supervisor.declared(target));
-      } catch (error) {
-        this.log.error({ target: target.name }, `the declaration of ${target.name} is unreadable: ${messageOf(error)}`);
-      }
-    }
-    return declared;
-  }
-
-  private get features(): Feature[] {
-    return Object.values<Feature>({ ...this.parts.features });
-  }
-
-  private async prepare(written: Settings): ReturnType<Rungs['prepare']> {
-    let settings = written;
-    for (const feature of this.features) settings = (await feature.amend?.(settings)) ?? settings;
-    for (const feature of this.features) await feature.prepare?.(settings);
-    await this.parts.detectors.prepare([...settings.targets.values()]);
-    return this.parts.rungs.prepare(settings);
-  }
-
-  /** These speak to the engine at once, so it has to know the targets first. */
-  private watch(settings: Settings): void {
-    this.parts.lookout.configure(settings.docker.enabled);
-    for (const feature of this.features) feature.configure?.(settings);
-    this.parts.detectors.configure([...settings.targets.values()]);
-    this.parts.news.emit('changed', 'status');
-  }
-
-  private apply(settings: Settings): void {
-    const { loop, supervisor, observer, features, redactor } = this.parts;
-    this.settings = settings;
-    redactor.add(settings.secrets);
-    loop.roster.configure(settings, loop.state.targets.values());
-    supervisor.configure([...settings.targets.values()]);
-    observer.schedule.configure(settings.targets);
-    loop.rules = { ...settings.skills.policy, storm: settings.storm, drills: settings.drills };
-    // The very first event may page, so the channels come before it.
-    features.notify.connect(settings);
-  }
-
   private async reloadNow(actor: string, load: Loader): Promise<ReloadView> {
     const { loop, log } = this.parts;
     const loaded = await load();
-    const prepared = await this.prepare({ ...loaded.settings, stateDir: this.settings.stateDir });
+    const prepared = await prepareSettings(this.parts, { ...loaded.settings, stateDir: this.settings.stateDir });
     const { settings, view } = mergeReload(this.settings, { ...prepared.settings, stateDir: loaded.settings.stateDir });
-    const declared = await this.declaredGenerations(settings);
+    const declared = await declaredGenerations(this.parts, settings);
     if (loop.life !== 'running') throw new UserError('the daemon is shutting down');
     prepared.commit();
     this.written = loaded.settings;
-    this.apply(settings);
+    this.settings = settings;
+    applySettings(this.parts, settings);
     loop.dispatch({ kind: 'reloaded', declared, actor });
-    this.watch(settings);
+    watchTargets(this.parts, settings);
 
     const redeployed = [...declared.keys()].filter((name) => loop.state.targets.get(name)?.generation.outdated);
     const changed = [...new Set([...view.changed, ...redeployed])];
@@ -223,7 +175,7 @@ export class Daemon {
     diagnostician.close();
     await detectors.close();
     await loop.stored();
-    await Promise.all(this.features.flatMap((feature) => feature.close?.() ?? []));
+    await Promise.all(featuresOf(this.parts).flatMap((feature) => feature.close?.() ?? []));
     await Promise.all([rungs.close(), bus.close(), supervisor.close(), api.close()]);
     removeWhereabouts(this.settings.stateDir);
     await store.close();

@@ -1,0 +1,59 @@
+// The steps by which a configuration comes into force, at the start and on each reload, in their order.
+import type { Settings } from '../contracts/settings.js';
+import { digest } from '../text/digest.js';
+import { messageOf } from '../text/errors.js';
+import type { Parts } from './assemble.js';
+import type { Feature } from './features/feature.js';
+import type { PreparedRungs } from './rungs.js';
+
+export function featuresOf({ features }: Parts): Feature[] {
+  return Object.values<Feature>({ ...features });
+}
+
+/** Loads all that the settings call for. It may refuse them, so it changes nothing that is in force. */
+export async function prepareSettings(parts: Parts, written: Settings): Promise<PreparedRungs> {
+  let settings = written;
+  for (const feature of featuresOf(parts)) settings = (await feature.amend?.(settings)) ?? settings;
+  for (const feature of featuresOf(parts)) await feature.prepare?.(settings);
+  await parts.detectors.prepare([...settings.targets.values()]);
+  return parts.rungs.prepare(settings);
+}
+
+/** By target. One whose declaration cannot be read is left out. */
+export async function declaredGenerations(
+  { supervisor, log }: Parts,
+  settings: Settings,
+): Promise<Map<string, string>> {
+  const declared = new Map<string, string>();
+  for (const target of settings.targets.values()) {
+    if (!target.process) {
+      declared.set(target.name, digest([target.revision, target.docker?.declaration]));
+      continue;
+    }
+    try {
+      declared.set(target.name, await supervisor.declared(target));
+    } catch (error) {
+      log.error({ target: target.name }, `the declaration of ${target.name} is unreadable: ${messageOf(error)}`);
+    }
+  }
+  return declared;
+}
+
+/** What has to be in place before the engine is told of the targets. */
+export function applySettings({ loop, supervisor, observer, features, redactor }: Parts, settings: Settings): void {
+  redactor.add(settings.secrets);
+  loop.roster.configure(settings, loop.state.targets.values());
+  supervisor.configure([...settings.targets.values()]);
+  observer.schedule.configure(settings.targets);
+  loop.rules = { ...settings.skills.policy, storm: settings.storm, drills: settings.drills };
+  // The very first event may page, so the channels come before it.
+  features.notify.connect(settings);
+}
+
+/** These speak to the engine at once, so it has to know the targets first. */
+export function watchTargets(parts: Parts, settings: Settings): void {
+  parts.lookout.configure(settings.docker.enabled);
+  for (const feature of featuresOf(parts)) feature.configure?.(settings);
+  parts.detectors.configure([...settings.targets.values()]);
+  parts.news.emit('changed', 'status');
+}
