@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { createRequire } from 'node:module';
 import type Dockerode from 'dockerode';
 import type { DockerSettings } from '../../contracts/rung-settings.js';
+import { authorityOf, bracketed } from '../../net/address.js';
 import { messageOf } from '../../text/errors.js';
 import { ActuatorError } from '../port.js';
 
@@ -13,7 +14,7 @@ type Modem = Dockerode['modem'];
 export type ClientFactory = (version: string | null, signal: AbortSignal) => Dockerode;
 
 export function addressOf(endpoint: Endpoint): string {
-  return endpoint.kind === 'socket' ? endpoint.path : `tcp://${bracketed(endpoint.host)}:${endpoint.port}`;
+  return endpoint.kind === 'socket' ? endpoint.path : `tcp://${authorityOf(endpoint)}`;
 }
 
 /** The only place that loads dockerode, which costs about 20 MiB. */
@@ -61,8 +62,4 @@ async function readCredential(path: string | undefined): Promise<Buffer | undefi
   } catch (error) {
     throw new ActuatorError('permanent', `cannot read a file of docker.tls: ${messageOf(error)}`, { cause: error });
   }
-}
-
-function bracketed(host: string): string {
-  return host.includes(':') && !host.startsWith('[') ? `[${host}]` : host;
 }

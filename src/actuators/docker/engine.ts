@@ -12,9 +12,12 @@ import { describeSelector, labelsOf, nameOf, selects } from './selectors.js';
 const NEWEST_MINOR = 52;
 const MAX_NAMES_SHOWN = 5;
 
-export interface CallOptions {
+export interface Limits {
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
+}
+
+interface CallOptions extends Limits {
   /** Whether the call changes something, which makes a missing answer uncertain. */
   readonly changes: boolean;
 }

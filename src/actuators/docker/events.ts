@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { openStream } from './client.js';
-import type { DockerEngine } from './engine.js';
+import type { DockerEngine, Limits } from './engine.js';
 
 const MAX_LINE_CHARS = 1 << 20;
 /** Leaves out the three events that every run of a health check makes. */
@@ -29,11 +29,7 @@ interface Replay {
 }
 
 /** The events of all containers from now on, or those of a replay. The caller destroys the stream. */
-export function openEvents(
-  engine: DockerEngine,
-  options: { timeoutMs: number; signal: AbortSignal },
-  replay?: Replay,
-): Promise<Readable> {
+export function openEvents(engine: DockerEngine, options: Limits, replay?: Replay): Promise<Readable> {
   const filters = JSON.stringify({ type: ['container'], event: ACTIONS, container: replay && [replay.id] });
   const stretch = replay && { since: (replay.sinceMs / 1000).toFixed(3), until: (replay.untilMs / 1000).toFixed(3) };
   const query = { filters, ...stretch };

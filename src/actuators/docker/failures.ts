@@ -17,6 +17,11 @@ export function isForbidden(error: unknown): boolean {
   return [401, 403, 405].includes(statusOf(error) ?? 0);
 }
 
+/** Whether it is an ActuatorError of one of these kinds. */
+export function isKind(error: unknown, ...kinds: FailureKind[]): boolean {
+  return error instanceof ActuatorError && kinds.includes(error.kind);
+}
+
 /** Sorts what went wrong with the call `what`. `changes` says that it may have had an effect though no answer came. */
 export function failureOf(error: unknown, what: string, address: string, changes: boolean): ActuatorError {
   if (error instanceof ActuatorError) return error;

@@ -26,7 +26,7 @@ export function passGate(settings: DockerSettings, action?: Action): void {
   if (closed !== null) refuse(closed);
 }
 
-export function containerOf(target: Target): ContainerSettings {
+export function containerOf(target: Pick<Target, 'name' | 'docker'>): ContainerSettings {
   return target.docker ?? refuse(`${target.name} declares no container`);
 }
 

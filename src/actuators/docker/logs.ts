@@ -2,18 +2,14 @@ import { PassThrough } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { ContainerInspectInfo } from 'dockerode';
 import { openStream } from './client.js';
-import type { DockerEngine } from './engine.js';
+import type { DockerEngine, Limits } from './engine.js';
 import { nameOf } from './selectors.js';
 
 const LINES = 40;
 const MAX_BYTES = 64 * 1024;
 
 /** The last lines of a container's stdout and stderr, in the order that the engine kept them. */
-export function tailOf(
-  engine: DockerEngine,
-  info: ContainerInspectInfo,
-  options: { timeoutMs: number; signal: AbortSignal },
-): Promise<string[]> {
+export function tailOf(engine: DockerEngine, info: ContainerInspectInfo, options: Limits): Promise<string[]> {
   return engine.call(
     `read the log of ${nameOf(info)}`,
     async (docker) => {

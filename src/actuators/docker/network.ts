@@ -16,13 +16,13 @@ export interface SharedNetwork {
   readonly detail?: string;
 }
 
-/** The id or name of the container whose network this one shares. */
-function ownerOf({ HostConfig }: Attached): string | null {
-  return /^container:\/?(.+)$/.exec(HostConfig.NetworkMode ?? '')?.[1] ?? null;
+/** The id or name of the container whose namespace is shared, in a mode such as `NetworkMode`. */
+export function ownerIn(mode: string | undefined): string | null {
+  return /^container:\/?(.+)$/.exec(mode ?? '')?.[1] ?? null;
 }
 
 export function follows(follower: Attached, id: string, name: string): boolean {
-  const owner = ownerOf(follower);
+  const owner = ownerIn(follower.HostConfig.NetworkMode);
   return owner !== null && (owner === name || (owner.length >= 12 && id.startsWith(owner)));
 }
 
@@ -37,7 +37,7 @@ export async function sharedNetwork(
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<SharedNetwork | null> {
-  const reference = ownerOf(info);
+  const reference = ownerIn(info.HostConfig.NetworkMode);
   if (reference === null) return null;
   const owner = await engine.inspect(reference, timeoutMs, signal);
   if (!owner || nameOf(owner).endsWith(KEPT_SUFFIX)) {

@@ -4,6 +4,7 @@ import type { Target } from '../../contracts/settings.js';
 import { messageOf } from '../../text/errors.js';
 import { ActuatorError, type Done } from '../port.js';
 import type { DockerEngine } from './engine.js';
+import { isKind } from './failures.js';
 import { closedGate, containerOf, passGate, refuseIntent, refuseOwn, refuseStranding } from './guards.js';
 import type { Inspector, Sighting } from './inspector.js';
 import type { Redeployer } from './redeploy/index.js';
@@ -105,10 +106,9 @@ export class Replacer {
       return await work();
     } catch (error) {
       this.#recovered.delete(target.name);
-      const kind = error instanceof ActuatorError ? error.kind : 'unknown';
       // The engine goes on with a call that nobody waits for.
-      if (kind === 'uncertain') lingersMs = (info ? stopSecondsOf(info) * 1000 : 0) + container.timeoutMs;
-      else if (kind !== 'transient') {
+      if (isKind(error, 'uncertain')) lingersMs = (info ? stopSecondsOf(info) * 1000 : 0) + container.timeoutMs;
+      else if (!isKind(error, 'transient')) {
         // If it was stopped and would not start, that has to be seen while the claim stands.
         await inspector.look(target.name, container, new AbortController().signal).catch(() => undefined);
       }
@@ -122,7 +122,7 @@ export class Replacer {
     try {
       await this.parts.redeployer.recover(target);
     } catch (error) {
-      if (error instanceof ActuatorError && ['transient', 'uncertain'].includes(error.kind)) throw error;
+      if (isKind(error, 'transient', 'uncertain')) throw error;
       this.parts.log.error({ target: target.name }, `an interrupted redeploy stays unfinished: ${messageOf(error)}`);
     }
     this.#recovered.add(target.name);

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import type { ContainerInspectInfo } from 'dockerode';
 import type { ContainerEvent } from './events.js';
 
-const DEFAULT_STOP_SECONDS = 10;
+export const DEFAULT_STOP_SECONDS = 10;
 /** Stands in for a negative stop time-out, which means for ever. */
 const ENDLESS_STOP_SECONDS = 60;
 /** `docker stop -t` may allow more time than the container asks for. */

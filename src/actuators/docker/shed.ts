@@ -6,6 +6,7 @@ import { messageOf } from '../../text/errors.js';
 import type { Keepers } from '../keeper.js';
 import { ActuatorError, type Done, type Member } from '../port.js';
 import { DockerEngine } from './engine.js';
+import { isKind } from './failures.js';
 import { containerOf, refuseOwn } from './guards.js';
 import { nameOf } from './selectors.js';
 import { apply, isPausedBy, limitFor, restore, type Yielding } from './yielding.js';
@@ -45,7 +46,7 @@ export class Shedder {
         notes.push(`${nameOf(info)} ${obstacle ?? did}`);
       } catch (error) {
         // One that will never yield is no reason to spare the others.
-        if (error instanceof ActuatorError && error.kind === 'permanent') notes.push(error.message);
+        if (isKind(error, 'permanent')) notes.push(messageOf(error));
         else throw taken.length > 0 ? partly(error, taken) : error;
       }
     }
@@ -97,7 +98,7 @@ export class Shedder {
     try {
       await apply(this.engine, info, yielding, { timeoutMs, signal });
     } catch (error) {
-      const untouched = !own && error instanceof ActuatorError && ['transient', 'permanent'].includes(error.kind);
+      const untouched = !own && isKind(error, 'transient', 'permanent');
       if (untouched) await this.keepers.disarm(keyOf(target.name));
       throw error;
     }

@@ -1,8 +1,8 @@
 import type { ContainerInspectInfo } from 'dockerode';
-import type { DockerEngine } from './engine.js';
+import type { DockerEngine, Limits } from './engine.js';
 import { nameOf } from './selectors.js';
 
-const DEFAULT_PERIOD_US = 100_000;
+export const DEFAULT_CPU_PERIOD_US = 100_000;
 const MIN_QUOTA_US = 1000;
 const MIN_NANO_CPUS = 1e7;
 /** To an update, zero means "as it is". Only a quota has a value that means "none". */
@@ -30,7 +30,7 @@ export function limitFor({ HostConfig }: ContainerInspectInfo, cpus: number, ear
   const present = HostConfig[field] ?? 0;
   const renewed = earlier?.field === field && earlier.held.includes(present);
   const original = renewed ? earlier.original : present > 0 ? present : NO_QUOTA;
-  const periodUs = (HostConfig.CpuPeriod ?? 0) || DEFAULT_PERIOD_US;
+  const periodUs = (HostConfig.CpuPeriod ?? 0) || DEFAULT_CPU_PERIOD_US;
   const [perCpu, least] = field === 'NanoCpus' ? [1e9, MIN_NANO_CPUS] : [periodUs, MIN_QUOTA_US];
   const wanted = Math.min(Math.max(Math.round(cpus * perCpu), least), original > 0 ? original : Infinity);
   return { field, original, held: renewed ? [present, wanted] : [wanted] };
@@ -44,7 +44,7 @@ export async function apply(
   engine: DockerEngine,
   info: ContainerInspectInfo,
   { id, paused, limit }: Yielding,
-  options: { timeoutMs: number; signal: AbortSignal },
+  options: Limits,
 ): Promise<void> {
   const call = { ...options, changes: true };
   if (limit) {
@@ -57,11 +57,7 @@ export async function apply(
 }
 
 /** Takes back only what is still ours: a later pause or limit is a person's. Safe to repeat. */
-export async function restore(
-  engine: DockerEngine,
-  yielding: Yielding,
-  options: { timeoutMs: number; signal: AbortSignal },
-): Promise<void> {
+export async function restore(engine: DockerEngine, yielding: Yielding, options: Limits): Promise<void> {
   const { id, limit } = yielding;
   const call = { ...options, changes: true };
   const info = await engine.inspect(id, options.timeoutMs, options.signal);

@@ -3,13 +3,13 @@ import type Dockerode from 'dockerode';
 import type { ContainerSettings } from '../../../contracts/rung-settings.js';
 import { type DockerEngine, NoContainerError } from '../engine.js';
 import { statusOf } from '../failures.js';
+import { DEFAULT_STOP_SECONDS } from '../runs.js';
 import { nameOf } from '../selectors.js';
 import { refusal } from './declaration.js';
 import type { Blueprint, Container, Image } from './inspected.js';
 
-const DEFAULT_STOP_S = 10;
 /** For a container that asks to be waited for without end. */
-const LONGEST_STOP_S = 3600;
+const LONGEST_STOP_SECONDS = 3600;
 const PULL_TIMEOUT_MS = 600_000;
 
 type Work<T> = (docker: Dockerode) => Promise<T>;
@@ -111,8 +111,8 @@ export class Calls {
 
   async stop(container: Container): Promise<void> {
     if (!container.State.Running) return;
-    const asked = container.Config.StopTimeout ?? DEFAULT_STOP_S;
-    const t = asked < 0 ? LONGEST_STOP_S : asked;
+    const asked = container.Config.StopTimeout ?? DEFAULT_STOP_SECONDS;
+    const t = asked < 0 ? LONGEST_STOP_SECONDS : asked;
     const work: Work<unknown> = (docker) => docker.getContainer(container.Id).stop({ t });
     await this.#call(`stop ${nameOf(container)}`, work, true, t * 1000).catch(unlessMissing);
   }

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { DEFAULT_CPU_PERIOD_US } from '../yielding.js';
 import type { Declaration } from './declaration.js';
 import { type Config, type Container, type HostConfig, NO_ENTRYPOINT, splitPair } from './inspected.js';
 import { privilegesDiffer } from './privileges.js';
 
-const DEFAULT_CPU_PERIOD_US = 100_000;
 const CPU_TOLERANCE = 0.001;
 
 /** `defaults` are those of the image that runs, and `imageId` is what the declared name stands for, if it is here. */

@@ -1,8 +1,10 @@
 import { Turns } from '../../../clock/turns.js';
 import type { Log } from '../../../contracts/log.js';
-import type { ContainerSettings } from '../../../contracts/rung-settings.js';
+import type { Target } from '../../../contracts/settings.js';
 import type { Done, Drift } from '../../port.js';
 import type { DockerEngine } from '../engine.js';
+import { containerOf } from '../guards.js';
+import { ownerIn } from '../network.js';
 import { nameOf } from '../selectors.js';
 import { blueprintOf, copyOf } from './blueprint.js';
 import { Calls } from './calls.js';
@@ -14,10 +16,7 @@ import { properName, Swapper } from './swapper.js';
 
 const SHARED_NAMESPACES = ['NetworkMode', 'PidMode', 'IpcMode'] as const;
 
-export interface ContainerTarget {
-  readonly name: string;
-  readonly docker: ContainerSettings | null;
-}
+type ContainerTarget = Pick<Target, 'name' | 'docker'>;
 
 export interface RedeployerOptions {
   readonly engine: DockerEngine;
@@ -47,7 +46,7 @@ export class Redeployer {
       if (generation === rejected) {
         throw refusal(`the declaration of ${target.name} is still the one that was rolled back (${generation})`);
       }
-      const blueprint = blueprintOf(live, await defaultsOf(live, calls), declaration, settingsOf(target).selector);
+      const blueprint = blueprintOf(live, await defaultsOf(live, calls), declaration, containerOf(target).selector);
       if (!(await calls.image(declaration.image))) {
         if (!declaration.pull) throw refusal(`the image ${declaration.image} is not here, and is not one to pull`);
         await calls.pull(declaration.image);
@@ -63,7 +62,7 @@ export class Redeployer {
     return this.#turns.take(target.name, async () => {
       const calls = this.#calls(target, signal);
       const { live, earlier } = await this.#settled(target, calls);
-      if (!ownerOf(live.HostConfig.NetworkMode)) throw refusal(`${nameOf(live)} shares no other container's network`);
+      if (!ownerIn(live.HostConfig.NetworkMode)) throw refusal(`${nameOf(live)} shares no other container's network`);
       const copy = await this.#withOwners(copyOf(live), calls);
       // The tag may have moved on since, and a rejoin is no upgrade.
       const tagged = await calls.image(copy.config.Image ?? live.Image);
@@ -113,7 +112,7 @@ export class Redeployer {
   }
 
   async #declaration(target: ContainerTarget, live: Container): Promise<Declaration | null> {
-    const source = settingsOf(target).declaration;
+    const source = containerOf(target).declaration;
     if (!source) return null;
     const declaration =
       source.kind === 'inline'
@@ -146,8 +145,8 @@ export class Redeployer {
   async #withOwners(blueprint: Blueprint, calls: Calls): Promise<Blueprint> {
     const host = { ...blueprint.host };
     for (const namespace of SHARED_NAMESPACES) {
-      const former = ownerOf(host[namespace]);
-      if (former === undefined) continue;
+      const former = ownerIn(host[namespace]);
+      if (former === null) continue;
       const known = await calls.inspect(former);
       const name = known ? properName(known) : await this.#records.formerName(former);
       if (name === undefined) {
@@ -162,21 +161,12 @@ export class Redeployer {
   }
 
   #calls(target: ContainerTarget, signal?: AbortSignal): Calls {
-    return new Calls(this.options.engine, settingsOf(target), signal);
+    return new Calls(this.options.engine, containerOf(target), signal);
   }
 
   #swapper(target: ContainerTarget, signal?: AbortSignal): Swapper {
     return new Swapper(this.#calls(target, signal), this.#records, this.options.log);
   }
-}
-
-function settingsOf({ name, docker }: ContainerTarget): ContainerSettings {
-  if (!docker) throw refusal(`${name} declares no container`);
-  return docker;
-}
-
-function ownerOf(mode: string | undefined): string | undefined {
-  return /^container:(.+)/.exec(mode ?? '')?.[1];
 }
 
 async function defaultsOf(live: Container, calls: Calls): Promise<Config> {

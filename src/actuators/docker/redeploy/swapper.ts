@@ -1,6 +1,7 @@
 import type { Log } from '../../../contracts/log.js';
 import { messageOf } from '../../../text/errors.js';
 import { ActuatorError } from '../../port.js';
+import { isKind } from '../failures.js';
 import { KEPT_SUFFIX, nameOf } from '../selectors.js';
 import { type Calls, restartPolicyOf } from './calls.js';
 import { refusal } from './declaration.js';
@@ -228,8 +229,4 @@ function isOurs({ Id }: Container, swap: Swap): boolean {
 
 function wasHalted({ State: { Status } }: Container, swap: Swap): boolean {
   return Status !== swap.status && (Status === 'exited' || Status === 'paused');
-}
-
-function isKind(error: unknown, kind: ActuatorError['kind']): boolean {
-  return error instanceof ActuatorError && error.kind === kind;
 }

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { HealthConfig } from 'dockerode';
+import { DEFAULT_CPU_PERIOD_US } from '../../yielding.js';
 import type { Declaration } from '../declaration.js';
 import { deviceOf, optionName } from '../privileges.js';
 import { parseEnvFile, parseRawEnvFile, type Variables } from './env-file.js';
@@ -8,7 +9,6 @@ import { readRequired, readText } from './files.js';
 import { type Lookup, required, Unreadable } from './interpolate.js';
 
 const HOST_NAMESPACES = ['network_mode', 'pid', 'ipc', 'uts', 'userns_mode', 'cgroup'];
-const DEFAULT_CPU_PERIOD_US = 100_000;
 
 /** One service, as the files that speak of it add up: the last single value counts, and lists and mappings merge. */
 export class Service {
