@@ -1,5 +1,4 @@
 import { ConfigError, loadSettings } from '../config/load.js';
-import { printable } from '../text/printable.js';
 import { configFile } from './find.js';
 import { print } from './output.js';
 import type { CommonOptions } from './program.js';
@@ -10,7 +9,7 @@ export function check(options: CommonOptions): void {
     const { settings, warnings } = loadSettings(file);
     const targets = [...settings.targets.keys()];
     print(options, { valid: true, file, targets, errors: [], warnings }, () => [
-      ...warnings.map((warning) => `warning: ${printable(warning)}`),
+      ...warnings.map((warning) => `warning: ${warning}`),
       `${file} is valid, with ${targets.length} ${targets.length === 1 ? 'target' : 'targets'}`,
     ]);
   } catch (error) {

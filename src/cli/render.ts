@@ -20,15 +20,14 @@ export function describeHold({ actor, why, until }: HoldView): string {
   return withDetail(`by ${actor}${until === null ? '' : ` until ${until}`}`, why);
 }
 
-function describeStep({
-  action,
-  actuator,
-  skill,
-}: {
-  action: string;
-  actuator: string | null;
-  skill?: string;
-}): string {
+interface Step {
+  readonly action: string;
+  readonly actuator: string | null;
+  readonly skill?: string;
+}
+
+/** A step in a few words, for a cell of a table. */
+function stepLabel({ action, actuator, skill }: Step): string {
   const means = actuator === null || actuator === SKILL_RUNNER ? '' : ` through ${actuator}`;
   return `${skill === undefined || skill === action ? '' : `${skill}: `}${action}${means}`;
 }
@@ -115,16 +114,14 @@ export function renderIncident(incident: IncidentDetail): string[] {
     ['Class', `${incident.class}, seen by ${incident.source}`],
     ['Opened', `${incident.openedAt}, ${ago(incident.openedAt)} ago`],
     ...(reopenings > 0 ? [['Reopened', `${reopenings} x${incident.flapping ? ', flapping' : ''}`]] : []),
-    ...(plan
-      ? [['Plan', withDetail(describeStep(plan), plan.id ? `${plan.id}, expires ${plan.expiresAt}` : null)]]
-      : []),
+    ...(plan ? [['Plan', withDetail(stepLabel(plan), plan.id ? `${plan.id}, expires ${plan.expiresAt}` : null)]] : []),
     ...(acknowledged ? [['Seen', `by ${acknowledged.actor} at ${acknowledged.at}`]] : []),
   ];
   const attempts = incident.attempts.flatMap((attempt) => {
     const { at, actor, approvedBy, outcome, detail, resumed, steps = [] } = attempt;
     const who = `by ${actor}${approvedBy ? `, approved by ${approvedBy}` : ''}`;
     return [
-      [clock(at), describeStep(attempt), who, withDetail(resumed ? `${outcome}, resumed` : outcome, detail)],
+      [clock(at), stepLabel(attempt), who, withDetail(resumed ? `${outcome}, resumed` : outcome, detail)],
       ...steps.map((step) => [clock(step.at), `  ${step.name}`, '', withDetail(step.outcome, step.detail)]),
     ];
   });
@@ -153,7 +150,7 @@ export function renderIncident(incident: IncidentDetail): string[] {
 export function renderExplanation({ decision, ...rest }: Explanation): string[] {
   const ladder = rest.ladder.map(({ action, actuator, left, passed, gate, unavailable }) => {
     const obstacle = gate === null ? unavailable && `unavailable: ${unavailable}` : `closed: ${gate}`;
-    return `${describeStep({ action, actuator })} (${passed ? 'failed' : (obstacle ?? `${left} left`)})`;
+    return `${stepLabel({ action, actuator })} (${passed ? 'failed' : (obstacle ?? `${left} left`)})`;
   });
   const routed = rest.route.length > 0;
   return [

@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 
+/** Linux gives a process's times in hundredths of a second, whatever the kernel's own tick. */
+export const TICK_MS = 10;
 const LINUX_BOOT_ID = '/proc/sys/kernel/random/boot_id';
 
 let known: string | undefined;

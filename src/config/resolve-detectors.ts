@@ -3,10 +3,10 @@ import type { PolicyConfig } from '../contracts/config-policy.js';
 import type { TargetConfig } from '../contracts/config-target.js';
 import { PROXY_PROBE_PATH, type ProxySettings } from '../contracts/detector-settings.js';
 import type { Target } from '../contracts/settings.js';
+import { authorityOf } from '../net/address.js';
+import { MINUTE_MS, SECOND_MS } from '../text/duration.js';
 import type { Absolute } from './variables.js';
 
-const SECOND_MS = 1000;
-const MINUTE_MS = 60 * SECOND_MS;
 const PROXY_MAIN = fileURLToPath(new URL('../proxy/main.js', import.meta.url));
 
 type Detectors = Pick<Target, 'accessLogs' | 'errors' | 'proxy' | 'job' | 'driftEveryMs'>;
@@ -55,6 +55,6 @@ export function proxyTargetConfig(name: string, proxy: ProxySettings, stateDir: 
     mode: 'act',
     routes: { crash: ['restart'] },
     process: { command: [process.execPath, PROXY_MAIN, JSON.stringify({ target: name, stateDir, ...proxy })] },
-    probe: { http: `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}${PROXY_PROBE_PATH}` },
+    probe: { http: `http://${authorityOf({ host: reachable, port })}${PROXY_PROBE_PATH}` },
   };
 }

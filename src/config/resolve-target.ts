@@ -3,12 +3,10 @@ import type { ProbeConfig, ProcessConfig, TargetConfig } from '../contracts/conf
 import { isPattern } from '../contracts/patterns.js';
 import type { PatternSettings, Probe, ProbeCheck, ProcessSettings, Target } from '../contracts/settings.js';
 import { CLASSES, DEFAULT_ROUTES } from '../contracts/words.js';
+import { MINUTE_MS, SECOND_MS } from '../text/duration.js';
 import { resolveDetectors } from './resolve-detectors.js';
 import { resolveOuterRungs } from './resolve-rungs.js';
 import type { Absolute } from './variables.js';
-
-const SECOND_MS = 1000;
-const MINUTE_MS = 60 * SECOND_MS;
 
 /** Its rungs are left empty, because they depend on the other targets. */
 export function resolveTarget(name: string, own: TargetConfig, defaults: PolicyConfig, absolute: Absolute): Target {

@@ -1,11 +1,10 @@
 import { BlockList, isIPv6 } from 'node:net';
-import { EXEC_COMMANDS } from '../contracts/rung-settings.js';
 import type { Target } from '../contracts/settings.js';
 import { CLASSES, isAction, type Action, type RouteStep } from '../contracts/words.js';
 import type { Loaded } from './loaded.js';
-import { faultOfExecutable, faultOfPath } from './on-disk.js';
-import type { Problem, Quote } from './problems.js';
+import type { Problem } from './problems.js';
 import { SECTIONS } from './sections/index.js';
+import { checkOnDisk } from './target-paths.js';
 import type { Env } from './variables.js';
 
 /** What is probably a mistake, yet must not keep the other targets down. */
@@ -32,7 +31,7 @@ export function findWarnings(loaded: Loaded, env: Env): Problem[] {
       const message = 'there is no nats section, so only an orchestrator that embeds remedyd can answer';
       warnings.push({ path: ['targets', target.name, 'controller'], message });
     }
-    warnings.push(...checkDisk(target, quote, env), ...checkExec(target, quote, env), ...checkCompose(target, quote));
+    warnings.push(...checkOnDisk(target, quote, env));
     for (const cause of CLASSES) {
       const message = firstUnreachable(target, target.routes[cause]);
       if (message) warnings.push({ path: ['targets', target.name, 'routes', cause], message });
@@ -46,67 +45,6 @@ function isLoopback(host: string): boolean {
   loopback.addSubnet('127.0.0.0', 8);
   loopback.addAddress('::1', 'ipv6');
   return host.toLowerCase() === 'localhost' || loopback.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
-}
-
-function* checkDisk(
-  { name, process, probe, files, job, accessLogs }: Target,
-  quote: Quote,
-  env: Env,
-): Generator<Problem> {
-  if (job?.argv) {
-    const message = faultOfExecutable(job.argv[0] ?? '', job.cwd, job.env.PATH ?? env.PATH);
-    if (message) yield { path: ['targets', name, 'job', 'command'], message };
-  }
-  for (const file of accessLogs) {
-    const path = ['targets', name, 'accessLog'];
-    const fault = faultOfPath(file, 'file');
-    if (fault) yield { path, message: `${quote(path, file)} ${fault}` };
-  }
-  if (process) {
-    const path = ['targets', name, 'process', 'cwd'];
-    const fault = faultOfPath(process.cwd, 'folder');
-    if (fault) yield { path, message: `${quote(path, process.cwd)} ${fault}` };
-    const searchPath = process.env.PATH ?? (process.inheritEnv ? env.PATH : undefined);
-    const message = fault ? undefined : faultOfExecutable(process.argv[0] ?? '', process.cwd, searchPath);
-    if (message) yield { path: ['targets', name, 'process', 'command'], message };
-  }
-  if (probe?.check.kind === 'exec') {
-    const { argv, cwd, env: declared } = probe.check;
-    const message = faultOfExecutable(argv[0] ?? '', cwd, declared.PATH ?? env.PATH);
-    if (message) yield { path: ['targets', name, 'probe', 'exec'], message };
-  }
-  for (const [at, { from }] of files.entries()) {
-    const path = ['targets', name, 'files', at, 'from'];
-    const fault = faultOfPath(from, 'file');
-    if (fault) yield { path, message: `${quote(path, from)} ${fault}` };
-  }
-}
-
-function* checkExec({ name, exec }: Target, quote: Quote, env: Env): Generator<Problem> {
-  if (!exec) return;
-  const path = ['targets', name, 'exec', 'cwd'];
-  const fault = faultOfPath(exec.cwd, 'folder');
-  if (fault) {
-    yield { path, message: `${quote(path, exec.cwd)} ${fault}` };
-    return;
-  }
-  const seen = new Set<string>();
-  for (const command of EXEC_COMMANDS) {
-    const executable = exec.commands[command]?.[0];
-    if (executable === undefined || seen.has(executable)) continue;
-    seen.add(executable);
-    const message = faultOfExecutable(executable, exec.cwd, exec.env.PATH ?? env.PATH);
-    if (message) yield { path: ['targets', name, 'exec', command], message };
-  }
-}
-
-function* checkCompose({ name, docker }: Target, quote: Quote): Generator<Problem> {
-  if (docker?.declaration?.kind !== 'compose') return;
-  for (const [at, file] of docker.declaration.files.entries()) {
-    const path = ['targets', name, 'docker', 'compose', 'file', at];
-    const fault = faultOfPath(file, 'file');
-    if (fault) yield { path, message: `${quote(path, file)} ${fault}` };
-  }
 }
 
 /**

@@ -6,11 +6,11 @@ import type { Target } from '../contracts/settings.js';
 import type { AlertReceipt } from '../contracts/views.js';
 import { readAlert, type AlertReading } from '../detect/alerts.js';
 import type { Report } from '../engine/events.js';
+import { MINUTE_MS } from '../text/duration.js';
 import type { DiagnosisIntake, IntakeParts } from './intake.js';
 
 /** The longest that a big group keeps anything else waiting, such as a child's exit. */
 const SLICE_MS = 20;
-const MINUTE_MS = 60_000;
 
 /**
  * What follows its own resolution within a minute or two is a delivery that was overtaken or doubled. Later it is news:

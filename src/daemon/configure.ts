@@ -10,7 +10,7 @@ export function featuresOf({ features }: Parts): Feature[] {
   return Object.values<Feature>({ ...features });
 }
 
-/** Loads all that the settings call for. It may refuse them, so it changes nothing that is in force. */
+/** Loads all that the settings call for. It rejects if some part refuses them. */
 export async function prepareSettings(parts: Parts, written: Settings): Promise<PreparedRungs> {
   let settings = written;
   for (const feature of featuresOf(parts)) settings = (await feature.amend?.(settings)) ?? settings;

@@ -5,6 +5,7 @@ import { OWN_SOURCES, type Verdict } from '../contracts/words.js';
 import { DriftDetector, watchesDrift } from '../detect/drift.js';
 import type { JobDetector } from '../detect/jobs/detector.js';
 import type { Assessment, Detector, DetectorContext, Finding, RequestRate } from '../detect/port.js';
+import type { RouteDetector } from '../detect/routes/detector.js';
 import { isObservable, isStarting } from '../engine/condition.js';
 import type { Incident } from '../engine/state.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
@@ -28,7 +29,7 @@ export interface DetectorsParts {
 /** The built-in sources of diagnoses. Each is loaded when a target first calls for it. */
 export class Detectors {
   jobs: JobDetector | undefined;
-  private routes: (Detector & { requestRate(target: string): RequestRate | null }) | undefined;
+  private routes: RouteDetector | undefined;
   private drift: Detector | undefined;
   private readonly added = new Map<string, Detector>();
 

@@ -1,11 +1,10 @@
 import type { Supervisor } from '../actuators/process/port.js';
 import type { Target } from '../contracts/settings.js';
 import type { Assessor } from '../detect/classifier/assessor.js';
+import type { Symptom } from '../detect/classifier/signals.js';
 import type { Assessment, RequestRate } from '../detect/port.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Loop } from './loop.js';
-
-export type Symptom = Parameters<Assessor['assess']>[1];
 
 export interface DiagnosticianParts {
   readonly loop: Loop;

@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { uptimeMs } from '../clock/boot.js';
+import { TICK_MS } from '../clock/boot.js';
 import type { Observation } from '../contracts/observation.js';
 import { pidExists } from '../os/signals.js';
 import { codeOf, messageOf } from '../text/errors.js';
@@ -8,8 +9,6 @@ import { codeOf, messageOf } from '../text/errors.js';
 const WRITING_MS = 1000;
 /** The boot time comes in whole seconds, and some file systems round their times down. */
 const CLOCK_SLACK_MS = 3000;
-/** Linux gives start times in hundredths of a second, whatever the kernel's own tick. */
-const TICK_MS = 10;
 const KERNEL_THREAD_FLAG = 0x200000;
 const READ_MAX_BYTES = 1024;
 const PID_MAX = 2 ** 31 - 1;

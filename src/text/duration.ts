@@ -1,8 +1,11 @@
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+
 const UNITS = [
   ['d', 86_400_000],
   ['h', 3_600_000],
-  ['m', 60_000],
-  ['s', 1000],
+  ['m', MINUTE_MS],
+  ['s', SECOND_MS],
 ] as const;
 
 /** A duration as the configuration spells it, to its two largest units: 250ms, 1.5s, 10m, 1h30m. */

@@ -13,8 +13,6 @@ import { clientsOf, probedPort, Sockets, type Connections } from './sockets.js';
 import { classify, failsAtOnce } from './table.js';
 import { activityBetween, readTree, type TreeSample } from './tree.js';
 
-export type { Symptom } from './signals.js';
-
 const WINDOW_MS = 400;
 /** Allows for a daemon that is itself short of CPU, and so late with the next probe. */
 const SERIES_SLACK_MS = 2000;

@@ -1,5 +1,6 @@
+import { TICK_MS } from '../../clock/boot.js';
 import type { ResourceName } from './thresholds.js';
-import { eachInTurns, idsIn, numberAfter, readText, TICK_MS } from './proc.js';
+import { eachInTurns, idsIn, numberAfter, readText } from './proc.js';
 
 const PROCESSES_MAX = 32_768;
 /** Targets that fail within this of each other share a sample. It must be shorter than their window. */

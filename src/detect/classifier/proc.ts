@@ -2,8 +2,6 @@ import { closeSync, openSync, readdirSync, readSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf } from '../../text/errors.js';
 
-/** Linux gives times in hundredths of a second, whatever the kernel's own tick. */
-export const TICK_MS = 10;
 const TURN_MS = 4;
 const ABSENT = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM', 'EOPNOTSUPP', 'ENOTSUP', 'ENODEV'];
 

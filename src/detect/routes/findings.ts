@@ -8,7 +8,7 @@ import { RouteTable } from './table.js';
 
 /** Routes with an incident of their own, open or still watched. All others share one. */
 const REPORTED_MAX = 20;
-const OTHER_ROUTES = 'other routes';
+export const OTHER_ROUTES = 'other routes';
 const OTHERS_SHOWN = 10;
 /** An open route that nobody asks for gives up its place after this long. */
 const ABANDONED_MS = 24 * 3_600_000;

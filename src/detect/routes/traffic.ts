@@ -1,7 +1,7 @@
 import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
 import type { Assessment, DetectorContext, Question } from '../port.js';
-import { RouteFindings } from './findings.js';
+import { OTHER_ROUTES, RouteFindings } from './findings.js';
 import { NO_ANSWER, NO_OUTCOME, type LoggedRequest } from './formats.js';
 import { Outage, type OutageRecord } from './outage.js';
 import { RateMeter } from './rate.js';
@@ -74,7 +74,7 @@ export class Traffic {
     if (at <= this.oldestAt) return;
     if (status === NO_OUTCOME || status === UNANSWERED.timedOut || status === UNANSWERED.dropped) return;
     const route = this.routes.table.routeOf(method, path);
-    const key = route ? route.key : 'other routes';
+    const key = route ? route.key : OTHER_ROUTES;
     this.isBlank = false;
     if (status === NO_ANSWER || (status >= 500 && status < 600)) {
       if (route) this.routes.failed(route, at, count, status);
