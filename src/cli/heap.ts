@@ -1,11 +1,13 @@
 import { setFlagsFromString } from 'node:v8';
 
-const LOOK_MS = 200;
+const LOOK_MS = 150;
 /** The share of its time for which the event loop works: above the first it turns busy, and below the second calm. */
 const BUSY_SHARE = 0.8;
 const CALM_SHARE = 0.2;
-/** Starting every target is busy work too, but it is soon over and not worth the memory. */
-const START_UP_MAX_LOOKS = 15;
+/** Counted in CPU time, because on a starved machine a little work looks busy for long. */
+const WORTH_THE_MEMORY_CPU_MS = 250;
+/** Starting every target is busy work too, but it is soon over. */
+const START_UP_CPU_MS = 2000;
 
 /**
  * V8 reads each of these whenever it decides, so they are safe to set in a running process. Flags that it reads once
@@ -36,6 +38,11 @@ function apply(flags: readonly string[]): void {
   for (const flag of flags) setFlagsFromString(flag);
 }
 
+function cpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 /** Trades throughput for a small process, which also forks faster. Children inherit none of it. */
 export function favourMemory(): void {
   apply(FLAGS.idle);
@@ -44,15 +51,16 @@ export function favourMemory(): void {
 /** From now on V8 has its compilers and a roomy heap whenever the process is busy, as in a flood of diagnoses. */
 export function favourSpeedWhenBusy(): void {
   let last = performance.eventLoopUtilization();
-  let startUpLooks = START_UP_MAX_LOOKS;
+  let fastFromCpuMs = cpuMs() + START_UP_CPU_MS;
   let fast = false;
   setInterval(() => {
     const now = performance.eventLoopUtilization();
     const busy = performance.eventLoopUtilization(now, last).utilization > (fast ? CALM_SHARE : BUSY_SHARE);
     last = now;
-    startUpLooks = busy ? Math.max(0, startUpLooks - 1) : 0;
-    if (startUpLooks > 0 || busy === fast) return;
-    fast = busy;
+    if (!busy) fastFromCpuMs = cpuMs() + WORTH_THE_MEMORY_CPU_MS;
+    const worthIt = busy && cpuMs() >= fastFromCpuMs;
+    if (worthIt === fast) return;
+    fast = worthIt;
     apply(fast ? FLAGS.busy : FLAGS.idle);
   }, LOOK_MS).unref();
 }

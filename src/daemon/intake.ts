@@ -48,7 +48,10 @@ export class DiagnosisIntake implements Intake {
       const { loop, redactor } = this.parts;
       const { body } = delivery;
       // What is not acknowledged is left for the next daemon.
-      if (loop.life !== 'running') return answer(false);
+      if (loop.life !== 'running') {
+        answer(false);
+        return;
+      }
       const read = readDiagnosis(delivery, Date.now(), redactor);
       const refusal = read.ok ? this.refusalOf(read.message.report) : read;
       if (refusal) {
@@ -139,7 +142,10 @@ export class DiagnosisIntake implements Intake {
     const answerAll = (taken: boolean): void => {
       for (const { answer } of slice) answer(taken);
     };
-    if (loop.life !== 'running') return answerAll(false);
+    if (loop.life !== 'running') {
+      answerAll(false);
+      return;
+    }
     try {
       const now = loop.now();
       const reports: Report[] = [];

@@ -6,7 +6,7 @@ import { isAlive, type Entry, type Identity, type ProcessTable, type Watch } fro
 const FORKED_ONLY_FLAG = 0x40;
 const KERNEL_THREAD_FLAG = 0x200000;
 const MAX_LISTINGS = 3;
-/** Up to this many new pids are cheaper to try one by one than to find in a listing. */
+/** Up to this many unknown pids are cheaper to try one by one than to find in a listing. */
 const MAX_TRIED_PIDS = 64;
 /** The kernel's own counter. A container's /proc/loadavg may be an imitation that lags. */
 const EXACT_LAST_PID = '/proc/sys/kernel/ns_last_pid';
@@ -113,9 +113,10 @@ export class ProcTable implements ProcessTable {
   #tryNewPids(fresh: Set<number>): boolean {
     const [from] = this.#warmedAt;
     const to = this.#lastPid;
-    if (!this.#exact || from === 0 || to - from > MAX_TRIED_PIDS) return false;
+    if (!this.#exact || from === 0 || to - from > this.#index.size + MAX_TRIED_PIDS) return false;
     const due = [...this.#unsettled];
     for (let pid = from + 1; pid <= to; pid++) if (!this.#index.has(pid)) due.push(pid);
+    if (due.length > MAX_TRIED_PIDS) return false;
     for (const pid of due) if (this.read(pid)) fresh.add(pid);
     // One that ended before we could read it may have left a child with a later pid.
     return this.#readLastPid() === to;
