@@ -9,7 +9,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import t from 'tap';
-import { alive, go, plain, read, rig, until } from './rig.js';
+import { until } from '../rigs/until.js';
+import { alive, go, plain, read, rig } from './rig.js';
 
 const skip = !(existsSync('/proc/self/stat') && realpathSync('/bin/sh').endsWith('/dash')) && 'it needs /proc and dash';
 
