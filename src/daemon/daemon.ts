@@ -43,8 +43,9 @@ export class Daemon {
     const host = await assemble(settings, log, redactor, {
       settings: () => current(),
       reload: (actor) => daemon.reload(actor),
-      redeclare: async (actor) =>
-        void (await daemon.reload(actor, () => Promise.resolve({ settings: daemon.written, warnings: [] }))),
+      redeclare: async (actor) => {
+        await daemon.reload(actor, () => Promise.resolve({ settings: daemon.written, warnings: [] }));
+      },
       shutdown: (keep) => daemon.shutdown(keep),
     });
     const daemon: Daemon = new Daemon(host, load, settings);
