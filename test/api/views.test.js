@@ -61,13 +61,16 @@ t.test('issues come most urgent first, each with its next command', async (t) =>
   t.match(await site.get('/issues'), {
     total: 3,
     issues: [
-      { kind: 'incident', urgency: 'high', incident: second, next: `remedyd show ${second}` },
-      { kind: 'approval', urgency: 'high', target: 'api', next: `remedyd approve ${approval}` },
+      { kind: 'incident', urgency: 'high', incident: second, next: `remedyd ack ${second}` },
+      { kind: 'approval', urgency: 'high', target: 'api', next: `remedyd approve ${approval} --plan p1` },
       { urgency: 'low', incident: first.id, acknowledgedBy: 'admin' },
     ],
   });
   const [issues, health] = await Promise.all([site.cli('issues', '--limit', '2'), site.cli('health')]);
-  t.match(issues, { code: 0, stdout: /^high +#\d+ shop is under load[^]*Next: remedyd approve \d+\nAnd 1 more/ });
+  t.match(issues, {
+    code: 0,
+    stdout: /^high +#\d+ shop is under load[^]*Next: remedyd approve \d+ --plan p1\nAnd 1 more/,
+  });
   t.match(health, {
     code: 1,
     stdout: /^Health: failing[^]*targets +failing +1 of 4 well[^]*shop: watched, #\d+ escalated/,

@@ -181,6 +181,14 @@ t.test('a stopgap goes on and off, and ends with the daemon dead', async (t) => 
   await site.start();
 });
 
+t.test('no stopgap goes on under rules that it was not checked against', async (t) => {
+  configure({ transforms: { protectedFields: ['amount'] } });
+  await site.api('POST', '/reload');
+  t.match(await act('t2', 'stopgap-on'), { status: 409, body: { reason: 'rules-changed' } });
+  configure();
+  await site.api('POST', '/reload');
+});
+
 t.test('with repair switched off, the stopgap ends and every request says why', async (t) => {
   await act('t2', 'stopgap-on');
   t.equal((await order(DRIFTED)).status, 200);

@@ -3,6 +3,7 @@ import type { IncidentSummary } from '../../../contracts/messages.js';
 import type { StatusView, TargetView } from '../../../contracts/views.js';
 import { OWN_SOURCES } from '../../../contracts/words.js';
 import { summarise } from '../../../engine/incident-view.js';
+import { nextVerb } from '../../../notify/next.js';
 import type { Host } from '../feature.js';
 import { failingChannels, unavailableRungs } from './health.js';
 
@@ -21,12 +22,6 @@ function issue(
   return { kind, urgency, title, detail, ...none, next: `remedyd ${next}`, ...more };
 }
 
-function nextFor({ id, target, class: cause, state, reason }: IncidentSummary): string {
-  if (state === 'awaiting-approval') return `approve ${id}`;
-  if (reason === 'state-damaged') return `reset ${target}`;
-  return ['nothing-to-shed', 'gate-closed', 'no-rung'].includes(reason) ? `explain ${target} ${cause}` : `show ${id}`;
-}
-
 function urgencyOf(
   { acknowledged, drill, state, target }: IncidentSummary,
   view: TargetView | undefined,
@@ -37,15 +32,15 @@ function urgencyOf(
 
 function incidentIssues({ loop }: Host, { targets }: StatusView): Issue[] {
   const views = new Map(targets.map((target) => [target.name, target]));
-  return [...loop.state.incidents.values()]
-    .map(summarise)
-    .filter(({ needsPerson, state }) => needsPerson && state !== 'ignored')
-    .map((incident) => {
-      const { id, title, why, target, state, openedAt, acknowledged } = incident;
-      const kind = state === 'awaiting-approval' ? 'approval' : 'incident';
-      const more = { target, incident: id, since: openedAt, acknowledgedBy: acknowledged?.actor ?? null };
-      return issue(kind, urgencyOf(incident, views.get(target)), title, why, nextFor(incident), more);
-    });
+  return [...loop.state.incidents.values()].flatMap((live) => {
+    const incident = summarise(live);
+    if (!incident.needsPerson || incident.state === 'ignored') return [];
+    const next = nextVerb(incident, live.paged.at(-1) ?? live.reason, live.exitAt !== null);
+    const { id, title, why, target, state, openedAt, acknowledged } = incident;
+    const kind = state === 'awaiting-approval' ? 'approval' : 'incident';
+    const more = { target, incident: id, since: openedAt, acknowledgedBy: acknowledged?.actor ?? null };
+    return issue(kind, urgencyOf(incident, views.get(target)), title, why, next, more);
+  });
 }
 
 /** State that cannot be written, and a storm, are incidents of the daemon's own, and are listed as those. */

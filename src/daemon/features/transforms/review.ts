@@ -18,6 +18,14 @@ export function proposalNamed({ proposals }: Context, id: string): Proposal {
   throw new HttpError(404, 'unknown-proposal', `no transform proposal has the id ${quoted(id)}`);
 }
 
+export function requireSameRules(context: Context, { id, basis, target, dataset }: Proposal): void {
+  if (basis === basisOf(context, target, dataset)) return;
+  throw new Refused(
+    'rules-changed',
+    `the schema, policy or repository has changed since transform ${id} was checked; reject it and ask again`,
+  );
+}
+
 export function wrongState({ id, state, refusal }: Proposal, reason: string): Refused {
   return new Refused(
     reason,
@@ -51,12 +59,7 @@ export class Review {
         );
       }
       if (state !== 'ready') return proposal;
-      if (proposal.basis !== basisOf(this.context, proposal.target, proposal.dataset)) {
-        throw new Refused(
-          'rules-changed',
-          `the schema, policy or repository has changed since transform ${id} was checked; reject it and ask again`,
-        );
-      }
+      requireSameRules(this.context, proposal);
       const approval = { actor, at: isoTime(Date.now()), candidate: fingerprint, patch: patch?.fingerprint ?? null };
       const delivery = patch && { tries: 0, branch: null, commit: null, pullRequest: null, refusal: null };
       const approved = await this.context.proposals.put({

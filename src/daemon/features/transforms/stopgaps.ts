@@ -17,7 +17,7 @@ import { messageOf } from '../../../text/errors.js';
 import { isoTime } from '../../../text/time.js';
 import { hasProxy, type Context } from './context.js';
 import { pathsIn } from './evidence.js';
-import { proposalNamed, wrongState } from './review.js';
+import { proposalNamed, requireSameRules, wrongState } from './review.js';
 
 /** Long enough for a proxy that is being restarted. */
 const RECEIPT_WAIT_MS = 10_000;
@@ -44,6 +44,8 @@ export class Stopgaps {
       if (proposal.state === 'rejected' || !isAsApproved(proposal)) throw wrongState(proposal, 'not-approved');
       if (!hasProxy(this.context, proposal))
         throw new Refused('no-proxy', `${target} has no proxy that knows the schema of ${proposal.route}`);
+
+      requireSameRules(this.context, proposal);
 
       const stopgap = {
         actor,
