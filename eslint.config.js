@@ -47,6 +47,7 @@ export default tseslint.config(
     },
   },
   layer('contracts', ['engine', ...ADAPTERS, ...OUTER]),
+  ...['payload', 'text', 'clock', 'net', 'os'].map((library) => layer(library, ['engine', ...ADAPTERS, ...OUTER])),
   layer('engine', ['clock', ...ADAPTERS, ...OUTER], [noModules]),
   ...ADAPTERS.map((adapter) => layer(adapter, [...ADAPTERS.filter((other) => other !== adapter), ...OUTER])),
   layer('web', ['engine', 'clock', 'net', ...ADAPTERS, 'daemon', 'cli']),

@@ -111,7 +111,7 @@ export function commandTarget(verb: string): (name: string, options: CommonOptio
     const notes = [
       ...(target.request ? [`its ${target.request} is waiting its turn`] : []),
       ...(refused ? [`the restart failed: ${target.lastAttempt.detail}`] : []),
-      ...(failed ? [`see: remedyd show ${target.incidents?.at(-1)?.id}`] : []),
+      ...(failed ? (target.incidents ?? []).slice(-1).map(({ id }) => `see: remedyd show ${id}`) : []),
     ];
     print(options, target, () => [
       verb === 'reset' ? `${name} was reset` : [`${name} is ${target.state}${pid}`, ...notes].join('; '),

@@ -1,4 +1,4 @@
-import { succeedsWithin } from '../../../bus/pause.js';
+import { succeedsWithin } from '../../../clock/pause.js';
 import type { Bucket, BucketPlan } from '../../../bus/port.js';
 import type { FleetView } from '../../../contracts/fleet-views.js';
 import type { Settings } from '../../../contracts/settings.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { succeedsWithin } from '../../../bus/pause.js';
+import { succeedsWithin } from '../../../clock/pause.js';
 import type { Bucket } from '../../../bus/port.js';
 import { GROUP_LIMIT_MAX, type GroupSettings } from '../../../contracts/fleet-settings.js';
 import type { FleetGroup } from '../../../contracts/fleet-views.js';

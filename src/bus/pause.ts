@@ -1,1 +1,0 @@
-export { succeedsWithin } from '../clock/pause.js';
