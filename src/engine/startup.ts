@@ -3,7 +3,7 @@ import { isBystander, isEngaged, setRun } from './condition.js';
 import type { Event, Found } from './events.js';
 import { onExited } from './exits.js';
 import { declare, deployed, updateGeneration } from './generations.js';
-import { closeIncident, setPhase } from './incident.js';
+import { closeIncident, findIncident, setPhase } from './incident.js';
 import { expectStart } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Pass } from './pass.js';
@@ -40,7 +40,8 @@ export function onDaemonStarted(pass: Pass, event: Extract<Event, { kind: 'daemo
   }
 
   if (event.damage === null) return;
-  for (const name of [...pass.world.targets.keys(), ...(event.patterns ?? [])]) pass.target(name).spentAt = pass.now;
+  const names = [...pass.world.targets.keys(), ...pass.state.targets.keys(), ...(event.patterns ?? [])];
+  for (const name of names) if (name !== SELF) pass.target(name).spentAt = pass.now;
   raiseOwnTrouble(pass, 'state-damaged', event.damage);
 }
 
@@ -102,6 +103,14 @@ function meet(pass: Pass, target: TargetState, found: Found, rebooted: boolean):
   }
 }
 
+/** A target that we have no record of may have had one in what was lost. */
+function shareDamage(pass: Pass): void {
+  if (!findIncident(pass, SELF, 'ambiguous', 'state-damaged')) return;
+  const lostAt = Math.max(...[...pass.state.targets.values()].map(({ spentAt }) => spentAt ?? -Infinity));
+  if (lostAt === -Infinity) return;
+  for (const name of pass.world.targets.keys()) if (!pass.state.targets.has(name)) pass.target(name).spentAt = lostAt;
+}
+
 /** A target whose declaration changed is redeployed. Every other one is left alone. */
 export function onReloaded(pass: Pass, declared: ReadonlyMap<string, string>, actor: string): void {
   advanceEverything(pass);
@@ -112,6 +121,7 @@ export function onReloaded(pass: Pass, declared: ReadonlyMap<string, string>, ac
     // Only the probe could have said that it is over.
     if (incident && !isEngaged(incident)) closeIncident(pass, incident, 'probe-removed');
   }
+  shareDamage(pass);
   for (const [name, generation] of declared) {
     const target = pass.target(name);
     // What we do not run, a changed declaration only earns a budget: deploying it is its owner's to decide.

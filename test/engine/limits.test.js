@@ -135,3 +135,12 @@ t.test('a retry at the cap still waits its backoff, though the window has room s
   daemon.set('api', { livesMs: 0 }).exit('api').runTo('75s');
   t.same(daemon.times('restart', 'api'), [0, 59, 69]);
 });
+
+t.test('a target that was out while state was damaged comes back with no fresh budget', async (t) => {
+  const other = 'other: { process: { command: serve } }';
+  for (const lose of [[], ['targets']]) {
+    const daemon = running([BARE_API, other]).reload(other).kill({ lose }).start({ damage: 'entries are missing' });
+    daemon.run('1m').reload([BARE_API, other]).exit('api').runTo('11m');
+    t.same(daemon.times('restart', 'api'), [600]);
+  }
+});
