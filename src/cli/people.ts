@@ -17,7 +17,9 @@ export function commandIncident(
     const { plan, skill } = options;
     const incident = await call<IncidentDetail>(options, 'POST', `${incidentPath(id)}/${verb}`, { plan, skill });
     const seen = verb === 'acknowledge' ? `; acknowledged by ${incident.acknowledged?.actor}` : '';
-    print(options, incident, () => [`#${incident.id} ${incident.state}: ${incident.why}${seen}`]);
+    print(options, incident, () => [
+      `${verb === 'approve' ? 'Approved. ' : ''}#${incident.id} ${incident.state}: ${incident.why}${seen}`,
+    ]);
   };
 }
 

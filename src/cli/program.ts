@@ -39,11 +39,38 @@ const FEATURES = [
   registerAccess,
 ];
 
+/** The headings of `--help`, with their verbs in order. */
+const HEADINGS = {
+  'The daemon:': 'run check reload shutdown',
+  'See what is going on:': 'status issues incidents show logs explain health events open whoami',
+  'Act on a target:': 'start stop restart reset hold release pause resume generations rollback skills skill',
+  'Answer an incident:': 'ack approve reject fix ignore unignore',
+  'Tell remedyd:': 'diagnose intent checkin',
+  'Test the set-up:': 'checks notify drill models',
+  'Find the cause, and repair it:': 'investigate transform code-fix',
+  'Look back:': 'report stats lessons',
+};
+
+function arrangeHelp(program: Command): void {
+  const places = Object.entries(HEADINGS).flatMap(([heading, names]) =>
+    names.split(' ').map((name) => ({ heading, name })),
+  );
+  const placeOf = (command: Command): number => places.findIndex(({ name }) => name === command.name());
+  for (const command of program.commands) command.helpGroup(places[placeOf(command)]?.heading ?? 'Commands:');
+  // Commander lists them as they were registered, which is by feature.
+  (program.commands as Command[]).sort((a, b) => placeOf(a) - placeOf(b));
+  program.commandsGroup('Help:').helpCommand('help [command]', "show a command's arguments and options");
+}
+
 export function buildProgram(): Command {
   const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
   const program = new Command('remedyd')
     .description('Routes each diagnosis to the remedy that fits its cause, and verifies the fix.')
     .version((JSON.parse(manifest) as { version: string }).version)
+    .configureHelp({
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
+    })
+    .showHelpAfterError('Add --help for the usage.')
     .exitOverride();
   const command = (usage: string, description: string, parent = program): Command =>
     parent.command(usage).description(description).option('-c, --config <file>', 'the configuration (./remedyd.yaml)');
@@ -56,7 +83,14 @@ export function buildProgram(): Command {
   command('run [command...]', 'run the daemon in the foreground; with -- COMMAND, supervise that with no file')
     .option('--listen <address>', 'with a command: where the API listens (127.0.0.1:7600)')
     .option('--state <folder>', 'with a command: the state folder (.remedyd)')
-    .addOption(new Option('--log-level <level>').choices(['debug', 'info', 'warn', 'error', 'silent']).default('info'))
+    .showHelpAfterError(
+      'A command with options of its own goes after --, as in: remedyd run -- node server.js --port 80',
+    )
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info'),
+    )
     .action(
       lazy(
         () => import('./run.js'),
@@ -118,5 +152,6 @@ export function buildProgram(): Command {
   verb('shutdown', 'stop the daemon and its children')
     .option('--keep', 'leave the children running for the next daemon')
     .action(lazy(verbs, (v) => v.shutdown));
+  arrangeHelp(program);
   return program;
 }

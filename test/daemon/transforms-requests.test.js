@@ -51,6 +51,10 @@ t.test('samples are posted and replayed, and a manual repair is recorded, with n
   t.match(await postAs('one', `${shop}/transforms`), refusal(409, 'no-failing-samples'));
   t.match(await postAs('one', `${await open('plain')}/transforms`), refusal(409, 'no-schema'));
   t.match(await site.api('POST', '/targets/shop/samples', '{"samples":[{"body":"k7q2'), refusal(400, 'malformed'));
+  t.match(await site.api('POST', '/targets/shop/samples', { samples: [{ body: [GOOD, DRIFTED] }] }), {
+    status: 400,
+    body: { error: /this is one array/ },
+  });
 
   site.write(
     'bodies.jsonl',

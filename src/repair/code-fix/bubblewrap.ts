@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join, normalize } from 'node:path';
 import type { SandboxSettings } from '../../contracts/code-fix-settings.js';
 import { below, real } from './paths.js';
 
@@ -27,12 +27,25 @@ export interface Mount {
   readonly to: string;
 }
 
+let loadedLibraries: string[] | undefined;
+
+/** A Node.js such as that of conda does not start without libraries that lie beside it. */
+function libraries(): string[] {
+  // Without this, the report looks up the name of every socket's peer.
+  const report = Object.assign(process.report, { excludeNetwork: true });
+  loadedLibraries ??= (report.getReport() as { sharedObjects: string[] }).sharedObjects
+    .filter((path) => isAbsolute(path) && !path.endsWith('.node'))
+    .map((path) => normalize(path))
+    .filter((path) => SYSTEM.every((folder) => below(folder, path) === null));
+  return loadedLibraries;
+}
+
 /** The Node.js that runs the daemon, with its npm, wherever it is installed. */
 function runtime(): string[] {
   const bin = dirname(process.execPath);
   const modules = join(bin, '../lib/node_modules');
   if (below('/usr', bin) !== null) return [];
-  return existsSync(modules) ? [bin, modules] : [process.execPath];
+  return [...(existsSync(modules) ? [bin, modules] : [process.execPath]), ...libraries()];
 }
 
 /**

@@ -1,5 +1,6 @@
 import { decode } from '../../contracts/decode.js';
 import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from '../../contracts/transform.js';
+import { isObject } from '../../contracts/transform-operations.js';
 import type { RouteSchema } from '../../contracts/transforms-settings.js';
 import type { SamplesReceipt } from '../../contracts/transforms-views.js';
 import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
@@ -19,6 +20,18 @@ export async function takeSamples({ stateDir, target, routes, raw }: Posting): P
   const request = decode(samplesRequestSchema, raw, POSTED_SAMPLES_MAX_BYTES);
   if (!request.ok) throw new Refused(request.reason, request.detail);
   const declared = namedRoute(target, routes, request.message.route);
+  // One such sample would fail every candidate, since no transform mends it.
+  const [first, ...others] = request.message.samples;
+  if (
+    others.length === 0 &&
+    Array.isArray(first?.body) &&
+    isObject(declared.schema) &&
+    declared.schema.type === 'object'
+  )
+    throw new Refused(
+      'invalid',
+      `${declared.route} takes an object, and this is one array; put each body on a line of its own`,
+    );
   const redactor = new BodyRedactor(declared.schema);
   const kept: Record<Kind, unknown[]> = { failing: [], refused: [], passing: [] };
   for (const { body, status } of request.message.samples) {

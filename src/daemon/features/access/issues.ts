@@ -39,7 +39,8 @@ function incidentIssues({ loop }: Host, { targets }: StatusView): Issue[] {
     const { id, title, why, target, state, openedAt, acknowledged } = incident;
     const kind = state === 'awaiting-approval' ? 'approval' : 'incident';
     const more = { target, incident: id, since: openedAt, acknowledgedBy: acknowledged?.actor ?? null };
-    return issue(kind, urgencyOf(incident, views.get(target)), title, why, next, more);
+    const detail = kind === 'approval' && incident.plan ? `${why} (${incident.plan.action})` : why;
+    return issue(kind, urgencyOf(incident, views.get(target)), title, detail, next, more);
   });
 }
 
