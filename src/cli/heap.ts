@@ -28,7 +28,7 @@ const FLAGS = {
     '--semi-space-growth-factor=2',
     '--no-optimize-for-size',
     // Left to itself, V8 lets the heap grow to four times what is alive.
-    '--heap-growing-percent=40',
+    '--heap-growing-percent=30',
     '--opt',
     '--sparkplug',
   ],

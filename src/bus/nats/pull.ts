@@ -7,7 +7,7 @@ import { headerOf } from './headers.js';
 import { Window } from './window.js';
 
 /** The most is about what can be read without keeping a respawn waiting. */
-const PULL_MESSAGES = { least: 64, most: 512 };
+const PULL_MESSAGES = { least: 64, most: 256 };
 const PULL_EXPIRES_MS = 5000;
 /** A pull of which nothing has been heard for this long was lost, as when a cluster changes its leader. */
 const PULL_LOST_MS = 2 * PULL_EXPIRES_MS;
