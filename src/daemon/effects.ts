@@ -34,7 +34,7 @@ export function effectRunner(parts: () => Parts): EffectRunner {
       case 'acknowledge': {
         const rest = features.notify[effect.kind](effect.incident);
         return (stored) => {
-          rest?.(stored);
+          rest(stored);
           news.emit('incident', effect.incident);
         };
       }

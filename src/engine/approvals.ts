@@ -10,12 +10,12 @@ import { permissionFor, skillsOf } from './permissions.js';
 import type { Reason } from './reasons.js';
 import type { Incident, Plan } from './state.js';
 
-function basisOf(pass: Pass, config: Target, step: Step): string {
-  const { action, actuator } = step;
+export function basisOf(pass: Pass, config: Target, step: Step): string {
+  const { action, actuator, skill } = step;
   const skills = skillsOf(pass, step).map(({ fingerprint }) => fingerprint);
   const means = [config.exec?.commands, config.controller?.name, config.docker?.selector, config.custom.get(actuator)];
   const shed = action === 'shed' && [rungOf(config, actuator)?.sheds, config.shed.forMs];
-  return digest([step, skills, means, shed, pass.target(config.name).generation.declared]);
+  return digest([action, actuator, skill, skills, means, shed, pass.target(config.name).generation.declared]);
 }
 
 export function approval({ pass, config, incident, deadChild, remedy }: Case): Hold | undefined {

@@ -25,7 +25,8 @@ export function recordAttempt(pass: Pass, incident: Incident, begun: Begun): num
   const number = (incident.attempts.at(-1)?.number ?? 0) + 1;
   const attempt: Attempt = {
     ...begun,
-    approvedBy: (begun.actor === AUTOMATIC ? incident.approver : null) ?? undefined,
+    ...(begun.actor === AUTOMATIC &&
+      incident.approver !== null && { approvedBy: incident.approver, basis: incident.plan?.basis }),
     number,
     outcome: 'acting',
     detail: null,

@@ -1,5 +1,6 @@
 import type { Target } from '../contracts/settings.js';
 import { DISK_SKILL, SKILL_RUNNER, type StepName, type StepResult } from '../contracts/skill.js';
+import { basisOf } from './approvals.js';
 import {
   AUTOMATIC,
   beginVerifying,
@@ -88,7 +89,7 @@ function followsScan({ steps = [], actuator }: Attempt, next: StepName | undefin
 function isBarred(pass: Pass, config: Target, incident: Incident, attempt: Attempt): boolean {
   const permission = permissionFor(pass, attempt);
   if (attempt.actor !== AUTOMATIC) return permission === 'never';
-  const approved = attempt.approvedBy !== undefined;
+  const approved = attempt.basis === basisOf(pass, config, attempt);
   const byMode = config.mode === 'act' || (config.mode === 'ask' && approved);
   const byPolicy = permission === 'automatic' || (permission === 'ask' && approved);
   const storm = !isDead(pass, incident) && disturbs(pass, attempt) && inStorm(pass);

@@ -228,6 +228,8 @@ export interface Attempt {
   readonly steps?: readonly Checkpoint[];
   readonly resumed?: true;
   readonly approvedBy?: string | undefined;
+  /** The basis of the plan that was approved. */
+  readonly basis?: string | undefined;
   readonly actuator: string;
   readonly actor: string;
   /** Null for an attempt that is free of charge, and so also no part of the climb. */

@@ -73,3 +73,16 @@ t.test('a child that dies during a plan is respawned, and gets no second plan be
   const daemon = running([DB, api('contention: [flush], crash: [flush, restart]')], '', SKILLS);
   t.same(daemon.diagnose('api', 'contention').exit('api').log(), ['scan api @0', 'restart api @0']);
 });
+
+t.test('an approval does not cover a skill that was edited during its scan', async (t) => {
+  const [targets, asks] = [[DB, api('contention: [flush]')], SKILLS.replace('automatic', 'ask')];
+  for (const [command, steps] of [
+    ['flush', 2],
+    ['purge', 1],
+  ]) {
+    const daemon = running(targets, '', asks).set('api', { verdict: 'unhealthy' }).diagnose('api', 'contention');
+    daemon.command('approve', '1');
+    daemon.reload(targets, '', asks.replace('remediate: flush', `remediate: ${command}`)).run('5s');
+    t.equal(daemon.log().length, steps);
+  }
+});
