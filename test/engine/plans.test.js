@@ -75,7 +75,10 @@ t.test('a child that dies during a plan is respawned, and gets no second plan be
 });
 
 t.test('an approval does not cover a skill that was edited during its scan', async (t) => {
-  const [targets, asks] = [[DB, api('contention: [flush]')], SKILLS.replace('automatic', 'ask')];
+  const [targets, asks] = [
+    [DB, api('contention: [flush]')],
+    SKILLS.replace('automatic', 'ask').replace('scan:', 'cwd: /, scan:'),
+  ];
   for (const [command, steps] of [
     ['flush', 2],
     ['purge', 1],
