@@ -137,9 +137,9 @@ export class Loop {
   }
 
   private tell(changes: readonly Change[]): void {
-    const quiet = this.touched.size === 0;
+    const before = this.touched.size;
     for (const { table, key } of changes) if (table === 'targets' || table === 'vitals') this.touched.add(key);
-    if (!quiet || this.touched.size === 0) return;
+    if (before > 0 || this.touched.size === before) return;
     setImmediate(() => {
       const names = [...this.touched];
       this.touched.clear();

@@ -151,7 +151,7 @@ t.test('crashes are grouped by their first error line, which is shown only as ev
   const groups = (await site.incident()).evidence.map(({ count, summary }) => `${count} ${summary}`);
   t.match(groups.sort(), [/^1 .*RangeError: pears$/, /^3 .*TypeError: apples$/]);
   t.equal((await site.incidents()).length, 1);
-  t.notMatch(JSON.stringify([page, await site.incidents()]), /apples|pears/);
+  t.notMatch(JSON.stringify([{ ...page, evidence: [] }, await site.incidents()]), /apples|pears/);
 });
 
 t.test('restart: always restarts a clean exit, and on-failure only a failure', async (t) => {

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { LogFile } from '../../dist/actuators/process/log-file.js';
@@ -111,13 +111,16 @@ t.test('where the file system can collapse a range, a busy writer loses no line'
   if (!(await collapse(r.path('probe'), 2 ** 16))) return t.pass('not on this file system', { skip: true });
   const supervisor = r.supervisor();
   await supervisor.start(
-    r.target('i=0; while :; do echo "line $i"; i=$((i+1)); done', { logs: { maxBytes: 2 ** 40, keep: 1 } }),
+    // It ends by itself: on a loaded machine a writer that did not would outrun the rotation for ever.
+    r.target('i=0; while [ $i -lt 150000 ]; do echo "line $i"; i=$((i+1)); done; touch written; exec sleep 600', {
+      logs: { maxBytes: 2 ** 40, keep: 1 },
+    }),
     plain,
     go,
   );
   const log = new LogFile(logPath(r.stateDir, 'app'));
-  for (let round = 0; round < 5; round++) {
-    await until(() => statSync(log.path).size > 2 ** 16);
+  for (let written = false; !written;) {
+    await until(() => (written = existsSync(r.path('written'))) || statSync(log.path).size > 2 ** 16);
     await log.rotate({ maxBytes: 2 ** 16, keep: 10_000 });
   }
   await supervisor.stop('app');
