@@ -18,6 +18,8 @@ const BUILD_TOOLS = /^(@types\/.*|@babel\/types|typescript-7|esbuild|preact)$/;
 // `npm test` exports its settings, among them the checkout as the prefix to install into.
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(?!config_)|^GIT_/.test(name)));
 delete env.npm_config_local_prefix;
+// As on a machine with no compiler: dockerode's optional addons for SSH take a minute to build, and are never used.
+Object.assign(env, { CC: 'false', CXX: 'false' });
 Object.assign(env, { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' });
 
 const ORCHESTRATOR = `
