@@ -60,7 +60,6 @@ t.test('every recipe passes check', async (t) => {
 
 t.test('a command that hangs has one clear reason, and stalls no other target', async (t) => {
   const site = await running(t, {
-    storm: { enabled: false },
     targets: {
       stuck: { exec: { restart: 'echo $$ >> stuck.starts; exec sleep 600', timeout: '1h' } },
       slow: { exec: { restart: 'echo waiting for a lock; sleep 600', timeout: '1s' }, probe: PASSING },

@@ -124,7 +124,6 @@ t.test(
   'observedAt is read in each of its forms',
   onNats(
     {
-      storm: { enabled: false },
       targets: Object.fromEntries(
         Object.keys(TIME_FORMS).flatMap((form) => [
           [`new-${form}`, {}],

@@ -18,7 +18,6 @@ t.test('a plan resumes from its checkpoint after kill -9, and never beside its o
   site.configure({
     skills: Object.fromEntries(NAMES.map((name) => [name, { ...PLAN, ...own[name] }])),
     policy: { safety: { moderate: 'automatic' }, maxPlans: 10 },
-    storm: { enabled: false },
     targets: Object.assign({}, ...NAMES.map((name) => routed(name, name))),
   });
   const hold = (name) => `${name}.${DIES_IN[name]}.hold`;

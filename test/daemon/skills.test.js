@@ -41,7 +41,6 @@ const config = {
     maxPlans: 1,
     maintenance: { windows: [NEVER_OPEN], nice: 7, memory: '256MiB' },
   },
-  storm: { enabled: false },
   targets: {
     ...routed('db', 'mend'),
     plain: {},

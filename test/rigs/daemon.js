@@ -18,9 +18,16 @@ const SERVICE = fileURLToPath(new URL('service.js', import.meta.url));
 /** Short waits, and a verification time-out that a loaded machine does not run into. Drift is looked for only on request. */
 const QUICK = { drift: { enabled: false }, backoff: ['50ms'], verify: { settle: '100ms', timeout: '30s' } };
 
+/**
+ * Off in a test that has no such section: several targets that are ill on purpose would be a storm now and then, and
+ * each investigation is a process. Benchmarks keep both on.
+ */
+const UNLESS_TESTED = { storm: { enabled: false }, repair: { investigation: { perDay: 0 } } };
+
 /** A folder with a webhook, in which the built daemon is configured, run and asked. It all ends with the test. */
 export async function createSite(t) {
   const site = new Site(realpathSync(mkdtempSync(join(tmpdir(), 'remedyd-'))), await startReceiver(t));
+  if ('ok' in t) site.usual = UNLESS_TESTED;
   t.teardown(() => site.destroy());
   return site;
 }
@@ -29,6 +36,7 @@ class Site {
   /** Every log line of every daemon that ran here, parsed. */
   logs = [];
   daemon = null;
+  usual = {};
   #children = [];
 
   constructor(dir, hook) {
@@ -56,7 +64,7 @@ class Site {
   configure(config) {
     const defaults = { ...QUICK, ...config.defaults, verify: { ...QUICK.verify, ...config.defaults?.verify } };
     const notify = { oncall: { webhook: this.hook.url } };
-    this.write('remedyd.yaml', stringify({ listen: '127.0.0.1:0', notify, ...config, defaults }));
+    this.write('remedyd.yaml', stringify({ listen: '127.0.0.1:0', notify, ...this.usual, ...config, defaults }));
   }
 
   /** The `process` and `probe` of a target that runs rigs/service.js. Its address is `probe.http`. */

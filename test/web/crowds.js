@@ -9,7 +9,11 @@ export async function crowds(t, browser) {
   const site = await createSite(t);
   const probe = { exec: ['test', '!', '-e', 'outage'], every: '500ms', timeout: '10s', failures: 2 };
   const probed = Object.fromEntries(['a', 'b', 'c', 'd'].map((name) => [name, idle(name, { probe })]));
-  site.configure({ repair: { enabled: false }, targets: { ...probed, 'worker-*': { exec: { restart: 'true' } } } });
+  site.configure({
+    storm: {},
+    repair: { enabled: false },
+    targets: { ...probed, 'worker-*': { exec: { restart: 'true' } } },
+  });
   await site.start();
   const page = await openTab(browser);
   const { press, region, see, visit } = handsOn(page, site);
