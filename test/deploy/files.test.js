@@ -14,6 +14,7 @@ const [base, override] = ['compose.yaml', 'compose.docker.yaml'].map((name) =>
 t.test('every configuration passes remedyd check', async (t) => {
   const site = await createSite(t);
   Object.assign(site.env, { NATS_URL: 'nats://nats:4222', COMPOSE_PROJECT_NAME: base.name });
+  Object.assign(site.env, { STAGE: site.dir, SANDBOX: 'bubblewrap', SHOP_PORT: 8080, PROXY_PORT: 8000 });
   site.write('from-config-map.yaml', configMap.data['remedyd.yaml']);
   const names = readdirSync(deployed(''), { recursive: true }).filter((name) =>
     /(^|\/)remedyd[\w.]*\.yaml$/.test(name),
