@@ -1,4 +1,4 @@
-import { DiscardPolicy, type JetStreamManager, type KV, nanos } from 'nats';
+import { DiscardPolicy, headers, type JetStreamClient, type JetStreamManager, type KV, nanos } from 'nats';
 import { codeOf } from '../../text/errors.js';
 import { decodeJson, encodeJson } from '../json.js';
 import type { Bucket, BucketPlan, Entry } from '../port.js';
@@ -8,9 +8,11 @@ import type { Link } from './link.js';
 import { createStream, replicasOn } from './streams.js';
 
 const ANSWER_TIMEOUT_MS = 2000;
+const EXPECTED_REVISION = 'Nats-Expected-Last-Subject-Sequence';
 
 interface Opened {
   readonly manager: JetStreamManager;
+  readonly client: JetStreamClient;
   readonly kv: KV;
 }
 
@@ -46,10 +48,15 @@ export class NatsBucket implements Bucket {
   }
 
   put(key: string, body: object, revision?: number): Promise<boolean> {
-    return this.use(async ({ kv }) => {
+    return this.use(async ({ client }) => {
+      // A cluster of NATS 2.9 compares the revision before a write is agreed on, so two that come together both pass.
+      // It compares ids afterwards, so of those who write over one revision, all but the first are duplicates.
+      const msgID = revision ? `${key}@${revision}` : undefined;
+      const expected = headers();
+      if (revision !== undefined) expected.set(EXPECTED_REVISION, String(revision));
       try {
-        await kv.put(key, encodeJson(body), { previousSeq: revision });
-        return true;
+        const { duplicate } = await client.publish(this.prefix + key, encodeJson(body), { msgID, headers: expected });
+        return !duplicate;
       } catch (error) {
         if (isApiError(error, 'wrongRevision')) return false;
         throw error;
@@ -91,6 +98,7 @@ export class NatsBucket implements Bucket {
         num_replicas: replicasOn(connection, this.replicas),
       });
     });
-    return { manager, kv: await connection.nats.jetstream(options).views.kv(this.plan.name, { bindOnly: true }) };
+    const client = connection.nats.jetstream(options);
+    return { manager, client, kv: await client.views.kv(this.plan.name, { bindOnly: true }) };
   }
 }
