@@ -51,7 +51,6 @@ export const samplesRequestSchema = z.strictObject({
     .min(1)
     .max(POSTED_SAMPLES_MAX),
 });
-export type SamplesRequest = z.output<typeof samplesRequestSchema>;
 
 export const proposalRequestSchema = z.strictObject({
   route: route.optional(),

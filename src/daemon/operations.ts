@@ -42,6 +42,11 @@ const CHORES: Partial<Record<Order['kind'], readonly [string, string]>> = {
   commit: ['has let go of what its redeploy replaced', 'still holds what its redeploy replaced'],
 };
 
+/** The same on every retry, and never used for another attempt, of an action or of a skill. */
+export function attemptId(idPrefix: string, { incident, attempt }: Pick<Deed, 'incident' | 'attempt'>): string {
+  return `${idPrefix}-${incident}-a${attempt}`;
+}
+
 function actuatorOf(order: Order): string {
   return 'actuator' in order ? order.actuator : PROCESS_RUNG;
 }
@@ -126,7 +131,7 @@ export class Operations {
     // A reload took the rung away. What it shed is released by the undo that it armed outside the daemon.
     if (!actuator && order.kind !== 'act' && order.kind !== 'rollback') return undefined;
     if (!actuator) throw new ActuatorError('permanent', `the ${order.actuator} rung is no longer configured`);
-    const attempt = this.attemptId(order);
+    const attempt = attemptId(this.parts.idPrefix, order);
     switch (order.kind) {
       case 'act':
         return actuator.act(this.request(target, order), signal);
@@ -146,7 +151,7 @@ export class Operations {
     const incident = state.incidents.get(order.incident);
     return {
       action: order.action,
-      attempt: this.attemptId(order),
+      attempt: attemptId(this.parts.idPrefix, order),
       target,
       incident: { id: order.incident, class: incident?.class ?? '', source: incident ? sourceOf(incident) : '' },
       untilMs: order.until === null ? null : this.wallTime(order.until),
@@ -163,10 +168,6 @@ export class Operations {
     const target = this.parts.loop.targets.get(name);
     if (!target) throw new ActuatorError('permanent', `${name} is no longer declared`);
     return target;
-  }
-
-  private attemptId({ incident, attempt }: Deed): string {
-    return `${this.parts.idPrefix}-${incident}-a${attempt}`;
   }
 
   /** Now or earlier is put clearly in the past, so that rounding cannot make a lease look unexpired. */

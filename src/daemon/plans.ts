@@ -3,6 +3,7 @@ import type { Effect } from '../engine/events.js';
 import { REASONS } from '../engine/reasons.js';
 import type { Parts } from './assemble.js';
 import type { Deferred } from './loop.js';
+import { attemptId } from './operations.js';
 
 /** Carries the steps of plans to the skill runner, and their results back. */
 export class Plans {
@@ -25,7 +26,7 @@ export class Plans {
       else if (controller.signal.aborted) end({ outcome: 'cancelled', detail: 'it was called off', output: null });
       else
         void features.skills
-          .runStep({ ...request, attempt: `${idPrefix}-${incident}-a${attempt}` }, controller.signal)
+          .runStep({ ...request, attempt: attemptId(idPrefix, { incident, attempt }) }, controller.signal)
           .then(end);
     };
   }

@@ -1,18 +1,8 @@
 // A tour of remedyd with the real daemon and real processes. Run it with `npm run demo`.
-import { constants } from 'node:os';
+import { interruption } from './interruption.js';
 import { command, heading, say } from './narrator.js';
 import { SCENES } from './scenes.js';
 import { Stage } from './stage.js';
-
-const interruption = new AbortController();
-
-function interrupt(signal) {
-  process.exitCode = 128 + constants.signals[signal];
-  interruption.abort();
-}
-
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
-process.stdout.on('error', () => interrupt('SIGPIPE'));
 
 const stage = new Stage(interruption.signal);
 try {

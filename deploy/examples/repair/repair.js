@@ -1,6 +1,6 @@
 // Two failures that no restart mends, with the real daemon, real git and no model. Run it with node, after a build.
 import { spawnSync } from 'node:child_process';
-import { constants } from 'node:os';
+import { interruption } from '../demo/interruption.js';
 import { command, heading, say } from '../demo/narrator.js';
 import { Stage } from './stage.js';
 import { STORIES } from './stories.js';
@@ -11,16 +11,6 @@ if (sandbox === 'bubblewrap' && spawnSync('bwrap', trial).status !== 0) {
   console.error('bubblewrap does not work here. Install it, or pass --no-sandbox to run agent.mjs unconfined.');
   process.exit(2);
 }
-
-const interruption = new AbortController();
-
-function interrupt(signal) {
-  process.exitCode = 128 + constants.signals[signal];
-  interruption.abort();
-}
-
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
-process.stdout.on('error', () => interrupt('SIGPIPE'));
 
 const stage = new Stage(interruption.signal);
 try {
