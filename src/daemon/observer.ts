@@ -76,7 +76,8 @@ export class Observer {
     const kind = result.failure ?? (isSlow(probe, result) ? 'slow' : null);
     const detail = kind === 'slow' ? `it took ${formatDuration(tookMs)}` : redactor.clean(result.detail);
     const config = loop.targets.get(target);
-    const troubled = kind !== null && config && !loop.ask(isStarting, config) && !this.closing.signal.aborted;
+    const troubled =
+      kind !== null && kind !== 'unknown' && config && !loop.ask(isStarting, config) && !this.closing.signal.aborted;
     const assessment = troubled ? await diagnostician.assess(config, { kind, detail, tookMs }) : undefined;
     loop.dispatch({ kind: 'probed', target, startedAt, ok, detail, assessment });
     return loop.state.vitals.get(target)?.probe === 'unknown';

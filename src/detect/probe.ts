@@ -12,7 +12,13 @@ export interface ProbeResult {
   readonly ok: boolean;
   /** Why it failed. It is outside text. */
   readonly detail: string;
-  readonly failure: 'refused' | 'error' | 'timeout' | null;
+  /**
+   * `refused`: nothing listens. `dropped`: the connection ended with no answer. `error`: it answered with an error.
+   * `timeout`: no answer in time. `unknown`: no verdict, because we could not ask or were turned away.
+   */
+  readonly failure: 'refused' | 'dropped' | 'error' | 'timeout' | 'unknown' | null;
+  /** For `unknown`: a sentence that names the setting that mends it. */
+  readonly cure: string | null;
   readonly tookMs: number;
 }
 
@@ -21,14 +27,19 @@ export function runProbe(probe: Probe, closing: AbortSignal): Promise<ProbeResul
     const began = performance.now();
     try {
       await check(probe.check, signal);
-      return { ok: true, detail: '', failure: null, tookMs: performance.now() - began };
+      return { ok: true, detail: '', failure: null, cure: null, tookMs: performance.now() - began };
     } catch (error) {
-      const failure = signal.aborted ? 'timeout' : codeOf(error) === 'ECONNREFUSED' ? 'refused' : 'error';
+      const failure = signal.aborted ? 'timeout' : failureOf(error);
       const detail = signal.aborted ? `no answer in ${formatDuration(probe.timeoutMs)}` : messageOf(error);
-      return { ok: false, detail, failure, tookMs: performance.now() - began };
+      return { ok: false, detail, failure, cure: null, tookMs: performance.now() - began };
     }
   };
   return withinAwake(probe.timeoutMs, attempt, closing);
+}
+
+function failureOf(error: unknown): ProbeResult['failure'] {
+  const code = codeOf(error);
+  return code === 'ECONNREFUSED' ? 'refused' : code === 'ECONNRESET' || code === 'EPIPE' ? 'dropped' : 'error';
 }
 
 function check(what: ProbeCheck, signal: AbortSignal): Promise<void> {

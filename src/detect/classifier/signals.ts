@@ -1,7 +1,7 @@
 import type { RequestRate } from '../port.js';
 
 export interface Symptom {
-  readonly kind: 'refused' | 'error' | 'timeout' | 'slow' | 'failing-routes';
+  readonly kind: 'refused' | 'dropped' | 'error' | 'timeout' | 'slow' | 'failing-routes';
   readonly detail: string;
   readonly tookMs: number | null;
 }

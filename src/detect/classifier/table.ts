@@ -34,7 +34,7 @@ export function classify(signals: Signals): Assessment {
 
 /** No shortage makes a port refuse or a service answer with an error, so these need no measuring. */
 export function failsAtOnce({ symptom }: Pick<Signals, 'symptom'>): boolean {
-  return symptom.kind === 'refused' || symptom.kind === 'error';
+  return symptom.kind === 'refused' || symptom.kind === 'dropped' || symptom.kind === 'error';
 }
 
 function measured(test: (measures: Measures, signals: Signals) => string[] | false): Test {
