@@ -69,6 +69,7 @@ export const REASONS = {
   'permission-denied': 'authentication or a permission failed, which only a person can mend',
   'plan-failed': 'a step of the plan failed',
   'check-failing': 'a scheduled check fails',
+  'daemon-silent': 'a daemon of the fleet has gone silent without an orderly stop',
   'restart-loop': "the controller's own restart policy has gone past the cap",
   'undo-failed': 'a shed could not be ended',
   'cap-reached': 'the cap on attempts is reached',
