@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
+import { childEnvironment } from '../os/environment.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { writePrivate } from './process/disk.js';
 
@@ -39,7 +40,7 @@ export interface Undo {
   readonly afterMs: number;
   readonly argv: readonly string[];
   readonly cwd: string;
-  /** Added to the daemon's own environment. It is never written down. */
+  /** Added to what any command inherits. It is never written down. */
   readonly env: Readonly<Record<string, string | undefined>>;
   /** JSON that `read` gives back, also to a later daemon. It is written down, so it holds no secret. */
   readonly data?: unknown;
@@ -73,7 +74,7 @@ export class Keepers {
     const args = [path, seconds(Math.max(0, afterMs) + MARGIN_MS), seconds(timeoutMs), input, ...argv];
     const keeper = spawn('/bin/sh', ['-c', SCRIPT, 'remedyd-keeper', ...args], {
       cwd,
-      env: { ...process.env, ...env },
+      env: childEnvironment({ env }),
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
     });

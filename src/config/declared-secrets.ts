@@ -2,12 +2,17 @@ import { credentialsIn, formsOfSecret, secretsIn } from '../contracts/secrets.js
 import type { Settings, Target } from '../contracts/settings.js';
 
 /** Whatever in the configuration may be a secret. */
-export function declaredSecrets({ nats, actuators, targets, patterns }: Omit<Settings, 'secrets'>): string[] {
+export function declaredSecrets(settings: Pick<Settings, 'nats' | 'actuators' | 'targets' | 'patterns'>): string[] {
+  const { targets, patterns } = settings;
+  return [...connectionSecrets(settings), ...[...targets.values(), ...patterns.values()].flatMap(secretsOfTarget)];
+}
+
+/** What the daemon itself shows to NATS, and to whatever a user's actuator talks to. */
+export function connectionSecrets({ nats, actuators }: Pick<Settings, 'nats' | 'actuators'>): string[] {
   return [
     ...[nats?.token ?? '', nats?.password ?? ''].flatMap(formsOfSecret),
     ...(nats?.servers ?? []).flatMap((server) => credentialsIn(server.includes('://') ? server : `nats://${server}`)),
     ...[...actuators.values()].flatMap(({ options }) => secretsOfOptions(options, '')),
-    ...[...targets.values(), ...patterns.values()].flatMap(secretsOfTarget),
   ];
 }
 

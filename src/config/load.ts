@@ -18,7 +18,7 @@ export { ConfigError };
 export function loadSettings(file: string, env: Env = process.env): { settings: Settings; warnings: string[] } {
   const source = readSource(file, env);
   const { config, problems } = validate(source.data, source.problems);
-  const settings = resolveSettings(config, resolve(file), dirname(file), env);
+  const settings = resolveSettings(config, resolve(file), dirname(file), env, source.filled);
   const loaded = { config, settings, quote: source.quote };
 
   const all = [...problems, ...crossCheck(loaded, damageOf(problems))];
@@ -45,7 +45,7 @@ export function settingsForCommand(argv: readonly string[], options: CommandOpti
   const fault = faultOfExecutable(executable, cwd, env.PATH);
   if (fault) lines.push(printable(`cannot run the command: ${fault}`));
   if (lines.length > 0) throw new ConfigError(lines);
-  return resolveSettings(config, null, cwd, env);
+  return resolveSettings(config, null, cwd, env, []);
 }
 
 function targetNameFor(executable: string): string {

@@ -49,7 +49,7 @@ export function resolveTarget(name: string, own: TargetConfig, defaults: PolicyC
       limit: new Map(Object.entries(own.shed?.limit ?? {})),
       forMs: own.shed?.for ?? 5 * MINUTE_MS,
     },
-    probe: own.probe ? resolveProbe(own.probe, cwd, env) : null,
+    probe: own.probe ? resolveProbe(own.probe, { cwd, env, inheritEnv: own.process?.inheritEnv ?? true }) : null,
     process: own.process ? resolveProcess(own.process, cwd, env) : null,
     ...resolveOuterRungs(own, absolute),
     pidfile: own.pidfile ? absolute(own.pidfile) : null,
@@ -80,9 +80,12 @@ function resolveProcess(own: ProcessConfig, cwd: string, env: Record<string, str
   };
 }
 
-function resolveProbe(own: ProbeConfig, cwd: string, env: Record<string, string>): Probe {
+/** What an exec probe shares with the target's process. */
+type Surroundings = Pick<ProcessSettings, 'cwd' | 'env' | 'inheritEnv'>;
+
+function resolveProbe(own: ProbeConfig, surroundings: Surroundings): Probe {
   return {
-    check: checkOf(own, cwd, env),
+    check: checkOf(own, surroundings),
     everyMs: own.every ?? 5 * SECOND_MS,
     timeoutMs: own.timeout ?? 2 * SECOND_MS,
     failures: own.failures ?? 3,
@@ -91,8 +94,8 @@ function resolveProbe(own: ProbeConfig, cwd: string, env: Record<string, string>
   };
 }
 
-function checkOf({ http, tcp, exec }: ProbeConfig, cwd: string, env: Record<string, string>): ProbeCheck {
+function checkOf({ http, tcp, exec }: ProbeConfig, surroundings: Surroundings): ProbeCheck {
   if (http) return { kind: 'http', url: http };
   if (tcp) return { kind: 'tcp', address: tcp };
-  return { kind: 'exec', argv: exec ?? [], cwd, env };
+  return { kind: 'exec', argv: exec ?? [], ...surroundings };
 }

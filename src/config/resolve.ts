@@ -4,6 +4,7 @@ import { rungsFor } from '../contracts/rungs.js';
 import { secretsIn } from '../contracts/secrets.js';
 import type { NatsSettings, Settings, Target } from '../contracts/settings.js';
 import { DEFAULT_NAME, subjects } from '../contracts/subjects.js';
+import { credentialVariables } from './credentials.js';
 import { declaredSecrets } from './declared-secrets.js';
 import { sortByDependency } from './dependencies.js';
 import { DEFAULT_STATE_DIR } from './locate.js';
@@ -11,20 +12,27 @@ import { proxyTargetConfig } from './resolve-detectors.js';
 import { resolveActuators, resolveDocker, resolveTls } from './resolve-rungs.js';
 import { resolveTarget } from './resolve-target.js';
 import { resolveFeatures } from './sections/index.js';
-import { resolvePath, type Absolute, type Env } from './variables.js';
+import { resolvePath, type Absolute, type Env, type Filled } from './variables.js';
 
 /** Applies the defaults, and makes paths absolute from `folder`. */
-export function resolveSettings(config: Config, file: string | null, folder: string, env: Env): Settings {
+export function resolveSettings(
+  config: Config,
+  file: string | null,
+  folder: string,
+  env: Env,
+  filled: readonly Filled[],
+): Settings {
   const absolute: Absolute = (path) => resolvePath(folder, path, env);
   const name = config.name ?? DEFAULT_NAME;
   const defaults = { ...config.defaults, mode: config.defaults?.mode ?? config.mode };
   const stateDir = absolute(config.state ?? DEFAULT_STATE_DIR);
   const written = Object.entries(config.targets).map(([key, own]) => resolveTarget(key, own ?? {}, defaults, absolute));
-  const proxies = written.flatMap(({ name: key, proxy, pattern }) =>
-    proxy && !pattern
-      ? [resolveTarget(proxyTargetName(key), proxyTargetConfig(key, proxy, stateDir), defaults, absolute)]
-      : [],
-  );
+  const proxies = written.flatMap(({ name: key, proxy, pattern, process }) => {
+    if (!proxy || pattern) return [];
+    const front = resolveTarget(proxyTargetName(key), proxyTargetConfig(key, proxy, stateDir), defaults, absolute);
+    const isolated = process?.inheritEnv === false;
+    return [{ ...front, process: front.process && { ...front.process, ...(isolated && { isolated }) } }];
+  });
   const declared = [...proxies, ...written];
   const nats = config.nats ? resolveNats(config.nats, name, absolute) : null;
   const docker = resolveDocker(config.docker ?? {}, absolute);
@@ -56,6 +64,7 @@ export function resolveSettings(config: Config, file: string | null, folder: str
   return {
     ...settings,
     secrets: [...new Set([...declaredSecrets(settings), ...secrets, ...secretsIn(env, { declared: false })])],
+    credentialVariables: credentialVariables(settings, filled, env),
   };
 }
 

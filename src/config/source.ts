@@ -5,12 +5,14 @@ import { decode, readBytes } from './read-text.js';
 import { SECTIONS } from './sections/index.js';
 import { parseSyntax } from './syntax.js';
 import { Tree } from './tree.js';
-import { fillVariables, type Env } from './variables.js';
+import { fillVariables, type Env, type Filled } from './variables.js';
 
 /** A file's content with its variables filled in, and the way back from a key to its line. */
 export interface Source {
   readonly data: Record<string, unknown>;
   readonly problems: readonly Problem[];
+  /** Each value that refers to a variable. */
+  readonly filled: readonly Filled[];
   readonly quote: Quote;
   readonly format: (problems: readonly Problem[]) => string[];
 }
@@ -18,7 +20,7 @@ export interface Source {
 export function readSource(file: string, env: Env): Source {
   const tree = new Tree(file, parseSyntax(file, decode(readBytes(file))));
   const problems: Problem[] = [];
-  const variablesAt = new Map<string, readonly string[]>();
+  const variablesAt = new Map<string, Filled>();
 
   const read = (written: string, path: KeyPath, typed: unknown): unknown => {
     if (isInOptions(path) && isExact(typed)) return typed;
@@ -26,7 +28,7 @@ export function readSource(file: string, env: Env): Source {
     if (isInCommand(path)) return written;
     const { text, names, faults } = fillVariables(written, env);
     problems.push(...faults.map((message) => ({ path, message })));
-    if (names.length > 0) variablesAt.set(JSON.stringify(path), names);
+    if (names.length > 0) variablesAt.set(JSON.stringify(path), { text, names, faults });
     return text;
   };
   const entries = [...tree.top()].filter(([key]) => !IGNORED_KEY.test(key));
@@ -35,10 +37,11 @@ export function readSource(file: string, env: Env): Source {
   return {
     data,
     problems: [...tree.problems, ...problems],
+    filled: [...variablesAt.values()],
     quote: (path, value) => {
       // A list may have been written as its only item.
-      const names = variablesAt.get(JSON.stringify(path)) ?? variablesAt.get(JSON.stringify(path.slice(0, -1)));
-      if (names) return `the value from ${names.map((name) => `\${${name}}`).join(', ')}`;
+      const filled = variablesAt.get(JSON.stringify(path)) ?? variablesAt.get(JSON.stringify(path.slice(0, -1)));
+      if (filled) return `the value from ${filled.names.map((name) => `\${${name}}`).join(', ')}`;
       return /[\n=]|-----/.test(value) || value.length > 300 ? 'this value' : `"${value}"`;
     },
     format: (found) =>

@@ -43,6 +43,8 @@ export interface Settings extends Features {
   readonly targets: ReadonlyMap<string, Target>;
   /** Values that must never be shown: credentials, and whatever in the configuration may be one. */
   readonly secrets: readonly string[];
+  /** The variables that hold a credential of the daemon's own. No command inherits them. */
+  readonly credentialVariables: readonly string[];
 }
 
 export interface Features {
@@ -152,6 +154,8 @@ export interface ProcessSettings {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
   readonly inheritEnv: boolean;
+  /** On the proxy of a target with `inheritEnv: false`. It acts like that, but is no part of the proxy's generation. */
+  readonly isolated?: true;
   readonly restart: 'always' | 'on-failure';
   readonly stop: { readonly signal: NodeJS.Signals; readonly graceMs: number };
   readonly logs: { readonly maxBytes: number; readonly keep: number };
@@ -176,4 +180,5 @@ export type ProbeCheck =
       readonly cwd: string;
       /** The target's declared environment, added to the daemon's own. */
       readonly env: Readonly<Record<string, string>>;
+      readonly inheritEnv: boolean;
     };

@@ -5,6 +5,7 @@ import type { Log } from '../contracts/log.js';
 import type { Settings } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
+import { withholdVariables } from '../os/environment.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 import { assemble } from './assemble.js';
@@ -38,6 +39,7 @@ export class Daemon {
     const { settings, warnings } = await load();
     const redactor = new Redactor();
     redactor.add(settings.secrets);
+    withholdVariables(settings.credentialVariables);
     const log = createLog(logLevel, redactor);
     let current = (): Settings => settings;
     const host = await assemble(settings, log, redactor, {
@@ -134,6 +136,7 @@ export class Daemon {
     const stored = readToken(stateDir);
     const token = stored ?? newToken();
     this.parts.redactor.add([token]);
+    withholdVariables(Object.keys(process.env).filter((name) => process.env[name]?.includes(token)));
     try {
       if (stored === null) writeToken(stateDir, token);
       writeWhereabouts(stateDir, { pid: process.pid, url: this.url });
@@ -150,6 +153,7 @@ export class Daemon {
     const { settings, view } = mergeReload(this.settings, { ...prepared.settings, stateDir: loaded.settings.stateDir });
     const declared = await declaredGenerations(this.parts, settings);
     if (loop.life !== 'running') throw new UserError('the daemon is shutting down');
+    withholdVariables(settings.credentialVariables);
     prepared.commit();
     this.written = loaded.settings;
     this.settings = settings;

@@ -180,7 +180,13 @@ t.test('variables', async (t) => {
   t.hasStrict(caps, { max: 7, retry: false });
   t.strictSame(process.env, { A: 'xy', B: '${N} $N $$', C: '${N}', D: '' });
   t.equal(process.argv[2], 'echo ${UNSET} $${N}');
-  t.strictSame(probe.check, { kind: 'exec', argv: ['echo', '${UNSET}'], cwd: '/home/app', env: process.env });
+  t.strictSame(probe.check, {
+    kind: 'exec',
+    argv: ['echo', '${UNSET}'],
+    cwd: '/home/app',
+    env: process.env,
+    inheritEnv: process.inheritEnv,
+  });
 });
 
 t.test('NATS', async (t) => {

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { withinAwake } from '../../clock/awake-timeout.js';
 import type { ExecSettings } from '../../contracts/rung-settings.js';
+import { childEnvironment } from '../../os/environment.js';
 import { signalGroup } from '../../os/signals.js';
 import { formatDuration } from '../../text/duration.js';
 import { codeOf } from '../../text/errors.js';
@@ -70,7 +71,7 @@ export function run(
     new Promise<Outcome>((resolve, reject) => {
       const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', ...argv], {
         cwd: exec.cwd,
-        env: { ...process.env, ...exec.env, ...environmentOf(facts) },
+        env: { ...childEnvironment(exec), ...environmentOf(facts) },
         detached: true,
         stdio: ['pipe', 'pipe', 'ignore'],
       });

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { ProcessSettings, Target } from '../../contracts/settings.js';
+import { childEnvironment, withheldCount } from '../../os/environment.js';
 import type { Command } from './spawn.js';
 
 /** The settings that decide what a process is, as opposed to how it is stopped or logged. */
-export interface Launch extends Pick<ProcessSettings, 'argv' | 'cwd' | 'env' | 'inheritEnv'> {
+export interface Launch extends Pick<ProcessSettings, 'argv' | 'cwd' | 'env' | 'inheritEnv' | 'isolated'> {
   readonly revision: string | null;
 }
 
@@ -11,7 +12,7 @@ export interface Launch extends Pick<ProcessSettings, 'argv' | 'cwd' | 'env' | '
 export type Aspects = Readonly<Record<string, string>>;
 
 const launches = new WeakMap<Target, Launch>();
-const commands = new WeakMap<Launch, Command>();
+const commands = new WeakMap<Launch, { readonly command: Command; readonly withheld: number }>();
 
 export function settingsOf(target: Target): ProcessSettings {
   if (!target.process) throw new Error(`${target.name} declares no process`);
@@ -21,21 +22,20 @@ export function settingsOf(target: Target): ProcessSettings {
 export function launchOf(target: Target): Launch {
   let launch = launches.get(target);
   if (!launch) {
-    const { argv, cwd, env, inheritEnv } = settingsOf(target);
-    launch = { argv, cwd, env, inheritEnv, revision: target.revision };
+    const { argv, cwd, env, inheritEnv, isolated } = settingsOf(target);
+    launch = { argv, cwd, env, inheritEnv, ...(isolated && { isolated }), revision: target.revision };
     launches.set(target, launch);
   }
   return launch;
 }
 
-/** Built once for each launch, because every read of process.env is a call into C++. */
+/** Built once for each launch and set of credentials, because every read of process.env is a call into C++. */
 export function commandOf(launch: Launch): Command {
-  let command = commands.get(launch);
-  if (!command) {
-    const inherited = launch.inheritEnv ? process.env : { PATH: process.env.PATH, HOME: process.env.HOME };
-    command = { argv: launch.argv, cwd: launch.cwd, env: { ...inherited, ...launch.env } };
-    commands.set(launch, command);
-  }
+  const built = commands.get(launch);
+  if (built?.withheld === withheldCount()) return built.command;
+  const { argv, cwd, env, inheritEnv, isolated } = launch;
+  const command = { argv, cwd, env: childEnvironment({ env, inheritEnv: inheritEnv && !isolated }) };
+  commands.set(launch, { command, withheld: withheldCount() });
   return command;
 }
 

@@ -4,6 +4,7 @@ import { rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { JobSettings } from '../../contracts/detector-settings.js';
+import { childEnvironment } from '../../os/environment.js';
 import { signalGroup } from '../../os/signals.js';
 import { Pidfiles } from '../pidfile.js';
 
@@ -63,7 +64,7 @@ export class JobRun {
       const args = ['-c', WRAPPER, 'remedyd-job', this.statusPath, ...(argv ?? [])];
       const child = spawn('/bin/sh', args, {
         cwd,
-        env: { ...process.env, ...env },
+        env: childEnvironment({ env }),
         stdio: ['ignore', log, log],
         detached: true,
       });

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { logPath } from '../../../actuators/process/log-read.js';
 import type { Target } from '../../../contracts/settings.js';
 import type { IncidentDetail } from '../../../contracts/views.js';
+import { childEnvironment } from '../../../os/environment.js';
 import {
   evidenceDrafts,
   generationDrafts,
@@ -51,10 +52,7 @@ export class Gathering {
     if (repo !== undefined)
       drafts.push(...(await this.read('the commits', async () => [await this.call('commits', repo)])));
     for (const check of investigation.dataChecks.get(declaredAs) ?? []) {
-      const env = {
-        ...(process.env as Record<string, string>),
-        ...(target?.process ?? target?.exec ?? target?.job)?.env,
-      };
+      const env = childEnvironment(target?.process ?? target?.exec ?? target?.job ?? {}) as Record<string, string>;
       const order = { ...check, target: incident.target, incident: incident.id, env };
       drafts.push(
         ...(await this.read(`the data check ${check.name}`, async () => [
