@@ -1,13 +1,16 @@
 // Records what this version publishes and stores, as test/fixtures/releases/<version>. Run it once for each release.
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { createSite } from '../rigs/daemon.js';
-import { readJson, RELEASES, ROOT, startAfterBoot, VIEWER_TOKEN } from './releases.js';
+import { recordChildren } from './record-children.js';
+import { recordCodeFix } from './record-code-fix.js';
+import { recordFleet } from './record-fleet.js';
+import { readJson, RELEASES, ROOT, saveSite, startAfterBoot, VIEWER_TOKEN, writeJson } from './releases.js';
 import { publicNames } from './surface.js';
 
 const folder = join(RELEASES, readJson(ROOT, 'package.json').version);
 const examples = join(ROOT, 'contracts/examples');
-const save = (file, data, indent = 1) => writeFileSync(join(folder, file), `${JSON.stringify(data, null, indent)}\n`);
+const save = (file, data, indent) => writeJson(join(folder, file), data, indent);
 
 /** Leaves a daemon with something of every kind in its state, and gives the answers that must not change. */
 async function work(site) {
@@ -98,25 +101,38 @@ function recordContracts(site) {
   cpSync(join(examples, 'config/valid'), join(folder, 'configurations'), { recursive: true });
 }
 
-if (existsSync(folder)) {
+async function recordRelease(scope) {
+  const site = await createSite(scope);
+  const expected = await work(site);
+  await site.stop('SIGKILL');
+  mkdirSync(join(folder, 'contracts'));
+  save('expected.json', expected);
+  saveSite(site, folder);
+  recordContracts(site);
+}
+
+// What is on record is never replaced. To add a part to an earlier release, run this in a build of that release.
+const missing = [
+  [folder, recordRelease],
+  [join(folder, 'children'), recordChildren],
+  [join(folder, 'code-fix'), recordCodeFix],
+  [join(folder, 'fleet'), recordFleet],
+].filter(([part]) => !existsSync(part));
+
+if (missing.length === 0) {
   console.error(`${folder} exists, and a release is never recorded again: raise the version in package.json`);
   process.exit(1);
 }
-const teardowns = [];
-const site = await createSite({ teardown: (work) => teardowns.push(work) });
-try {
-  const expected = await work(site);
-  await site.stop('SIGKILL');
-  mkdirSync(join(folder, 'contracts'), { recursive: true });
-  save('expected.json', expected);
-  cpSync(site.file, join(folder, 'remedyd.yaml'));
-  const portable = (path) => !/^(lock|token|daemon\.json)/.test(basename(path));
-  cpSync(site.stateDir, join(folder, 'state'), { recursive: true, filter: portable });
-  recordContracts(site);
-  console.log(`Recorded ${folder}`);
-} catch (error) {
-  rmSync(folder, { recursive: true, force: true });
-  throw error;
-} finally {
-  for (const teardown of teardowns) await teardown();
+for (const [part, record] of missing) {
+  const teardowns = [];
+  mkdirSync(part);
+  try {
+    await record({ teardown: (work) => teardowns.push(work) }, part);
+    console.log(`Recorded ${part}`);
+  } catch (error) {
+    rmSync(part, { recursive: true, force: true });
+    throw error;
+  } finally {
+    for (const teardown of teardowns) await teardown();
+  }
 }

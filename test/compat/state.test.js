@@ -1,15 +1,22 @@
-import { cpSync, existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { markerVariable } from '../../dist/actuators/process/marker.js';
 import { createSite } from '../rigs/daemon.js';
-import { readJson, releases, startAfterBoot } from './releases.js';
+import { startNats } from '../rigs/nats.js';
+import { alive, signal } from '../rigs/processes.js';
+import { gitIn } from '../rigs/repo.js';
+import { restoreJetStream } from './jetstream.js';
+import { readJson, releases, restoreSite, startAfterBoot } from './releases.js';
+
+/** Field 22 of /proc/PID/stat. The name in field 2 may hold spaces. */
+const startTimeOf = (pid) => Number(readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ')[19]);
 
 for (const { name, folder } of releases()) {
   t.test(`the state that ${name} left, killed in the middle of its work, opens whole`, async (t) => {
     const site = await createSite(t);
     const { answers, session } = readJson(folder, 'expected.json');
-    cpSync(join(folder, 'state'), site.stateDir, { recursive: true });
-    cpSync(join(folder, 'remedyd.yaml'), site.file);
+    restoreSite(site, folder);
     site.write('reopened');
     await startAfterBoot(site);
 
@@ -47,5 +54,72 @@ for (const { name, folder } of releases()) {
       Date.parse(session.expiresAt) > Date.now() ? 200 : 401,
       'a session lasts until it expires',
     );
+  });
+
+  t.test(`the children that ${name} left running are adopted, and not restarted`, async (t) => {
+    const site = await createSite(t);
+    const { marker, variableOf, generations } = readJson(folder, 'children/expected.json');
+    restoreSite(site, join(folder, 'children'));
+    t.equal(markerVariable(variableOf.stateDir), variableOf.name, 'the marker has the name that it had');
+
+    // One child is known only by its record, as one that overwrites its environment is, and one only by its marker.
+    const variable = markerVariable(site.stateDir);
+    const child = (env) => site.spawn('sleep', ['600'], { cwd: '/', detached: true, stdio: 'ignore', env }).pid;
+    const pids = { recorded: child({}), marked: child({ [variable]: marker }) };
+    const record = readJson(site.stateDir, 'children/recorded.json');
+    const here = { pid: pids.recorded, start: startTimeOf(pids.recorded), marker: variable };
+    site.write('.remedyd/children/recorded.json', JSON.stringify({ ...record, ...here }));
+    site.remove('.remedyd/children/marked.json');
+    await startAfterBoot(site, { SAME_BOOT: record.bootId });
+
+    t.same((await site.api('POST', '/reload')).body.changed, [], 'what runs is what is declared');
+    for (const [target, pid] of Object.entries(pids))
+      t.match(await site.target(target), { pid, generation: generations[target] }, target);
+    t.same(await site.incidents(), []);
+
+    signal(pids.recorded, 'SIGKILL');
+    await site.target('recorded', ({ state, pid }) => state === 'running' && pid !== pids.recorded);
+    t.equal(await site.stop(), 0);
+    t.notOk(alive(pids.marked), 'they are looked after like any other: restarted when dead, and stopped at the end');
+  });
+
+  t.test(`the code fix that was live under ${name} is still live, and is what runs`, async (t) => {
+    const site = await createSite(t);
+    const { fix } = readJson(folder, 'code-fix/expected.json');
+    restoreSite(site, join(folder, 'code-fix'));
+    gitIn(site.dir, 'clone', '--quiet', '--template=', join(folder, 'code-fix/checkout.bundle'), 'checkout');
+    site.remove('.remedyd/logs');
+    await startAfterBoot(site);
+
+    t.equal(site.read('checkout/answer.txt'), 'wrong\n', 'the checkout still has the bug');
+    t.equal(await site.until(() => site.read('.remedyd/logs/api.log')), 'right\n');
+    t.match(await site.target('api'), { generation: fix.generation, pinned: false });
+    t.has(await site.get(`/code-fixes/${fix.id}`), { ...fix, state: 'live' });
+    t.match((await site.cli('code-fix', 'patch', fix.id)).stdout, /^-wrong\n\+right$/m);
+    t.notOk(existsSync(join(site.stateDir, 'damaged')), 'nothing was set aside');
+  });
+
+  t.test(`the fleet that ${name} left has its daemons, slots and cap`, async (t) => {
+    const nats = await startNats(t);
+    if (!nats) return;
+    const site = await createSite(t);
+    const { groups, peer, incident } = readJson(folder, 'fleet/expected.json');
+    restoreSite(site, join(folder, 'fleet'));
+    const connection = await nats.connect();
+    await restoreJetStream(connection, readJson(folder, 'fleet/jetstream.json'));
+    await startAfterBoot(site, { NATS_URL: nats.url });
+
+    // A slot that the local state had lost would be dropped, and one that NATS had lost would come back as forced.
+    const view = await site.until(async () => {
+      const answer = await site.get('/fleet');
+      return answer.cluster === 'connected' && answer;
+    });
+    t.has(view, { groups, daemons: [{ name: 'a' }, peer] });
+    t.has(await site.get(`/incidents/${incident.id}`), incident);
+    t.notOk(existsSync(join(site.stateDir, 'damaged')), 'nothing was set aside');
+
+    await connection.jetstream().publish('remedyd.diagnosis.a', JSON.stringify({ target: 'spare', class: 'crash' }));
+    await site.incident({ target: 'spare', reason: 'group-cap' });
+    t.pass('its stream and consumer deliver, and the shared cap is still spent');
   });
 }
