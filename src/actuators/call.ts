@@ -1,13 +1,13 @@
 import { withinAwake } from '../clock/awake-timeout.js';
 import { pause } from '../clock/pause.js';
 import { formatDuration } from '../text/duration.js';
-import { messageOf } from '../text/errors.js';
+import { isDenial, messageOf } from '../text/errors.js';
 import { ActuatorError, type Done, type FailureKind } from './port.js';
 
 const RETRY_MS = [1000, 4000, 16_000];
 /** How long an actuator that has run out of time gets to wind up, before it is abandoned. */
 const WIND_UP_MS = 1000;
-const KINDS: readonly unknown[] = ['transient', 'permanent', 'uncertain', 'unknown'] satisfies FailureKind[];
+const KINDS: readonly unknown[] = ['transient', 'permanent', 'denied', 'uncertain', 'unknown'] satisfies FailureKind[];
 
 export interface CallResult {
   readonly failure: FailureKind | 'cancelled' | null;
@@ -25,6 +25,7 @@ export interface CallOptions {
 
 function kindOf(error: unknown): FailureKind {
   const kind = typeof error === 'object' && error !== null && 'kind' in error ? error.kind : undefined;
+  if (kind !== 'uncertain' && isDenial(error)) return 'denied';
   return KINDS.includes(kind) ? (kind as FailureKind) : 'unknown';
 }
 

@@ -68,8 +68,8 @@ export interface ClaimAnswer {
 
 export type Found = { readonly kind: 'adopted'; readonly generation: string } | { readonly kind: 'died' | 'absent' };
 
-/** `permanent` moves to the next rung, `uncertain` is observed before anything else, and `unknown` stops and pages. */
-export type Failure = 'transient' | 'permanent' | 'uncertain' | 'unknown' | 'cancelled';
+/** `permanent` moves to the next rung, `uncertain` is observed before anything else, and `denied` and `unknown` page. */
+export type Failure = 'transient' | 'permanent' | 'denied' | 'uncertain' | 'unknown' | 'cancelled';
 
 export interface Result {
   readonly failure: Failure | null;

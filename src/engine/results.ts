@@ -1,5 +1,4 @@
 import type { Target } from '../contracts/settings.js';
-import { isDenial } from '../text/errors.js';
 import { AUTOMATIC, beginVerifying, cancelAttempt, failAttempt, setOutcome } from './attempts.js';
 import { setRun } from './condition.js';
 import type { Result } from './events.js';
@@ -88,9 +87,7 @@ function attemptEnded(pass: Pass, config: Target, incident: Incident, result: Re
     setPhase(pass, incident, { kind: 'reverting' });
   } else if (failure === 'cancelled') cancelAttempt(pass, incident, detail);
   else if (reverts) rolledBack(pass, incident, result);
-  else if (failure !== null && failure !== 'uncertain' && isDenial(detail))
-    failAttempt(pass, config, incident, detail, 'denied');
-  else if (failure === 'permanent' || failure === 'transient') {
+  else if (failure === 'permanent' || failure === 'transient' || failure === 'denied') {
     failAttempt(pass, config, incident, detail, failure);
   } else if (failure === 'unknown') {
     setOutcome(incident, 'failed', detail);
@@ -105,7 +102,7 @@ function attemptEnded(pass: Pass, config: Target, incident: Incident, result: Re
 /** An actuator that fails for certain has put back what it replaced, so there is nothing to commit or undo. */
 function stagedEnded(pass: Pass, target: TargetState, { failure, generation }: Result): void {
   if (generation !== null) credit(pass, target, generation);
-  const stands = failure !== 'permanent' && failure !== 'transient';
+  const stands = failure !== 'permanent' && failure !== 'transient' && failure !== 'denied';
   target.staged = target.staged && stands ? { ...target.staged, generation } : null;
 }
 

@@ -1,14 +1,11 @@
 import { constants } from 'node:os';
 import type { JsonObject, StepName, StepResult } from '../contracts/skill.js';
-import { isDenial } from '../text/errors.js';
 import { result, type Ending } from './port.js';
 
 const EX_NOPERM = 77;
 const NOT_EXECUTABLE = 126;
 const NOT_FOUND = 127;
 const SIGNAL_BASE = 128;
-/** A tool often follows its complaint with a hint or two. */
-const COMPLAINT_LINES = 5;
 const OBJECT_TRIES = 20;
 
 /** The last JSON object that was printed, on one line or over several, and the lines around it. */
@@ -33,7 +30,7 @@ export function resultOf(step: StepName, ending: Ending): StepResult {
   if (ending.kind === 'unstarted') return result('failed', `${lead} could not be run: ${ending.why}`);
   const { output, rest } = split(ending.lines);
   const last = rest.at(-1)?.trim() ?? null;
-  const said = (what: string, line = last): string => `${lead} ${what}${line === null ? '' : `: ${line}`}`;
+  const said = (what: string): string => `${lead} ${what}${last === null ? '' : `: ${last}`}`;
   const broken = step === 'remediate' ? 'uncertain' : 'failed';
   if (ending.kind === 'cut-short') return result(broken, said(ending.why));
 
@@ -43,10 +40,5 @@ export function resultOf(step: StepName, ending: Ending): StepResult {
   if (code === NOT_EXECUTABLE) return result('denied', said('may not be executed'));
   const signal = Object.entries(constants.signals).find(([, number]) => number === code - SIGNAL_BASE);
   if (signal) return result(broken, said(`was killed by ${signal[0]}`));
-  const denial = ending.lines.slice(-COMPLAINT_LINES).findLast((line) => isDenial(line));
-  return result(
-    denial !== undefined || code === EX_NOPERM ? 'denied' : 'failed',
-    said(`ended with code ${code}`, denial ?? last),
-    output,
-  );
+  return result(code === EX_NOPERM ? 'denied' : 'failed', said(`ended with code ${code}`), output);
 }

@@ -22,10 +22,13 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-const DENIAL =
-  /\b(EACCES|EPERM|permission denied|operation not permitted|access (is )?denied|unauthori[sz]ed|not authori[sz]ed|forbidden|authentication (failed|failure|required)|(HTTP|status|answered|code) 40[13])\b/i;
-
-/** Whether a failure's words say that credentials or permissions were at fault, which no retry mends. */
-export function isDenial(message: string): boolean {
-  return DENIAL.test(message);
+/** Whether credentials or permissions were at fault, by the code or HTTP status of the error or of its causes. */
+export function isDenial(error: unknown): boolean {
+  const seen = new Set<Error>();
+  for (let link = error; link instanceof Error && !seen.has(link); link = link.cause) {
+    seen.add(link);
+    const status = 'statusCode' in link ? link.statusCode : 'status' in link ? link.status : undefined;
+    if (status === 401 || status === 403 || codeOf(link) === 'EACCES' || codeOf(link) === 'EPERM') return true;
+  }
+  return false;
 }

@@ -39,7 +39,7 @@ t.test('the docker actuator conforms', { skip: !engine }, async (t) => {
         actuator: another({ endpoint: { kind: 'socket', path: join(dirname(proxy.socket), 'none.sock') } }),
         detail: /there is no Docker socket at/,
       }),
-      permanent: (t) => ({ ...restarts(t, 'forbid'), detail: /^cannot restart db: .* forbids that call/ }),
+      denied: (t) => ({ ...restarts(t, 'forbid'), detail: /^cannot restart db: .* forbids that call/ }),
       uncertain: (t) => ({ ...restarts(t, 'mute'), target: targets.get('hasty'), detail: /gave no answer in 3s/ }),
     },
   });

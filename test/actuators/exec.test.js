@@ -58,7 +58,7 @@ t.test('a command that cannot be run says why', async (t) => {
   site.write('plain', 'echo');
   const failure = 'permanent';
   t.match(await restart(['no-such-program']), { failure, detail: /was not found: .*no-such-program/ });
-  t.match(await restart(['./plain']), { failure, detail: /may not be executed: .*plain/ });
+  t.match(await restart(['./plain']), { failure: 'denied', detail: /may not be executed: .*plain/ });
   t.match(await restart('true', { cwd: site.path('gone') }), { failure, detail: /gone does not exist/ });
   t.match(await restart(['echo', 'a\0secret']), { failure, detail: /\(ERR_INVALID_ARG_VALUE\)$/ });
   t.match(await restart('kill 0'), { failure: 'uncertain', detail: /killed by SIGTERM/ });

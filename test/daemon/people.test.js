@@ -110,7 +110,7 @@ t.test('holds, the pause, rollbacks and drills', async (t) => {
 });
 
 t.test('a refused permission goes to a person, and not to the next remedy', async (t) => {
-  const exec = { restart: 'echo "Permission denied" >&2; exit 1', redeploy: 'touch redeployed' };
+  const exec = { restart: 'echo "Permission denied" >&2; exit 77', redeploy: 'touch redeployed' };
   const site = await running(t, { targets: { db: { exec, routes: { crash: ['restart', 'redeploy'] } } } });
   t.match(await site.api('POST', '/targets/db/drill', { class: 'crash' }), refusal('drills-off'));
   await site.diagnose({ target: 'db', class: 'crash' });

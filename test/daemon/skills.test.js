@@ -26,7 +26,7 @@ const config = {
     banned: { remediate: STEP, safety: 'dangerous' },
     wipe: automatic({ remediate: 'rm -rf cache' }),
     idle: { scan: `echo '{"needed": false}'`, remediate: STEP },
-    locked: automatic({ remediate: 'echo "FATAL: password authentication failed for user app" >&2; exit 2' }),
+    locked: automatic({ remediate: 'echo "FATAL: password authentication failed for user app" >&2; exit 77' }),
     sloppy: {
       remediate: `echo '{"rows": "many"}'`,
       output: { properties: { rows: { type: 'integer' } }, type: 'object' },

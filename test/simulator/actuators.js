@@ -91,7 +91,7 @@ export class Actuators {
         if (order.action === 'redeploy') service.drifted = false;
       });
     }
-    const answer = () => (failure === 'denied' ? end('permanent', null, 'Permission denied') : end(failure));
+    const answer = () => end(failure);
     this.#daemon.after(failure === 'uncertain' ? TIMEOUT_MS : tookMs, answer);
   }
 

@@ -26,7 +26,7 @@ t.test('outcomes', async (t) => {
     [exited('scan', 1, '{"needed":false}'), 'failed'],
     [exited('remediate', 0, '{"needed":false}'), 'done'],
     [exited('remediate', 0, 'Permission denied'), 'done'],
-    [exited('remediate', 1, 'cp: /etc/x: Permission denied', 'giving up'), 'denied'],
+    [exited('remediate', 1, 'cp: /etc/x: Permission denied', 'giving up'), 'failed'],
     [exited('scan', 77), 'denied'],
     [exited('scan', 126), 'denied'],
     [exited('scan', 127), 'failed'],

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { ContainerInspectInfo } from 'dockerode';
 import type { DockerSettings } from '../../contracts/rung-settings.js';
 import type { Target } from '../../contracts/settings.js';
-import { messageOf } from '../../text/errors.js';
+import { isDenial, messageOf } from '../../text/errors.js';
 import type { Keepers } from '../keeper.js';
 import { ActuatorError, type Done, type Member } from '../port.js';
 import { DockerEngine } from './engine.js';
@@ -31,6 +31,7 @@ export class Shedder {
   ) {}
 
   async shed(members: readonly Member<Target>[], untilMs: number, signal: AbortSignal): Promise<Done> {
+    let cause: unknown;
     const notes: string[] = [];
     const taken: string[] = [];
     for (const member of members) {
@@ -46,11 +47,12 @@ export class Shedder {
         notes.push(`${nameOf(info)} ${obstacle ?? did}`);
       } catch (error) {
         // One that will never yield is no reason to spare the others.
-        if (isKind(error, 'permanent')) notes.push(messageOf(error));
-        else throw taken.length > 0 ? partly(error, taken) : error;
+        if (!isKind(error, 'permanent')) throw taken.length > 0 ? partly(error, taken) : error;
+        notes.push(messageOf(error));
+        if (isDenial(error)) cause = error;
       }
     }
-    if (taken.length === 0) throw new ActuatorError('permanent', `nothing could yield: ${notes.join('; ')}`);
+    if (taken.length === 0) throw new ActuatorError('permanent', `nothing could yield: ${notes.join('; ')}`, { cause });
     return { detail: notes.join('; ') };
   }
 

@@ -5,6 +5,7 @@ import { ActuatorError, type FailureKind, type Observation } from '../port.js';
 import type { Outcome } from './run.js';
 
 const EX_TEMPFAIL = 75;
+const EX_NOPERM = 77;
 const NOT_EXECUTABLE = 126;
 const NOT_FOUND = 127;
 const SIGNAL_BASE = 128;
@@ -38,8 +39,8 @@ function sort(outcome: Outcome): [FailureKind, string] {
   if (outcome.kind === 'cut-short') return ['uncertain', outcome.why];
   const { code } = outcome;
   if (code === NOT_FOUND) return ['permanent', 'was not found'];
-  if (code === NOT_EXECUTABLE) return ['permanent', 'may not be executed'];
+  if (code === NOT_EXECUTABLE) return ['denied', 'may not be executed'];
   const signal = Object.entries(constants.signals).find(([, number]) => number === code - SIGNAL_BASE);
   if (signal) return ['uncertain', `was killed by ${signal[0]}`];
-  return [code === EX_TEMPFAIL ? 'transient' : 'permanent', `ended with code ${code}`];
+  return [code === EX_TEMPFAIL ? 'transient' : code === EX_NOPERM ? 'denied' : 'permanent', `ended with code ${code}`];
 }

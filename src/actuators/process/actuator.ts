@@ -11,12 +11,15 @@ export interface ProcessContext {
   pinOf(name: string): Pin | null;
 }
 
-/** Nothing that goes wrong with a local process is mended by asking again at once, or leaves us in doubt. */
+/**
+ * Nothing that goes wrong with a local process is mended by asking again at once, or leaves us in doubt.
+ * The cause is left off: a program that may not be executed is a failed start like any other, and no denial.
+ */
 async function settled(work: Promise<Started | null>): Promise<Done> {
   try {
     return { generation: (await work)?.generation };
-  } catch (cause) {
-    throw new ActuatorError('permanent', messageOf(cause), { cause });
+  } catch (error) {
+    throw new ActuatorError('permanent', messageOf(error));
   }
 }
 

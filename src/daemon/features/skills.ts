@@ -102,8 +102,7 @@ export class SkillsFeature implements Feature, SkillsControl {
     try {
       return await (await this.load()).run(request, signal);
     } catch (error) {
-      const detail = messageOf(error);
-      return { outcome: isDenial(detail) ? 'denied' : 'failed', detail, output: null };
+      return { outcome: isDenial(error) ? 'denied' : 'failed', detail: messageOf(error), output: null };
     }
   }
 

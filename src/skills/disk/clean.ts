@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { usedPercent } from '../../contracts/disk-use.js';
 import type { StepResult } from '../../contracts/skill.js';
 import type { DiskSettings } from '../../contracts/skills-settings.js';
-import { codeOf, messageOf } from '../../text/errors.js';
+import { codeOf, isDenial, messageOf } from '../../text/errors.js';
 import { clip } from '../../text/printable.js';
 import { isoTime } from '../../text/time.js';
 import { result } from '../port.js';
@@ -30,7 +30,7 @@ export async function clean({ target, attempt, stateDir, disk }: Order): Promise
   const skip = (path: string, why: unknown): void => {
     const line = clip(`${path}: ${messageOf(why)}`, LISTED_MAX_CHARS);
     if (skipped.length < LISTED_MAX) skipped.push(line);
-    if (denials.length === 0 && ['EACCES', 'EPERM'].includes(codeOf(why) ?? '')) denials.push(line);
+    if (denials.length === 0 && isDenial(why)) denials.push(line);
   };
   let bytes = record.removals.reduce((sum, removal) => sum + removal.bytes, 0);
 

@@ -4,6 +4,6 @@ import { result } from '../port.js';
 import { clean, type Order } from './clean.js';
 
 const ended = await clean((await json(process.stdin)) as Order).catch((error: unknown) =>
-  result(isDenial(messageOf(error)) ? 'denied' : 'failed', messageOf(error)),
+  result(isDenial(error) ? 'denied' : 'failed', messageOf(error)),
 );
 process.stdout.write(`${JSON.stringify(ended)}\n`);
