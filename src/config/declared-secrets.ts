@@ -1,6 +1,10 @@
 import { credentialsIn, formsOfSecret, secretsIn } from '../contracts/secrets.js';
 import type { Settings, Target } from '../contracts/settings.js';
 
+/** Headers that hold no secret, and whose values are words that logs and pages need. */
+const PLAIN_HEADER =
+  /^(host|origin|user-agent|connection|cache-control|content-type|accept(-\w+)?|x-forwarded-(for|host|port|proto))$/;
+
 /** Whatever in the configuration may be a secret. */
 export function declaredSecrets(settings: Pick<Settings, 'nats' | 'actuators' | 'targets' | 'patterns'>): string[] {
   const { targets, patterns } = settings;
@@ -29,6 +33,9 @@ function secretsOfTarget({ process, probe, exec, docker, custom, job }: Target):
   ];
   return [
     ...[process, exec, container, job].flatMap((section) => secretsIn(section?.env ?? {}, { declared: true })),
+    ...Object.entries(check?.kind === 'http' ? check.headers : {}).flatMap(([name, value]) =>
+      PLAIN_HEADER.test(name) ? [] : secretsIn({ secret: value }, { declared: true }),
+    ),
     ...commands.flatMap((argv) => argv ?? []).flatMap(credentialsIn),
     ...[...custom.values()].flatMap((options) => secretsOfOptions(options, '')),
   ];

@@ -49,7 +49,9 @@ export function resolveTarget(name: string, own: TargetConfig, defaults: PolicyC
       limit: new Map(Object.entries(own.shed?.limit ?? {})),
       forMs: own.shed?.for ?? 5 * MINUTE_MS,
     },
-    probe: own.probe ? resolveProbe(own.probe, { cwd, env, inheritEnv: own.process?.inheritEnv ?? true }) : null,
+    probe: own.probe
+      ? resolveProbe(own.probe, absolute, { cwd, env, inheritEnv: own.process?.inheritEnv ?? true })
+      : null,
     process: own.process ? resolveProcess(own.process, cwd, env) : null,
     ...resolveOuterRungs(own, absolute),
     pidfile: own.pidfile ? absolute(own.pidfile) : null,
@@ -83,9 +85,9 @@ function resolveProcess(own: ProcessConfig, cwd: string, env: Record<string, str
 /** What an exec probe shares with the target's process. */
 type Surroundings = Pick<ProcessSettings, 'cwd' | 'env' | 'inheritEnv'>;
 
-function resolveProbe(own: ProbeConfig, surroundings: Surroundings): Probe {
+function resolveProbe(own: ProbeConfig, absolute: Absolute, surroundings: Surroundings): Probe {
   return {
-    check: checkOf(own, surroundings),
+    check: own.http ? httpCheckOf(own.http, own, absolute) : checkOf(own, surroundings),
     everyMs: own.every ?? 5 * SECOND_MS,
     timeoutMs: own.timeout ?? 2 * SECOND_MS,
     failures: own.failures ?? 3,
@@ -94,8 +96,16 @@ function resolveProbe(own: ProbeConfig, surroundings: Surroundings): Probe {
   };
 }
 
-function checkOf({ http, tcp, exec }: ProbeConfig, surroundings: Surroundings): ProbeCheck {
-  if (http) return { kind: 'http', url: http };
+function httpCheckOf(url: string, { headers, tls }: ProbeConfig, absolute: Absolute): ProbeCheck {
+  return {
+    kind: 'http',
+    url,
+    headers: Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
+    tls: { caFile: tls?.ca ? absolute(tls.ca) : null, servername: tls?.servername ?? null },
+  };
+}
+
+function checkOf({ tcp, exec }: ProbeConfig, surroundings: Surroundings): ProbeCheck {
   if (tcp) return { kind: 'tcp', address: tcp };
   return { kind: 'exec', argv: exec ?? [], ...surroundings };
 }

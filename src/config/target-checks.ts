@@ -5,6 +5,7 @@ import type { Target } from '../contracts/settings.js';
 import { didYouMean } from '../contracts/suggest.js';
 import { dependenciesOf } from './dependencies.js';
 import type { Damage, Loaded } from './loaded.js';
+import { checkProbe } from './probe-checks.js';
 import type { KeyPath, Problem } from './problems.js';
 
 const SUGGESTIONS_MAX = 100;
@@ -90,6 +91,7 @@ function* checkSingle(target: Target, own: TargetConfig, loaded: Loaded, damage:
   }
   yield* checkShed(target, membersOf(target.name, own), loaded, damage);
   yield* checkFiles(target);
+  yield* checkProbe(target, loaded);
 }
 
 function* checkShed(victim: Target, members: Member[], { settings }: Loaded, damage: Damage): Generator<Problem> {

@@ -1,6 +1,6 @@
-import { BlockList, isIPv6 } from 'node:net';
 import type { Target } from '../contracts/settings.js';
 import { CLASSES, isAction, type Action, type RouteStep } from '../contracts/words.js';
+import { isLoopbackHost } from '../net/address.js';
 import type { Loaded } from './loaded.js';
 import type { Problem } from './problems.js';
 import { SECTIONS } from './sections/index.js';
@@ -17,7 +17,7 @@ export function findWarnings(loaded: Loaded, env: Env): Problem[] {
   const targets = [...settings.targets.values(), ...settings.patterns.values()];
   if (targets.length === 0) warnings.push({ path: ['targets'], message: 'is empty, so nothing is looked after' });
   const { endpoint } = settings.docker;
-  if (endpoint.kind === 'tcp' && !endpoint.tls && !isLoopback(endpoint.host)) {
+  if (endpoint.kind === 'tcp' && !endpoint.tls && !isLoopbackHost(endpoint.host)) {
     const message =
       'plain TCP, so whoever can reach that port controls the engine; set docker.tls, or keep the network private';
     warnings.push({ path: ['docker', 'socket'], message });
@@ -38,13 +38,6 @@ export function findWarnings(loaded: Loaded, env: Env): Problem[] {
     }
   }
   return warnings;
-}
-
-function isLoopback(host: string): boolean {
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8);
-  loopback.addAddress('::1', 'ipv6');
-  return host.toLowerCase() === 'localhost' || loopback.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
 }
 
 /**

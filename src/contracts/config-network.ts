@@ -44,6 +44,20 @@ export const httpUrl = scalar('a URL', orVariable({ type: 'string', pattern: HTT
     : new Refusal('expected a valid URL that starts with http:// or https://'),
 );
 
+const headerName = z
+  .string()
+  .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'not a valid header name')
+  .refine((name) => !/^(content-length|transfer-encoding)$/i.test(name), 'remedyd sets this header itself');
+
+// A value that came from a file or a block scalar ends in a newline, which is no part of it.
+const headerValue = scalar('text', ANY_SCALAR, (value) =>
+  /^[\t\x20-\x7e\xa0-\xff]*$/.test(value.trim())
+    ? value.trim()
+    : new Refusal('cannot be sent: a header value is one line of Latin-1 text'),
+);
+
+export const httpHeaders = z.record(headerName, headerValue);
+
 function isNatsServer(server: string): boolean {
   const url = server.includes('://') ? server : `nats://${server}`;
   return /^(nats|tls):\/\/\S+$/.test(url) && URL.canParse(url) && new URL(url).hostname !== '';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { httpUrl } from './config-network.js';
+import { httpHeaders, httpUrl } from './config-network.js';
 import {
   ANY_SCALAR,
   Refusal,
@@ -19,18 +19,6 @@ import {
 } from './config-values.js';
 import { CHANNEL_KINDS, NOTICE_KINDS, SEVERITIES } from './notify-settings.js';
 import { CLASSES } from './words.js';
-
-const headerName = z
-  .string()
-  .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'not a valid header name')
-  .refine((name) => !/^(content-length|transfer-encoding)$/i.test(name), 'remedyd sets this header itself');
-
-// A value that came from a file or a block scalar ends in a newline, which is no part of it.
-const headerValue = scalar('text', ANY_SCALAR, (value) =>
-  /^[\t\x20-\x7e\xa0-\xff]*$/.test(value.trim())
-    ? value.trim()
-    : new Refusal('cannot be sent: a header value is one line of Latin-1 text'),
-);
 
 const signingSecret = scalar('a signing secret', { type: 'string' }, (value) => {
   const [, key = ''] = /^(?:whsec_)?([A-Za-z\d+/]+={0,2})$/.exec(value.trim()) ?? [];
@@ -74,7 +62,7 @@ const channelSchema = exactlyOneOf(
     labels: z.record(labelName, anyText).describe('alertmanager: more labels for every alert.'),
     resend: duration.describe('alertmanager: how often a firing alert is sent again.'),
     token: matching(/^\s*[\x21-\x7e]+\s*$/, 'a token with no spaces').describe('Sent as a bearer token.'),
-    headers: z.record(headerName, headerValue),
+    headers: httpHeaders,
     timeout: duration.describe('How long one delivery may take.'),
     takes: someOf(oneOf(['pages', 'notices', ...NOTICE_KINDS])).describe(
       'Pages, all notices, or some kinds of notice.',

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { jobSchema, proxySchema } from './config-detectors.js';
 import { containerSchema, cpus } from './config-docker.js';
-import { httpUrl, remoteAddress } from './config-network.js';
+import { httpHeaders, httpUrl, remoteAddress } from './config-network.js';
 import { policySchema } from './config-policy.js';
 import { targetRepairSchema } from './config-repair.js';
 import { actuatorName, controllerSchema, execSchema } from './config-rungs.js';
@@ -69,12 +69,21 @@ const processSchema = z.strictObject({
 });
 export type ProcessConfig = z.output<typeof processSchema>;
 
+const SERVER_NAME = /^(?![\d.]+$)[\w-]+(\.[\w-]+)*$/;
+
 const probeSchema = exactlyOneOf(
   ['http', 'tcp', 'exec'],
   section({
     http: httpUrl,
     tcp: remoteAddress,
     exec: command,
+    headers: httpHeaders.describe('Sent with each request of an http probe. Host is one of them.'),
+    tls: section({
+      ca: path.describe('The certificates to trust, in PEM form.'),
+      servername: matching(SERVER_NAME, 'a host name with no port, and not an IP address').describe(
+        'The name to ask for and to verify. By default, that in the Host header.',
+      ),
+    }),
     every: duration,
     timeout: duration,
     failures: numberIn('integer', 1, 100_000).describe('Failures in a row that mean the target is down.'),

@@ -171,14 +171,21 @@ export interface Probe {
   readonly slowMs: number | null;
 }
 
-export type ProbeCheck =
-  | { readonly kind: 'http'; readonly url: string }
-  | { readonly kind: 'tcp'; readonly address: Address }
-  | {
-      readonly kind: 'exec';
-      readonly argv: readonly string[];
-      readonly cwd: string;
-      /** The target's declared environment, added to the daemon's own. */
-      readonly env: Readonly<Record<string, string>>;
-      readonly inheritEnv: boolean;
-    };
+export type ProbeCheck = HttpCheck | { readonly kind: 'tcp'; readonly address: Address } | ExecCheck;
+
+export interface HttpCheck {
+  readonly kind: 'http';
+  readonly url: string;
+  /** By their names in lower case. The values may be secrets. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly tls: { readonly caFile: string | null; readonly servername: string | null };
+}
+
+export interface ExecCheck {
+  readonly kind: 'exec';
+  readonly argv: readonly string[];
+  readonly cwd: string;
+  /** The target's declared environment, added to the daemon's own. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly inheritEnv: boolean;
+}

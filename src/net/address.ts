@@ -1,3 +1,9 @@
+import { BlockList, isIPv6 } from 'node:net';
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
 /** `host:port` as a URL has it, with an IPv6 address in brackets. */
 export function authorityOf({ host, port }: { readonly host: string; readonly port: number }): string {
   return `${bracketed(host)}:${port}`;
@@ -5,4 +11,17 @@ export function authorityOf({ host, port }: { readonly host: string; readonly po
 
 export function bracketed(host: string): string {
   return host.includes(':') && !host.startsWith('[') ? `[${host}]` : host;
+}
+
+export function unbracketed(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+export function isLoopbackHost(host: string): boolean {
+  return host.toLowerCase() === 'localhost' || LOOPBACK.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
+}
+
+/** The port of an http:// or https:// URL, written or not. */
+export function portOf({ port, protocol }: URL): number {
+  return Number(port) || (protocol === 'https:' ? 443 : 80);
 }

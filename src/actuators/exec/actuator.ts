@@ -2,6 +2,7 @@ import type { Log } from '../../contracts/log.js';
 import type { ExecCommand, ExecSettings } from '../../contracts/rung-settings.js';
 import { execActions } from '../../contracts/rungs.js';
 import type { Target } from '../../contracts/settings.js';
+import { isShortOfProcesses } from '../../os/shortage.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import { Keepers } from '../keeper.js';
@@ -33,7 +34,9 @@ class ExecActuator implements Actuator<Target> {
 
   async observe({ name, exec }: Target, signal: AbortSignal): Promise<Observation> {
     if (!exec?.commands.status) return { state: 'unknown' };
-    return observationOf(await run(exec.commands.status, exec, factsOf(name, 'status'), signal));
+    const seen = observationOf(await run(exec.commands.status, exec, factsOf(name, 'status'), signal));
+    if (seen.state !== 'dead' || !(await isShortOfProcesses())) return seen;
+    return { state: 'unknown', detail: 'the status command cannot start processes' };
   }
 
   async logs(target: Target, signal: AbortSignal): Promise<readonly string[]> {

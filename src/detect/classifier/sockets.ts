@@ -1,5 +1,6 @@
 import { createReadStream, readlinkSync } from 'node:fs';
 import type { Probe } from '../../contracts/settings.js';
+import { portOf } from '../../net/address.js';
 import { isAbsent } from './proc.js';
 import type { Clients } from './signals.js';
 
@@ -21,9 +22,7 @@ export type Connections = ReadonlyMap<string, Connection>;
 
 export function probedPort(probe: Probe | null): number | null {
   if (probe?.check.kind === 'tcp') return probe.check.address.port;
-  if (probe?.check.kind !== 'http') return null;
-  const { port, protocol } = new URL(probe.check.url);
-  return Number(port) || (protocol === 'https:' ? 443 : 80);
+  return probe?.check.kind === 'http' ? portOf(new URL(probe.check.url)) : null;
 }
 
 interface Batch {

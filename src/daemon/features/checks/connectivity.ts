@@ -42,7 +42,8 @@ export function checkProbes({ loop, control }: Host, signal: AbortSignal): Promi
     return async () => {
       const state = control.target(name)?.state ?? 'stopped';
       if (NOT_SERVING.includes(state)) return finding(name, 'skipped', `it is ${state}`);
-      const { ok, detail, tookMs } = await runProbe(probe, signal);
+      const { ok, detail, cure, tookMs } = await runProbe(probe, signal);
+      if (cure !== null) return finding(name, 'warning', `its probe gives no verdict: ${detail}. ${cure}`);
       if (!ok)
         return state === 'starting'
           ? finding(name, 'warning', `it is starting: ${detail}`)

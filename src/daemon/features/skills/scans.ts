@@ -28,9 +28,10 @@ export async function scanService(
       : fails(`it is ${state}`);
   }
   for (let count = 1; ; count++) {
-    const { ok, detail } = await runProbe(probe, signal);
+    const { ok, detail, cure } = await runProbe(probe, signal);
     signal.throwIfAborted();
     if (ok) return serves('its probe passes');
+    if (cure !== null) return result('failed', `its probe gives no verdict: ${detail}. ${cure}`);
     if (count >= Math.min(probe.failures, PROBES_MAX)) return fails(`its probe fails: ${detail}`);
     await delay(Math.min(probe.everyMs, PROBE_GAP_MS), undefined, { signal });
   }
