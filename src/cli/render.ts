@@ -7,6 +7,7 @@ import type {
   StatusView,
   TargetView,
 } from '../contracts/views.js';
+import { describeBudget } from '../text/budget.js';
 import { formatDuration } from '../text/duration.js';
 import { table } from './output.js';
 import { renderInvestigation } from './render-investigation.js';
@@ -47,9 +48,16 @@ function targetRow(target: TargetView): string[] {
     String(target.pid ?? '-'),
     ago(target.since),
     target.probe ?? '-',
-    spent.map(([budget, { left, max }]) => `${budget} ${left}/${max}`).join(', ') || 'full',
+    spent.map(([name, budget]) => describeBudget(name, budget)).join(', ') || 'unused',
     target.incidents.map(({ id, state, reason }) => `#${id} ${state} (${reason})`).join(', ') || '-',
   ];
+}
+
+function downLine({ name, downSince, nextTrialAt }: TargetView): string[] {
+  if (downSince === null) return [];
+  const waitMs = nextTrialAt === null ? null : Date.parse(nextTrialAt) - Date.now();
+  const next = waitMs === null ? '' : `; next trial in ${formatDuration(waitMs)}`;
+  return [`${name} is down since ${downSince.replace(/\.\d+/, '')} (${ago(downSince)})${next}`];
 }
 
 function detectorRows({ name, detectors }: TargetView): string[][] {
@@ -68,12 +76,10 @@ export function renderStatus(status: StatusView): string[] {
     ...(status.paused ? [`PAUSED ${describeHold(status.paused)}: nothing is done and no target pages`] : []),
     ...(status.storm === null ? [] : [`STORM: no running target is disturbed; see incident ${status.storm}`]),
     ...(status.stateFailure === null ? [] : [`State cannot be written: ${status.stateFailure}`]),
+    ...status.targets.flatMap(downLine),
     ...(status.undeliveredPages === 0 ? [] : [`Pages not yet delivered: ${status.undeliveredPages}`]),
     '',
-    ...table([
-      ['TARGET', 'STATE', 'PID', 'FOR', 'PROBE', 'BUDGET LEFT', 'INCIDENTS'],
-      ...status.targets.map(targetRow),
-    ]),
+    ...table([['TARGET', 'STATE', 'PID', 'FOR', 'PROBE', 'BUDGET', 'INCIDENTS'], ...status.targets.map(targetRow)]),
     ...section(
       'Holds',
       status.targets.flatMap(({ name, hold }) => (hold ? [`  ${name}, ${describeHold(hold)}`] : [])),

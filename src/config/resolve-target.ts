@@ -91,7 +91,7 @@ function resolveProbe(own: ProbeConfig, absolute: Absolute, surroundings: Surrou
     everyMs: own.every ?? 5 * SECOND_MS,
     timeoutMs: own.timeout ?? 2 * SECOND_MS,
     failures: own.failures ?? 3,
-    startupMs: own.startup ?? 30 * SECOND_MS,
+    startupMs: own.startup ?? null,
     slowMs: own.slow ?? null,
   };
 }

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { errorsSchema } from './config-detectors.js';
 import { duration, durationOrZero, flag, listOf, matching, numberIn, oneOf, section } from './config-values.js';
 import { PLAIN_NAME } from './patterns.js';
@@ -29,6 +29,10 @@ function route(cause: DiagnosisClass): z.ZodType<RouteStep[]> {
 
 export const mode = oneOf(MODES).describe('Whether remedies are carried out, await approval, or are only recorded.');
 
+const retry = z
+  .union([flag, duration])
+  .describe('Past the cap: true for trials that grow further apart, a duration for a fixed wait, false for none.');
+
 /** What `defaults` sets, and a target overrides field by field. */
 export const policySchema = section({
   mode,
@@ -39,7 +43,7 @@ export const policySchema = section({
     'external-load': route('external-load'),
     ambiguous: route('ambiguous'),
   } satisfies Record<DiagnosisClass, unknown>).describe('The actions or skills for each class, in order.'),
-  caps: section({ max: numberIn('integer', 1, 100_000), window: duration, retry: flag }).describe(
+  caps: section({ max: numberIn('integer', 1, 100_000), window: duration, retry }).describe(
     'At most `max` attempts of one action in any `window`.',
   ),
   backoff: listOf(durationOrZero)
@@ -52,7 +56,7 @@ export const policySchema = section({
   ),
   tries: numberIn('integer', 1, 100_000).describe('Failed attempts before the next rung or action takes over.'),
   maxSteps: numberIn('integer', 1, 100_000).describe('Attempts in all before a person is paged.'),
-  maxAge: duration.describe('An older diagnosis is observed again before any action.'),
+  maxAge: duration.describe('An older diagnosis is acted on only if a witness confirms it.'),
   minConfidence: numberIn('number', 0, 1).describe('A less confident diagnosis is handled as ambiguous.'),
   pageAfter: duration.describe('A target that is down for this long pages.'),
 });

@@ -90,7 +90,8 @@ export interface Target {
   readonly name: string;
   readonly mode: Mode;
   readonly routes: Readonly<Record<DiagnosisClass, readonly RouteStep[]>>;
-  readonly caps: { readonly max: number; readonly windowMs: number; readonly retry: boolean };
+  /** `retry` is whether there are attempts past a limit, or the fixed wait between trials in ms. */
+  readonly caps: { readonly max: number; readonly windowMs: number; readonly retry: boolean | number };
   readonly backoffMs: readonly number[];
   readonly verify: {
     readonly settleMs: number;
@@ -166,7 +167,8 @@ export interface Probe {
   readonly everyMs: number;
   readonly timeoutMs: number;
   readonly failures: number;
-  readonly startupMs: number;
+  /** Null leaves it to what is known of the target's starts. */
+  readonly startupMs: number | null;
   /** An answer that takes longer than this is slow; null if only a time-out is. */
   readonly slowMs: number | null;
 }

@@ -25,6 +25,10 @@ export interface TargetView {
   readonly mode: string;
   /** Null for a target with no probe and no health check. */
   readonly probe: string | null;
+  /** Set while it is dead, frozen or hung. */
+  readonly downSince: string | null;
+  /** When it is next started, if it is down and waits for that. */
+  readonly nextTrialAt: string | null;
   readonly intent: { readonly intent: string; readonly actor: string; readonly until: string | null } | null;
   readonly rungs: readonly {
     readonly actuator: string;

@@ -11,6 +11,8 @@ import type { IncidentDetail } from '../contracts/views.js';
 import { openHistory } from '../store/history.js';
 import type { History } from '../store/port.js';
 import type { Redactor } from '../text/redactor.js';
+import { CauseReader } from './cause-reader.js';
+import { ChangeWatcher } from './change-watcher.js';
 import { createControl, type Life } from './control.js';
 import { Detectors } from './detectors.js';
 import { Diagnostician } from './diagnostician.js';
@@ -44,6 +46,7 @@ export interface Parts {
   readonly detectors: Detectors;
   readonly diagnostician: Diagnostician;
   readonly observer: Observer;
+  readonly changes: ChangeWatcher;
   readonly plans: Plans;
   readonly pastDrills: PastDrills;
   readonly news: News;
@@ -97,7 +100,12 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     pinOf: (target) => loop.state.targets.get(target)?.generation.pin ?? null,
   });
   const rungs = new Rungs({ process, bus, log, targets, onEnvironment });
-  const lookout = new Lookout({ loop, rungs, redactor, log });
+  const onLastOutput = (target: string, lines: readonly string[]): void => causes.exited(target, lines);
+  const lookout = new Lookout({ loop, rungs, redactor, log, onLastOutput });
+  const causes: CauseReader = new CauseReader({ loop, supervisor, lookout, redactor });
+  const changes = new ChangeWatcher(loop, new Shelf(store, loop, 'file-stamps'));
+  news.on('incident', () => changes.wake());
+  news.on('closed', (incident) => changes.incidentClosed(incident));
   const diagnostician = new Diagnostician({
     loop,
     supervisor,
@@ -111,21 +119,32 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     lookout,
     redactor,
     log,
-    classify: (target) =>
-      diagnostician.assess(loop.targets.get(target), {
-        kind: 'failing-routes',
-        detail: 'it fails on every route',
-        tookMs: null,
-      }),
+    async classify(name) {
+      const target = loop.targets.get(name);
+      const symptom = { kind: 'failing-routes', detail: 'it fails on every route', tookMs: null } as const;
+      const assessment = await diagnostician.assess(target, symptom);
+      if (target && assessment.class === 'crash') await causes.failsEverywhere(target);
+      return assessment;
+    },
     keepsChildren: () => loop.life === 'detaching',
   });
-  const observer = new Observer({ loop, bus, lookout, detectors, diagnostician, redactor, log });
+  const observer = new Observer({ loop, bus, lookout, detectors, diagnostician, causes, redactor, log });
   const onEnded = (target: string): void => {
     observer.schedule.restart(target);
     void lookout.observe(target);
   };
   const idPrefix = `${name}-${store.epoch}`;
-  const operations: Operations = new Operations({ idPrefix, loop, rungs, process, supervisor, redactor, log, onEnded });
+  const operations: Operations = new Operations({
+    idPrefix,
+    loop,
+    rungs,
+    process,
+    supervisor,
+    redactor,
+    log,
+    onEnded,
+    onLastOutput,
+  });
   const intake = new DiagnosisIntake({ name, loop, store, bus, redactor, log });
   const host: Host = {
     log,
@@ -142,6 +161,7 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     detectors,
     diagnostician,
     observer,
+    changes,
     intake,
     news,
     idPrefix,

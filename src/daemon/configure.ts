@@ -55,5 +55,6 @@ export function watchTargets(parts: Parts, settings: Settings): void {
   parts.lookout.configure(settings.docker.enabled);
   for (const feature of featuresOf(parts)) feature.configure?.(settings);
   parts.detectors.configure([...settings.targets.values()]);
+  parts.changes.wake();
   parts.news.emit('changed', 'status');
 }

@@ -59,7 +59,10 @@ export class Detectors {
       });
     }
     if (!this.drift && targets.some(watchesDrift)) {
-      this.drift = new DriftDetector(this.contextFor(OWN_SOURCES.drift), (target) => lookout.drift(target, undefined));
+      // A file that differs may be just what keeps a child from starting.
+      const isObservable = (name: string): boolean => this.isObservable(name) || this.awaitsTrial(name);
+      const context = { ...this.contextFor(OWN_SOURCES.drift), isObservable };
+      this.drift = new DriftDetector(context, (target) => lookout.drift(target, undefined));
     }
   }
 
@@ -101,6 +104,11 @@ export class Detectors {
   private isObservable(target: string): boolean {
     const { loop } = this.parts;
     return loop.life === 'running' && loop.ask(isObservable, target);
+  }
+
+  private awaitsTrial(target: string): boolean {
+    const { life, state } = this.parts.loop;
+    return life === 'running' && state.targets.get(target)?.run === 'down' && !state.vitals.get(target)?.operation;
   }
 
   private isServing(target: string): boolean {

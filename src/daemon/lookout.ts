@@ -22,6 +22,7 @@ export interface LookoutParts {
   readonly rungs: Rungs;
   readonly redactor: Redactor;
   readonly log: Log;
+  onLastOutput(target: string, lines: readonly string[]): void;
 }
 
 /** Learns from their controllers how the targets that are not our children are doing. */
@@ -108,18 +109,25 @@ export class Lookout {
     return drifts[0] ? { declared: drifts[0].declared, differences } : null;
   }
 
-  async gather({ target: name, incident, exit }: Extract<Effect, { kind: 'gather' }>): Promise<void> {
-    const { loop, log, redactor } = this.parts;
-    const target = loop.targets.get(name);
-    const by =
-      target && this.rungsWith(target, 'logs').findLast((rung) => rung !== 'exec' || target.exec?.commands.logs);
-    let lines: string[] = [];
+  /** The last output of a target that is not our child, and the rung that gave it; null if none can. */
+  async logs(target: Target): Promise<{ by: string; lines: string[] } | null> {
+    const { log, redactor } = this.parts;
+    const by = this.rungsWith(target, 'logs').findLast((rung) => rung !== 'exec' || target.exec?.commands.logs);
+    if (by === undefined) return null;
     try {
-      const raw = by && (await this.ask(target, by, async (actuator, signal) => actuator.logs?.(target, signal)));
-      if (raw) lines = raw.slice(-EVIDENCE_MAX_LINES).map((line) => redactor.clean(line));
+      const raw = await this.ask(target, by, async (actuator, signal) => actuator.logs?.(target, signal));
+      return { by, lines: (raw ?? []).slice(-EVIDENCE_MAX_LINES).map((line) => redactor.clean(line)) };
     } catch (error) {
-      log.warn({ target: name }, `could not read the logs of ${name}: ${messageOf(error)}`);
+      log.warn({ target: target.name }, `could not read the logs of ${target.name}: ${messageOf(error)}`);
+      return null;
     }
+  }
+
+  async gather({ target: name, incident, exit }: Extract<Effect, { kind: 'gather' }>): Promise<void> {
+    const { loop } = this.parts;
+    const target = loop.targets.get(name);
+    const { by, lines = [] } = (target && (await this.logs(target))) ?? {};
+    if (exit) this.parts.onLastOutput(name, lines);
     if (exit) loop.dispatch({ kind: 'output-read', target: name, exit, lines });
     else if (by) loop.dispatch({ kind: 'logs-read', incident, actuator: by, lines });
   }

@@ -15,6 +15,7 @@ import type { Incident, Witness } from '../engine/state.js';
 import { formatDuration } from '../text/duration.js';
 import type { Redactor } from '../text/redactor.js';
 import { isoTime } from '../text/time.js';
+import type { CauseReader } from './cause-reader.js';
 import type { Detectors } from './detectors.js';
 import type { Diagnostician } from './diagnostician.js';
 import type { Lookout } from './lookout.js';
@@ -28,6 +29,7 @@ export interface ObserverParts {
   readonly lookout: Lookout;
   readonly detectors: Detectors;
   readonly diagnostician: Diagnostician;
+  readonly causes: CauseReader;
   readonly redactor: Redactor;
   readonly log: Log;
 }
@@ -54,11 +56,14 @@ export class Observer {
       lookout.observe(config.name),
     ]);
     const answer = answers.includes('unhealthy') ? 'unhealthy' : answers.includes('healthy') ? 'healthy' : null;
+    const failure = probe?.failure ?? undefined;
+    const verdict = failure === 'unknown' ? { probe: null } : { probe: probe && probe.ok, failure };
+    if (failure === 'error' && incident.phase.kind === 'confirming') await this.parts.causes.answeredWithError(config);
     loop.dispatch({
       kind: 'looked',
       incident: incident.id,
       look,
-      sighting: { answer, probe: probe && probe.ok, slow: isSlow(config.probe, probe), drift },
+      sighting: { answer, ...verdict, slow: isSlow(config.probe, probe), drift },
     });
   }
 
@@ -68,19 +73,22 @@ export class Observer {
   }
 
   private async probe(target: string, probe: Probe): Promise<boolean> {
-    const { loop, redactor, diagnostician } = this.parts;
+    const { loop, redactor, diagnostician, causes } = this.parts;
     if (!loop.ask(isObservable, target)) return false;
     const startedAt = loop.now();
     const result = await runProbe(probe, this.closing.signal);
-    const { ok, tookMs } = result;
-    const kind = result.failure ?? (isSlow(probe, result) ? 'slow' : null);
-    const detail = kind === 'slow' ? `it took ${formatDuration(tookMs)}` : redactor.clean(result.detail);
+    const { failure, cure, tookMs } = result;
     const config = loop.targets.get(target);
-    const troubled =
-      kind !== null && kind !== 'unknown' && config && !loop.ask(isStarting, config) && !this.closing.signal.aborted;
+    if (!config || this.closing.signal.aborted) return false;
+    const kind = failure ?? (isSlow(probe, result) ? 'slow' : null);
+    const said = cure === null ? result.detail : `${result.detail}. ${cure}`;
+    const detail = kind === 'slow' ? `it took ${formatDuration(tookMs)}` : redactor.clean(said);
+    const troubled = kind !== null && kind !== 'unknown' && !loop.ask(isStarting, config);
     const assessment = troubled ? await diagnostician.assess(config, { kind, detail, tookMs }) : undefined;
-    loop.dispatch({ kind: 'probed', target, startedAt, ok, detail, assessment });
-    return loop.state.vitals.get(target)?.probe === 'unknown';
+    if (failure === null) causes.probePassed(target);
+    else if (troubled && failure === 'error') await causes.answeredWithError(config);
+    loop.dispatch({ kind: 'probed', target, startedAt, failure, detail, assessment });
+    return failure !== 'unknown' && loop.state.vitals.get(target)?.probe === 'unknown';
   }
 
   private async ask({ source, diagnosisId }: Witness, incident: Incident): Promise<Sighting['answer']> {

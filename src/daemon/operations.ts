@@ -27,6 +27,7 @@ export interface OperationsParts {
   readonly redactor: Redactor;
   readonly log: Log;
   onEnded(target: string): void;
+  onLastOutput(target: string, lines: readonly string[]): void;
 }
 
 /** For a target whose ladder no longer names the rung, or never did, as with one that is shed for another. */
@@ -111,9 +112,10 @@ export class Operations {
     setImmediate(() => {
       if (record && record !== before) {
         const lines = exit.output().map((line) => redactor.clean(line));
+        this.parts.onLastOutput(target, lines);
         loop.dispatch({ kind: 'output-read', target, exit: record, lines });
       } else {
-        log.info({ target, code: exit.code, signal: exit.signal }, `${target} ended, and is not restarted for it`);
+        log.info({ target, code: exit.code, signal: exit.signal }, `${target} ended, which is no fault`);
       }
     });
     loop.dispatch({ kind: 'exited', target, code: exit.code, signal: exit.signal });

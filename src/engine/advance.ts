@@ -2,6 +2,7 @@ import type { Target } from '../contracts/settings.js';
 import type { IncidentState } from '../contracts/words.js';
 import { expireApproval, putUp } from './approvals.js';
 import { AUTOMATIC, beginAttempt, beginRollback } from './attempts.js';
+import { trackDependencies } from './changes.js';
 import { isDead, isEngaged, isInFlux, isObservable } from './condition.js';
 import { decide } from './decide.js';
 import type { Hold } from './decision.js';
@@ -11,6 +12,7 @@ import { awaitRelease, holdOver } from './holds.js';
 import { closeIncident, enter, leaveLine, setPhase } from './incident.js';
 import { expire, retire, tend, windDown } from './lifecycle.js';
 import { keepLooking, lookSoon } from './looks.js';
+import { NO_VERDICT } from './no-verdict.js';
 import { heedDeath } from './observations.js';
 import { trackOutage } from './outage.js';
 import { pageUnlessMuted } from './pages.js';
@@ -45,6 +47,7 @@ export function advance(pass: Pass, name: string): void {
     for (const incident of pass.incidentsOf(name)) if (incident.phase.kind === 'reverting') revert(pass, incident);
     raiseExit(pass, config);
     raiseTrouble(pass, config);
+    trackDependencies(pass, config);
     takeCensus(pass, name);
     // A dead child comes before anything else that waits for the target.
     const incidents = pass.incidentsOf(name).toSorted((a, b) => +isDead(pass, b) - +isDead(pass, a));
@@ -80,7 +83,8 @@ function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   if (phase.kind === 'watching') keepWatch(pass, config, incident, phase.since);
   else if (phase.kind === 'verifying') keepLooking(pass, config, incident);
   else if (incident.drill) endDrill(pass, incident);
-  else if (!isEngaged(incident) && !isSkillErrand(incident)) keepLooking(pass, config, incident);
+  else if (!isEngaged(incident) && !isSkillErrand(incident) && incident.key !== NO_VERDICT)
+    keepLooking(pass, config, incident);
   if (NEEDS_PERSON.includes(incident.state)) pageUnlessMuted(pass, config, incident, incident.reason);
 }
 

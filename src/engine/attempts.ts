@@ -2,6 +2,7 @@ import type { Target } from '../contracts/settings.js';
 import { SKILL_RUNNER } from '../contracts/skill.js';
 import { isAction, OWN_SOURCES } from '../contracts/words.js';
 import { spend } from './budget.js';
+import { countChange } from './changes.js';
 import { illDependency, isDead, siblingsOf } from './condition.js';
 import type { Go } from './decision.js';
 import type { ActOrder } from './events.js';
@@ -60,6 +61,10 @@ export function beginAttempt(
     incident.climb = { ...climb, position: go.position, failuresHere, [kind]: streak };
   }
   if (!illDependency(pass, config)) incident.excused = false;
+  const target = pass.target(config.name);
+  const why = go.reason === 'known-change' && target.change ? `: ${target.change.what}` : '';
+  if (go.reason === 'known-change') countChange(pass, target);
+  if (target.change && disrupts(pass, step)) target.change = null;
   if (config.group !== null && disrupts(pass, step)) {
     occupySlot(pass, config);
     pass.vitals(config.name).claim = null;
@@ -68,7 +73,7 @@ export function beginAttempt(
   const number = recordAttempt(pass, incident, { ...step, ...by, budget });
   const members = step.action === 'shed' && step.skill === undefined ? sheddable(pass, config, step) : [];
   const whom = members.length > 0 ? ` ${members.map(({ name }) => name).join(', ')}` : '';
-  enter(pass, incident, 'acting', go.reason, describeStep({ ...step, action: step.action + whom }), by.actor);
+  enter(pass, incident, 'acting', go.reason, describeStep({ ...step, action: step.action + whom }) + why, by.actor);
   if (step.skill !== undefined || step.actuator === SKILL_RUNNER) proceed(pass, incident);
   else orderAction(pass, config, incident, { ...step, number });
 }
@@ -142,13 +147,14 @@ export function failAttempt(
   config: Target,
   incident: Incident,
   detail: string,
-  kind: 'transient' | 'permanent' | 'denied' = 'transient',
+  kind: 'transient' | 'permanent' | 'denied' | 'in-vain' = 'transient',
 ): void {
   const attempt = incident.attempts.at(-1);
   setOutcome(incident, 'failed', detail);
   if (attempt?.budget) {
     incident.climb = climbAfterFailure(config, routeOf(config, incident), incident.climb, {
       permanent: kind === 'permanent',
+      inVain: kind === 'in-vain',
       at: pass.now,
     });
   }

@@ -26,14 +26,25 @@ function spent(cap: Cap, budget: Budget, now: number): number[] {
   return cap.holders.flatMap((holder) => recent(holder, budget, cap, now)).sort((a, b) => a - b);
 }
 
+interface Room {
+  readonly at: number;
+  readonly max: number;
+  readonly windowMs: number;
+  readonly lastSpentAt: number;
+}
+
 /** The first moment, from now on, at which every cap allows another attempt, and the cap that is last to. */
-export function room(pass: Pass, config: Target, budget: Budget): { at: number; max: number; windowMs: number } {
-  const rooms = capsOver(pass, config).map((cap) => {
-    const blocker = Math.max(
-      spent(cap, budget, pass.now).at(-cap.max) ?? -Infinity,
-      cap.holders[0].spentAt ?? -Infinity,
-    );
-    return { at: Math.max(pass.now, blocker + cap.windowMs), max: cap.max, windowMs: cap.windowMs };
+export function room(pass: Pass, config: Target, budget: Budget): Room {
+  const rooms = capsOver(pass, config).map((cap): Room => {
+    const times = spent(cap, budget, pass.now);
+    const lostAt = cap.holders[0].spentAt ?? -Infinity;
+    const blocker = Math.max(times.at(-cap.max) ?? -Infinity, lostAt);
+    return {
+      at: Math.max(pass.now, blocker + cap.windowMs),
+      max: cap.max,
+      windowMs: cap.windowMs,
+      lastSpentAt: Math.max(times.at(-1) ?? -Infinity, lostAt),
+    };
   });
   return rooms.reduce((latest, each) => (each.at > latest.at ? each : latest));
 }

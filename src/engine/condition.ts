@@ -1,5 +1,6 @@
 import type { Target } from '../contracts/settings.js';
 import { SKILL_RUNNER } from '../contracts/skill.js';
+import { formatDuration } from '../text/duration.js';
 import type { Pass } from './pass.js';
 import type { Incident, Intent, TargetState, Vitals } from './state.js';
 
@@ -8,7 +9,14 @@ import type { Incident, Intent, TargetState, Vitals } from './state.js';
 export function setRun(pass: Pass, target: TargetState, run: TargetState['run']): void {
   target.run = run;
   target.runSince = pass.now;
-  Object.assign(pass.vitals(target.name), { probe: 'unknown', probeFailures: 0, troubles: 0, assessment: null });
+  Object.assign(pass.vitals(target.name), {
+    probe: 'unknown',
+    probeFailures: 0,
+    probeFailure: null,
+    troubles: 0,
+    assessment: null,
+    startingSince: pass.now,
+  });
 }
 
 /** Nothing that we or a person did keeps the target from serving, so what we see of it means something. */
@@ -28,10 +36,16 @@ export function isInFlux(pass: Pass, name: string): boolean {
 const HEALTH = { starting: 'unknown', healthy: 'passing', unhealthy: 'failing' } as const;
 const WORST_FIRST = ['failing', 'faltering', 'unknown', 'passing'] as const;
 
+/** Its probe gives no verdict, so it is judged as a target that has none. */
+export function isUnjudged(pass: Pass, config: Target): boolean {
+  const { probe, noVerdicts } = pass.vitals(config.name);
+  return config.probe !== null && probe === 'unknown' && noVerdicts > 0;
+}
+
 /** Our probe and the controller's health check as one; null for a target with neither. */
 export function healthOf(pass: Pass, config: Target): Vitals['probe'] | null {
   const { probe, seen } = pass.vitals(config.name);
-  const checks = [config.probe && probe, seen?.health && HEALTH[seen.health]];
+  const checks = [config.probe && !isUnjudged(pass, config) && probe, seen?.health && HEALTH[seen.health]];
   return WORST_FIRST.find((health) => checks.includes(health)) ?? null;
 }
 
@@ -41,16 +55,47 @@ export function isSeenDead(pass: Pass, name: string): boolean {
   return state === 'dead' || state === 'restarting';
 }
 
+export const USUAL_STARTUP_MS = 30_000;
+export const FIRST_STARTUP_MS = 5 * 60_000;
+
+/** How long a new instance may take to pass its probe. */
+export function startupMs(pass: Pass, { name, probe }: Target): number {
+  if (!probe) return 0;
+  const { longestStartMs } = pass.target(name);
+  return (
+    probe.startupMs ??
+    (longestStartMs === undefined ? FIRST_STARTUP_MS : Math.max(USUAL_STARTUP_MS, 3 * longestStartMs))
+  );
+}
+
 /** Until when a check that has not passed yet is excused; long past once it has, or where there is none. */
 export function startingUntil(pass: Pass, config: Target): number {
   const { probe, seen } = pass.vitals(config.name);
-  const ours = config.probe && probe === 'unknown' ? config.probe.startupMs : -Infinity;
+  const ours = config.probe && probe === 'unknown' ? startupMs(pass, config) : -Infinity;
   const theirs = seen?.health === 'starting' ? (seen.startupMs ?? 0) : -Infinity;
   return pass.target(config.name).runSince + Math.max(ours, theirs);
 }
 
 export function isStarting(pass: Pass, config: Target): boolean {
   return pass.now < startingUntil(pass, config);
+}
+
+/** The instance has used up its start-up allowance without answering its probe. */
+function neverAnswered(pass: Pass, config: Target): boolean {
+  const { probeFailure, startingSince } = pass.vitals(config.name);
+  return probeFailure !== null && probeFailure !== 'error' && startingSince !== null && !isStarting(pass, config);
+}
+
+export function slowStartHint(pass: Pass, config: Target): string | null {
+  if (!neverAnswered(pass, config)) return null;
+  return `it did not answer within ${formatDuration(startupMs(pass, config))} of its start: if it needs longer, set probe.startup`;
+}
+
+/** Dead, frozen or hung, by our own sight. What answers, even with an error, is not down. */
+export function isDown(pass: Pass, config: Target): boolean {
+  const { probe, probeFailure } = pass.vitals(config.name);
+  const silent = probe === 'failing' && probeFailure !== 'error';
+  return pass.target(config.name).run === 'down' || silent || neverAnswered(pass, config);
 }
 
 export type Availability = 'ready' | 'coming' | 'down';

@@ -1,9 +1,8 @@
 import type { Target } from '../contracts/settings.js';
 import { DISK_SKILL } from '../contracts/skill.js';
 import type { DiagnosisClass } from '../contracts/words.js';
-import { formatDuration } from '../text/duration.js';
-import { approval } from './approvals.js';
-import { room } from './budget.js';
+import { noKillingInVain } from './answering.js';
+import { soonestOnChange } from './changes.js';
 import {
   dependenciesOf,
   engagedIncident,
@@ -19,17 +18,13 @@ import {
 import { firstWord, hold, type Case, type Go, type Guard, type Hold } from './decision.js';
 import { onHold } from './holds.js';
 import { describeStep, firstOpenStep, routeOf } from './ladder.js';
+import { LAST_GUARDS } from './last-guards.js';
+import { backoff, limits } from './limits.js';
 import type { Pass } from './pass.js';
-import { maintenanceWindow, permissionFor, planQueue, rateLimit } from './permissions.js';
+import { permissionFor } from './permissions.js';
 import { chooseRemedy, respawn } from './remedy.js';
-import { groupSlot } from './slots.js';
 import type { Incident, Plan } from './state.js';
 import { stormGuard } from './storm.js';
-
-const LONGEST_RETRY_INTERVAL_MS = 3_600_000;
-
-/** What even a retry at the limit has to pass. */
-const LAST_GUARDS: readonly Guard[] = [rateLimit, maintenanceWindow, approval, planQueue, groupSlot];
 
 /** In order: the first with something to say decides. */
 const GUARDS: readonly Guard[] = [
@@ -46,6 +41,7 @@ const GUARDS: readonly Guard[] = [
   stormGuard,
   oneAtATime,
   recordFirst,
+  noKillingInVain,
   limits,
   backoff,
   ...LAST_GUARDS,
@@ -82,16 +78,18 @@ function causesFirst(subject: Case): Hold | Go | undefined {
   const { pass, config, incident } = subject;
   const cause = illDependency(pass, config);
   const retry = freeRetry(subject);
-  if (!cause) return incident.excused ? retry : undefined;
+  if (!cause && !(incident.excused && retry)) return undefined;
   // A crash loop that reached its limit by itself is not let off by a dependency that only missed a probe.
   const stalled = subject.dead && incident.climb.exit.stall !== null && !incident.excused;
   if (stalled && !dependenciesOf(pass, config).some((other) => isOut(pass, other))) return undefined;
-  const waiting = hold('waiting', 'dependency-down', { detail: cause.name });
+  const waiting = hold('waiting', 'dependency-down', { detail: cause?.name });
   if (!retry) return waiting;
   // These retries are free, so with a backoff of zero nothing else would keep them from spinning.
-  const lastTry = Math.max(pass.target(config.name).runSince, incident.attempts.at(-1)?.at ?? -Infinity);
-  const until = lastTry + Math.max(longestBackoffMs(config), 100);
-  return until <= pass.now ? retry : { ...waiting, until };
+  const lastStartAt = incident.attempts.at(-1)?.at ?? -Infinity;
+  const spacedAt = Math.max(pass.target(config.name).runSince, lastStartAt) + Math.max(longestBackoffMs(config), 100);
+  const until = Math.min(spacedAt, cause ? Infinity : soonestOnChange(pass, config.name, lastStartAt));
+  if (until <= pass.now) return cause ? retry : { ...retry, reason: 'known-change' };
+  return { ...(cause ? waiting : hold('waiting', 'backoff')), until, trialAt: until };
 }
 
 /** Starting what is dead disturbs nothing, so it goes on while a dependency is down, where nothing else forbids it. */
@@ -157,39 +155,4 @@ function oneAtATime({ pass, config, deadChild }: Case): Hold | undefined {
 function recordFirst({ pass, deadChild, remedy }: Case): Hold | undefined {
   const exempt = deadChild || (remedy.kind === 'go' && remedy.step.action === DISK_SKILL);
   return pass.world.stateFailure !== null && !exempt ? hold('waiting', 'state-unwritable') : undefined;
-}
-
-function limits(subject: Case): Hold | Go | undefined {
-  const { pass, config, incident, dead, deadChild, remedy } = subject;
-  if (remedy.kind !== 'go' || remedy.budget === null) return undefined;
-  const { caps } = config;
-  const streak = incident.climb[dead ? 'exit' : 'report'];
-  const cap = room(pass, config, remedy.budget);
-
-  let reason = streak.stall?.reason;
-  if (cap.at > pass.now) reason ??= 'cap-reached';
-  if (streak.steps >= config.maxSteps) reason ??= 'max-steps';
-  if (incident.climb.exhausted && !deadChild) reason ??= 'ladder-exhausted';
-  if (!reason) return undefined;
-
-  const limit = reason === 'cap-reached' ? `at most ${cap.max} in ${formatDuration(cap.windowMs)}; ` : '';
-  if (!caps.retry) return hold('escalated', reason, { stalls: true, detail: `${limit}caps.retry is false` });
-  const retries = streak.steps - (streak.stall?.steps ?? streak.steps);
-  const intervalMs = Math.min(LONGEST_RETRY_INTERVAL_MS, caps.windowMs * 2 ** retries);
-  const due = (incident.attempts.at(-1)?.at ?? 0) + intervalMs;
-  // A verification that outlasted the interval has been no rest, and the limit would otherwise never page.
-  const failedAt = incident.climb.failedAt ?? -Infinity;
-  const rested = retries === 0 && reason === 'cap-reached' ? 0 : due > failedAt ? due : failedAt + intervalMs;
-  const until = Math.max(cap.at, rested, backoff(subject)?.until ?? 0);
-  if (until <= pass.now) return firstWord(LAST_GUARDS, subject) ?? { ...remedy, reason: 'retry' };
-  const detail = `${limit}one more try in ${formatDuration(until - pass.now)}`;
-  return hold('escalated', reason, { stalls: true, until, detail });
-}
-
-function backoff({ pass, config, incident }: Case): Hold | undefined {
-  const { failures, failedAt } = incident.climb;
-  if (failedAt === null) return undefined;
-  const waitMs = config.backoffMs[Math.min(failures, config.backoffMs.length) - 1] ?? 0;
-  const until = failedAt + waitMs;
-  return until > pass.now ? hold('waiting', 'backoff', { until, detail: formatDuration(waitMs) }) : undefined;
 }

@@ -9,9 +9,11 @@ export interface Hold {
   readonly kind: 'hold';
   readonly state: IncidentState;
   readonly reason: Reason;
-  readonly detail?: string;
+  readonly detail?: string | undefined;
   /** When to decide again, if nothing else happens first. */
   readonly until?: number;
+  /** When a target that is down is next started. */
+  readonly trialAt?: number;
   readonly plan?: Plan;
   /** A limit was hit, so later attempts are retries. */
   readonly stalls?: true;

@@ -1,4 +1,6 @@
 import { advance } from './advance.js';
+import { onCauseFound } from './answering.js';
+import { noteChange } from './changes.js';
 import { onCommanded } from './commands.js';
 import { availability, dependantsOf, engagedIncident, siblingsOf } from './condition.js';
 import type { Effect, Event } from './events.js';
@@ -61,6 +63,7 @@ function takeIn(pass: Pass, event: Event): Reply {
       break;
     case 'world-changed':
       advanceEverything(pass);
+      if (pass.world.life !== 'running') pass.ledger().stopping = true;
       if (pass.world.life === 'stopping') cancelAttempts(pass);
       break;
     case 'exited':
@@ -80,6 +83,12 @@ function takeIn(pass: Pass, event: Event): Reply {
       break;
     case 'probed':
       onProbed(pass, event.target, event);
+      break;
+    case 'cause-found':
+      onCauseFound(pass, event.target, event.cause);
+      break;
+    case 'change-seen':
+      if (pass.world.targets.has(event.target)) noteChange(pass, event.target, event.what);
       break;
     case 'operation-ended':
       onOperationEnded(pass, event.target, event.operation, event.result);

@@ -2,7 +2,7 @@ import type { Drift, Observation } from '../contracts/observation.js';
 import type { JsonObject, StepRequest, StepResult } from '../contracts/skill.js';
 import type { Action, DiagnosisClass, Verdict } from '../contracts/words.js';
 import type { Reason } from './reasons.js';
-import type { Deed, Drill, ExitRecord, Incident, Lease, Loan, Witness } from './state.js';
+import type { Deed, Drill, ExitRecord, Incident, Lease, Loan, OutsideCause, ProbeFailure, Witness } from './state.js';
 
 /** A diagnosis after intake: valid, for a known target, its text redacted and bounded, its time an age. */
 export interface Report extends Witness {
@@ -84,6 +84,7 @@ export interface Result {
 export interface Sighting {
   readonly answer: Exclude<Verdict, 'unknown'> | null;
   readonly probe: boolean | null;
+  readonly failure?: ProbeFailure | undefined;
   /** The probe passed, but took longer than it should. */
   readonly slow?: boolean;
   readonly drift: Drift | null;
@@ -91,7 +92,8 @@ export interface Sighting {
 
 export interface Probed {
   readonly startedAt: number;
-  readonly ok: boolean;
+  /** Null if it passed. `unknown` is no verdict, and `detail` then names what mends it. */
+  readonly failure: ProbeFailure | 'unknown' | null;
   readonly detail: string;
   /** Why it failed, or passed too slowly. */
   readonly assessment?: { readonly class: DiagnosisClass; readonly facts: readonly string[] } | undefined;
@@ -136,6 +138,8 @@ export type Event =
     }
   | { readonly kind: 'reach-changed'; readonly target: string; readonly actuator: string; readonly why: string | null }
   | ({ readonly kind: 'probed'; readonly target: string } & Probed)
+  | { readonly kind: 'cause-found'; readonly target: string; readonly cause: OutsideCause | null }
+  | { readonly kind: 'change-seen'; readonly target: string; readonly what: string }
   | { readonly kind: 'operation-ended'; readonly target: string; readonly operation: string; readonly result: Result }
   | { readonly kind: 'looked'; readonly incident: string; readonly look: string; readonly sighting: Sighting }
   | { readonly kind: 'step-ended'; readonly incident: string; readonly run: string; readonly result: StepResult }

@@ -1,7 +1,8 @@
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { failAttempt, setOutcome } from './attempts.js';
-import { engagedIncident, isBystander, setRun } from './condition.js';
+import { engagedIncident, healthOf, isBystander, setRun } from './condition.js';
+import { holdOver } from './holds.js';
 import { addEvidence, enter, findIncident, gather, openIncident, setPhase } from './incident.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
@@ -9,6 +10,7 @@ import { expectsExit } from './plans.js';
 import type { ExitRecord } from './state.js';
 import { recover, reopen } from './watch.js';
 
+const REAL_RUN_MS = 10_000;
 const ERROR_LINE = /error|exception|fatal|panic|segmentation fault|assert|abort|not found|denied/i;
 /** Node.js prints the line of source that threw above the error itself, and Python a traceback. */
 const NOT_THE_ERROR = /^\s|^Traceback |\bthrow\b|^(node|file):/;
@@ -27,9 +29,19 @@ export function onExited(pass: Pass, name: string, code: number | null, signal: 
     setRun(pass, target, 'idle');
   } else if (code === 0 && config.process.restart === 'on-failure') {
     finish(pass, config);
+  } else if (code === 0 && endedByDesign(pass, config)) {
+    setRun(pass, target, 'idle');
   } else {
     goDown(pass, config, { at: pass.now, code, signal, detail: describeExit(code, signal) });
   }
+}
+
+/** A worker that ends cleanly after a real run, as after so many jobs, is started again like any idle target. */
+function endedByDesign(pass: Pass, config: Target): boolean {
+  const { name } = config;
+  const health = healthOf(pass, config);
+  const wasWell = health !== 'unknown' && health !== 'failing' && !engagedIncident(pass, name);
+  return wasWell && pass.now - pass.target(name).runSince >= REAL_RUN_MS && !holdOver(pass, name);
 }
 
 /** It did its work and ended, which answers an earlier crash and any attempt to get it going. */

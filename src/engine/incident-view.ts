@@ -17,6 +17,7 @@ const BY_CLASS: Record<DiagnosisClass, string> = {
 const BY_ORIGIN: Partial<Record<Reason, { title: string; source: string }>> = {
   exited: { title: 'exited', source: OWN_SOURCES.exit },
   'probe-failing': { title: 'fails its probe', source: OWN_SOURCES.probe },
+  'probe-unknown': { title: 'cannot be judged by its probe', source: OWN_SOURCES.probe },
   requested: { title: 'was restarted on request', source: OWN_SOURCES.operator },
   'declaration-changed': { title: 'has a new declaration', source: OWN_SOURCES.operator },
   'rollback-requested': { title: 'was rolled back on request', source: OWN_SOURCES.operator },

@@ -1,5 +1,5 @@
 import type { Target } from '../contracts/settings.js';
-import { setRun, siblingsOf } from './condition.js';
+import { setRun, siblingsOf, USUAL_STARTUP_MS } from './condition.js';
 import type { Announcement } from './events.js';
 import { credit, updateGeneration } from './generations.js';
 import { PROCESS_RUNG } from './ladder.js';
@@ -62,5 +62,6 @@ export function endIntent(pass: Pass, config: Target): void {
 
 /** Its owner may be starting it at this very moment, and a restart of ours would race that. */
 export function expectStart(pass: Pass, { name, probe, verify }: Target): void {
-  pass.target(name).expectedUntil = pass.now + (probe?.startupMs ?? Math.min(verify.timeoutMs, START_WITHOUT_PROBE_MS));
+  const waitMs = probe ? (probe.startupMs ?? USUAL_STARTUP_MS) : Math.min(verify.timeoutMs, START_WITHOUT_PROBE_MS);
+  pass.target(name).expectedUntil = pass.now + waitMs;
 }

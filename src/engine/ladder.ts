@@ -66,10 +66,11 @@ export function climbAfterFailure(
   config: Target,
   route: readonly RouteStep[],
   climb: Climb,
-  failure: { permanent: boolean; at: number },
+  failure: { permanent: boolean; inVain: boolean; at: number },
 ): Climb {
-  const failed = { ...climb, failures: climb.failures + 1, failedAt: failure.at };
-  if (!failure.permanent && climb.failuresHere + 1 < config.tries) {
+  const inVain = failure.inVain ? { position: climb.position, at: failure.at } : null;
+  const failed = { ...climb, failures: climb.failures + 1, failedAt: failure.at, inVain };
+  if (!failure.permanent && !inVain && climb.failuresHere + 1 < config.tries) {
     return { ...failed, failuresHere: climb.failuresHere + 1 };
   }
   const length = ladderFor(config, route).length;

@@ -1,12 +1,23 @@
 import type { Target } from '../contracts/settings.js';
+import { answersWithErrors } from './answering.js';
 import { bindToDeclaration } from './approvals.js';
 import { failAttempt, setOutcome } from './attempts.js';
-import { healthOf, isBystander, isObservable, isSeenDead, startingUntil } from './condition.js';
+import {
+  healthOf,
+  isBystander,
+  isObservable,
+  isSeenDead,
+  isUnjudged,
+  slowStartHint,
+  startingUntil,
+  startupMs,
+} from './condition.js';
 import type { Sighting } from './events.js';
 import { markVerified, sawDeclaration } from './generations.js';
 import { closeIncident, park, setPhase } from './incident.js';
 import { routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
+import { probePassed } from './probes.js';
 import type { Incident } from './state.js';
 import { isAboutDisk, judge, lateWordOfIllness, type Judgement } from './verdict.js';
 import { recover } from './watch.js';
@@ -36,12 +47,13 @@ function deadline(pass: Pass, config: Target, incident: Incident, lagMs: number)
   const { settleMs, timeoutMs } = config.verify;
   const { runSince } = pass.target(config.name);
   if (phase.kind === 'verifying') {
-    const startupMs = Math.max(config.probe?.startupMs ?? 0, pass.vitals(config.name).seen?.startupMs ?? 0);
-    return Math.max(phase.since, runSince) + settleMs + Math.max(timeoutMs, startupMs, lagMs);
+    const ours = isUnjudged(pass, config) ? 0 : startupMs(pass, config);
+    const theirs = pass.vitals(config.name).seen?.startupMs ?? 0;
+    return Math.max(phase.since, runSince) + settleMs + Math.max(timeoutMs, ours, theirs, lagMs);
   }
   if (phase.kind !== 'confirming') return Infinity;
   const patience = phase.since + Math.max(Math.min(timeoutMs, CONFIRM_TIMEOUT_MS), lagMs);
-  return Math.max(patience, runSince + settleMs, startingUntil(pass, config));
+  return Math.max(patience, runSince + settleMs, isUnjudged(pass, config) ? 0 : startingUntil(pass, config));
 }
 
 /** Keeps one look at a time going for an incident whose symptom may still be there. */
@@ -90,7 +102,8 @@ export function onLooked(pass: Pass, id: string, lookId: string, sighting: Sight
 
   const target = pass.target(config.name);
   if (!isAboutDisk(incident) && (!isObservable(pass, config.name) || startedAt < target.runSince)) return;
-  if (sighting.probe) Object.assign(pass.vitals(config.name), { probe: 'passing', probeFailures: 0 });
+  if (sighting.probe) probePassed(pass, config);
+  if (sighting.failure) pass.vitals(config.name).probeFailure = sighting.failure;
   if (sighting.probe && !sighting.slow) Object.assign(pass.vitals(config.name), { troubles: 0, assessment: null });
   if (sighting.drift) {
     sawDeclaration(pass, target, sighting.drift.declared);
@@ -153,7 +166,9 @@ function verified(pass: Pass, config: Target, incident: Incident, judgement: Jud
     setOutcome(incident, 'healthy', judgement.by);
     recover(pass, incident, judgement.by);
   } else if (last && judgement) {
-    failAttempt(pass, config, incident, judgement.by);
+    const hint = slowStartHint(pass, config);
+    const inVain = answersWithErrors(pass, incident) && !isBystander(incident);
+    failAttempt(pass, config, incident, hint ?? judgement.by, inVain ? 'in-vain' : 'transient');
   } else if (last) {
     setOutcome(incident, 'unverified');
     park(pass, incident, 'unverified');
@@ -163,9 +178,15 @@ function verified(pass: Pass, config: Target, incident: Incident, judgement: Jud
 function confirmed(pass: Pass, config: Target, incident: Incident, judgement: Judgement | null, last: boolean): void {
   const harmless = routeOf(config, incident).length === 0 || config.mode === 'dry-run';
   if (judgement?.healthy) gone(pass, incident, judgement);
-  else if (judgement || (last && (incident.approver !== null || harmless)))
+  else if (judgement || (last && (incident.approver !== null || harmless || hasYoungReport(pass, config, incident))))
     setPhase(pass, incident, { kind: 'due', doubt: null });
   else if (last) park(pass, incident, 'unconfirmed');
+}
+
+/** A diagnosis that is younger than `maxAge`, and that neither an action nor its own source has overtaken. */
+function hasYoungReport(pass: Pass, config: Target, { reportedAt, clearedAt }: Incident): boolean {
+  const since = Math.max(pass.now - config.maxAgeMs, pass.target(config.name).lastActionAt ?? -Infinity);
+  return clearedAt === null && reportedAt !== null && reportedAt > since;
 }
 
 /** With nothing done and nobody told, a symptom that has gone by the time we would act leaves nothing to watch. */

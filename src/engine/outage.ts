@@ -1,5 +1,5 @@
 import type { Target } from '../contracts/settings.js';
-import { healthOf, illDependency, isObservable, isSeenDead } from './condition.js';
+import { healthOf, illDependency, isDown, isObservable, isSeenDead } from './condition.js';
 import { markVerified } from './generations.js';
 import { enter, findIncident, openIncident } from './incident.js';
 import { isAboutOutage, isHushed, page, someoneKnows } from './pages.js';
@@ -7,20 +7,33 @@ import type { Pass } from './pass.js';
 import type { Incident } from './state.js';
 import { reopen } from './watch.js';
 
+const WELL_FOR_MS = 60_000;
+
+/** When its present trouble began, which is now for a target that ran well for a minute. */
+export function troubledSince(pass: Pass, name: string): number {
+  return pass.target(name).troubledSince ?? pass.now;
+}
+
 /** Keeps the time for which we have seen the target down, and pages when it is too long for nobody to know. */
 export function trackOutage(pass: Pass, config: Target): void {
   const { name } = config;
   const target = pass.target(name);
+  const vitals = pass.vitals(name);
   const health = healthOf(pass, config);
   const settled = (): boolean => pass.reached(name, target.runSince + config.verify.settleMs);
 
-  const down = target.run === 'down' || ((health === 'failing' || isSeenDead(pass, name)) && isObservable(pass, name));
+  const failing = health === 'failing' || isSeenDead(pass, name) || isDown(pass, config);
+  const down = target.run === 'down' || (failing && isObservable(pass, name));
   if (down) {
     target.downSince ??= pass.now;
+    target.troubledSince ??= pass.now;
+    vitals.wellSince = null;
   } else if (target.intent || target.lease || target.run === 'finished') {
     target.downSince = null;
   } else if (isObservable(pass, name) && (health ? health === 'passing' : settled())) {
     target.downSince = null;
+    vitals.wellSince ??= pass.now;
+    if (target.troubledSince != null && pass.reached(name, vitals.wellSince + WELL_FOR_MS)) target.troubledSince = null;
     if (target.generation.running !== target.generation.unproven) markVerified(pass, target);
   }
 

@@ -1,24 +1,35 @@
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES, type DiagnosisClass } from '../contracts/words.js';
-import { engagedIncident, healthOf, isObservable, isStarting } from './condition.js';
+import { engagedIncident, FIRST_STARTUP_MS, healthOf, isObservable, isStarting } from './condition.js';
 import type { Probed } from './events.js';
 import { addEvidence, enter, findIncident, gather, openIncident, setPhase } from './incident.js';
 import { lookSoon } from './looks.js';
+import { endNoVerdict, onNoVerdict } from './no-verdict.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
 import type { Incident } from './state.js';
 import { reopen } from './watch.js';
 
-export function onProbed(pass: Pass, name: string, { startedAt, ok, detail, assessment }: Probed): void {
+export function onProbed(pass: Pass, name: string, { startedAt, failure, detail, assessment }: Probed): void {
   const config = pass.world.targets.get(name);
   if (!config?.probe || !isObservable(pass, name) || startedAt < pass.target(name).runSince) return;
-  if (!ok && isStarting(pass, config)) return;
-  const { failures } = config.probe;
+  if (failure === 'unknown') {
+    onNoVerdict(pass, config, detail);
+    return;
+  }
   const vitals = pass.vitals(name);
+  const ok = failure === null;
   const wasWell = vitals.probe === 'passing' && vitals.troubles === 0;
+  if (ok) probePassed(pass, config);
+  else Object.assign(vitals, { probeFailure: failure, probeDetail: detail });
+  if (vitals.noVerdicts < config.probe.failures) vitals.noVerdicts = 0;
+  if (!ok && isStarting(pass, config)) return;
+  if (!ok) {
+    endNoVerdict(pass, name, 'probe-works');
+    vitals.probeFailures = Math.min(vitals.probeFailures + 1, config.probe.failures);
+    vitals.probe = vitals.probeFailures >= config.probe.failures ? 'failing' : 'faltering';
+  }
 
-  vitals.probeFailures = ok ? 0 : Math.min(vitals.probeFailures + 1, failures);
-  vitals.probe = ok ? 'passing' : vitals.probeFailures >= failures ? 'failing' : 'faltering';
   if (ok && !assessment) {
     Object.assign(vitals, { troubles: 0, assessment: null });
     if (wasWell) return;
@@ -33,6 +44,18 @@ export function onProbed(pass: Pass, name: string, { startedAt, ok, detail, asse
     });
   }
   pass.agenda.add(name);
+}
+
+export function probePassed(pass: Pass, config: Target): void {
+  const target = pass.target(config.name);
+  const vitals = pass.vitals(config.name);
+  const tookMs = Math.round(pass.now - (vitals.startingSince ?? pass.now));
+  // Past its allowance, errors or a very long silence were an outage, which says nothing of how long a start takes.
+  const wasStart = isStarting(pass, config) || (vitals.probeFailure !== 'error' && tookMs <= FIRST_STARTUP_MS);
+  target.longestStartMs = Math.max(target.longestStartMs ?? 0, wasStart ? tookMs : 0);
+  if (vitals.probeFailure !== null && target.outsideCause) target.outsideCause = null;
+  Object.assign(vitals, { probe: 'passing', probeFailures: 0, probeFailure: null, startingSince: null });
+  endNoVerdict(pass, config.name, 'probe-works');
 }
 
 /** Our own eyes see the target well again, which may be the end of what they reported. */

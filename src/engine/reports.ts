@@ -11,6 +11,8 @@ import type { Reason } from './reasons.js';
 import type { Incident } from './state.js';
 import { reopen } from './watch.js';
 
+/** An older diagnosis is observed again before it is acted on. */
+const FRESH_MS = 30_000;
 const WITNESSES_MAX = 4;
 /** Past this many, the routes and alerts of a target share one incident for each class. */
 const INCIDENTS_MAX = 200;
@@ -65,7 +67,7 @@ function fired(pass: Pass, config: Target, report: Report): Incident | undefined
 
   // No action of ours bears on load from outside, so news of it is not outdated by one.
   const overtaken = cause !== 'external-load' && predatesAction(pass, report, known);
-  const old = overtaken || report.ageMs > config.maxAgeMs;
+  const old = overtaken || report.ageMs > Math.min(FRESH_MS, config.maxAgeMs);
 
   const incident = known ?? openIncident(pass, config.name, cause, origin, key);
   const { phase } = incident;
@@ -92,6 +94,8 @@ function fired(pass: Pass, config: Target, report: Report): Incident | undefined
     if (!known) enter(pass, incident, 'observing', origin, `${report.class ?? cause} reported by ${source}`);
   } else if (!old && incident.clearedAt === null && wantsNews(incident)) {
     setPhase(pass, incident, { kind: 'due', doubt: null });
+  } else if (!overtaken && report.ageMs <= config.maxAgeMs && phase.kind === 'parked' && wantsNews(incident)) {
+    setPhase(pass, incident, { kind: 'due', doubt: 'old-news' });
   } else if (phase.kind === 'parked' && (phase.reason === 'rolled-back' || report.lag)) {
     lookSoon(pass, config, incident);
   }

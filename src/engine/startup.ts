@@ -1,4 +1,5 @@
 import { AUTOMATIC, beginVerifying, failAttempt } from './attempts.js';
+import { noteChange } from './changes.js';
 import { isBystander, isEngaged, setRun } from './condition.js';
 import type { Event, Found } from './events.js';
 import { onExited } from './exits.js';
@@ -6,6 +7,7 @@ import { declare, deployed, updateGeneration } from './generations.js';
 import { closeIncident, findIncident, setPhase } from './incident.js';
 import { expectStart } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
+import { endNoVerdict } from './no-verdict.js';
 import type { Pass } from './pass.js';
 import { resumePlan } from './plans.js';
 import { rolledBack } from './results.js';
@@ -20,7 +22,8 @@ export function advanceEverything(pass: Pass): void {
 export function onDaemonStarted(pass: Pass, event: Extract<Event, { kind: 'daemon-started' }>): void {
   const ledger = pass.ledger();
   const rebooted = ledger.boot !== event.boot;
-  ledger.boot = event.boot;
+  const fresh = rebooted || ledger.stopping === true;
+  Object.assign(ledger, { boot: event.boot, stopping: false });
   ledger.lastIncident = Math.max(ledger.lastIncident, event.lastIncident);
   relink(pass);
   advanceEverything(pass);
@@ -31,7 +34,13 @@ export function onDaemonStarted(pass: Pass, event: Extract<Event, { kind: 'daemo
     const target = pass.target(name);
     const found = event.found.get(name) ?? { kind: 'absent' };
     for (const incident of pass.incidentsOf(name)) resume(pass, target, incident, found, event.declared.get(name));
+    // With changes lost, a child that is gone may just as well have been stopped by us.
+    if (event.damage !== null && target.run === 'up' && found.kind !== 'adopted') setRun(pass, target, 'idle');
     meet(pass, target, found, rebooted);
+    if (fresh && pass.world.targets.has(name)) {
+      if (target.changesHeeded) target.changesHeeded = [];
+      noteChange(pass, name, 'the daemon was started afresh');
+    }
   }
   onReloaded(pass, event.declared, 'start-up');
   for (const id of pass.state.incidents.keys()) {
@@ -121,6 +130,7 @@ export function onReloaded(pass: Pass, declared: ReadonlyMap<string, string>, ac
     // Only the probe could have said that it is over.
     if (incident && !isEngaged(incident)) closeIncident(pass, incident, 'probe-removed');
   }
+  for (const { name, probe } of pass.world.targets.values()) if (!probe) endNoVerdict(pass, name, 'probe-removed');
   shareDamage(pass);
   for (const [name, generation] of declared) {
     const target = pass.target(name);

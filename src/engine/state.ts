@@ -26,6 +26,8 @@ export type State = { readonly [Table in keyof Records]: ReadonlyMap<string, Rea
 export interface Ledger {
   lastIncident: number;
   boot: string | null;
+  /** The daemon began an orderly stop, and none has started since. */
+  stopping?: boolean;
   /** The off switch: a hold over every target. */
   pause: PersonsHold | null;
   /** When each skill that has a rate limit was last run automatically. */
@@ -53,6 +55,14 @@ export interface TargetState {
   /** When the present instance started, or `run` last changed. */
   runSince: number;
   downSince: number | null;
+  /** When it first went down since it last ran well for a minute. */
+  troubledSince?: number | null;
+  /** The longest that it took to pass its probe after a start; absent if it was never seen healthy. */
+  longestStartMs?: number;
+  /** What may have mended it since the last attempt, and when earlier changes brought an attempt forward. */
+  change?: { readonly what: string; readonly at: number } | null;
+  changesHeeded?: readonly number[];
+  outsideCause?: (OutsideCause & { readonly at: number }) | null;
   lastActionAt: number | null;
   lastExit: ExitRecord | null;
   intent: Intent | null;
@@ -85,6 +95,14 @@ export interface TargetState {
   /** For an instance of a pattern: the pattern's name, and when anybody last spoke of the instance. */
   pattern: string | null;
   heardAt: number;
+}
+
+/** Evidence that a target's trouble lies outside it, where a restart cannot reach. */
+export interface OutsideCause {
+  /** The cause and its cure, as a page gives them. */
+  readonly advice: string;
+  /** A port on this machine that has to be free, or listened on, before the target can work. */
+  readonly port: { readonly number: number; readonly wanted: 'free' | 'listening' } | null;
 }
 
 export interface Intent {
@@ -152,11 +170,21 @@ export interface Generations {
   readonly proven: readonly { readonly id: string; readonly revision: string | null; readonly wallMs: number }[];
 }
 
+export type ProbeFailure = 'refused' | 'dropped' | 'error' | 'timeout';
+
 export interface Vitals {
   operation: Operation | null;
   /** `faltering` has failed, but not yet `failures` times in a row. */
   probe: 'unknown' | 'passing' | 'faltering' | 'failing';
   probeFailures: number;
+  /** How the last probe failed; null if it passed. Only `error` is an answer. */
+  probeFailure: ProbeFailure | null;
+  /** How many probes in a row gave no verdict. */
+  noVerdicts: number;
+  /** When the present instance started, if this daemon saw that and the probe has not passed since. */
+  startingSince: number | null;
+  wellSince: number | null;
+  dependencyOut: boolean;
   probeDetail: string;
   /** How many probes in a row have failed or been slow, and why, with how often in a row that was the answer. */
   troubles: number;
@@ -262,6 +290,8 @@ export interface Climb {
   readonly exhausted: boolean;
   readonly failures: number;
   readonly failedAt: number | null;
+  /** The step after which the fresh instance still answered with errors. */
+  readonly inVain?: { readonly position: number; readonly at: number } | null;
   readonly exit: Streak;
   readonly report: Streak;
 }

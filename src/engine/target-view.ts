@@ -10,11 +10,13 @@ import type {
 import { CLASSES, parseClass, type DiagnosisClass } from '../contracts/words.js';
 import { isoTime } from '../text/time.js';
 import { attemptsLeft } from './budget.js';
-import { engagedIncident, healthOf } from './condition.js';
+import { engagedIncident, healthOf, isDown } from './condition.js';
+import { decide } from './decide.js';
 import { step } from './engine.js';
 import type { Report } from './events.js';
 import { earlierGeneration, isPinned } from './generations.js';
 import { inForce, ownHold } from './holds.js';
+import { findIncident } from './incident.js';
 import { gateBefore, ladderFor } from './ladder.js';
 import { Pass, type World } from './pass.js';
 import { REASONS } from './reasons.js';
@@ -46,6 +48,12 @@ function unavailable(pass: Pass, config: Target, actuator: string): string | nul
   return (Object.hasOwn(reasons, actuator) ? reasons[actuator] : null) ?? null;
 }
 
+function nextTrialAt(pass: Pass, config: Target): number | undefined {
+  const incident = findIncident(pass, config.name, 'crash');
+  const decision = incident?.phase.kind === 'due' ? decide(pass, config, incident) : null;
+  return decision?.kind === 'hold' ? decision.trialAt : undefined;
+}
+
 export function viewTarget(
   state: State,
   world: World,
@@ -60,6 +68,7 @@ export function viewTarget(
     .flatMap(({ attempts }) => attempts.slice(-1))
     .sort((a, b) => a.at - b.at)
     .at(-1);
+  const trialAt = nextTrialAt(pass, config);
   const budgets = new Set<Budget>(
     config.process || attemptsLeft(pass, config, 'exit') < config.caps.max ? ['exit'] : [],
   );
@@ -70,7 +79,9 @@ export function viewTarget(
     pid,
     since: wall(target.runSince),
     mode: config.mode,
-    probe: healthOf(pass, config),
+    probe: healthOf(pass, config) ?? (config.probe && 'unknown'),
+    downSince: isDown(pass, config) ? wall(target.downSince ?? pass.now) : null,
+    nextTrialAt: trialAt === undefined ? null : wall(trialAt),
     intent: target.intent && {
       intent: target.intent.kind,
       actor: target.intent.actor,

@@ -1,6 +1,6 @@
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
-import { isSeenDead, isStarting } from './condition.js';
+import { isSeenDead, isStarting, isUnjudged } from './condition.js';
 import type { Sighting } from './events.js';
 import { isPinned } from './generations.js';
 import type { Pass } from './pass.js';
@@ -92,7 +92,9 @@ function ownView(
   // Nothing stands in for a route, a job or an alert.
   if (incident.key !== '' && !incident.probed && !incident.drill) return null;
   const runs = config.process !== null || pass.vitals(config.name).seen?.state === 'running';
-  const alive = incident.aliveCounts && runs ? { healthy: true, by: 'it is running' } : null;
+  // One probe that could not be made is no reason to do without it.
+  const probeMaySpeak = config.probe !== null && !isUnjudged(pass, config);
+  const alive = incident.aliveCounts && runs && !probeMaySpeak ? { healthy: true, by: 'it is running' } : null;
   switch (incident.class) {
     case 'crash':
       return check ?? alive;

@@ -18,6 +18,8 @@ function isErrand(incident: Incident): boolean {
 
 /** A witness saw the symptom gone. */
 export function recover(pass: Pass, incident: Incident, witness: string): void {
+  const target = pass.target(incident.target);
+  if (incident.class === 'crash' && target.change) target.change = null;
   if (isErrand(incident) && !incident.ignored) {
     closeIncident(pass, incident, 'healthy');
     return;

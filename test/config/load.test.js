@@ -70,7 +70,7 @@ t.test('the defaults', async (t) => {
       everyMs: 5000,
       timeoutMs: 2000,
       failures: 3,
-      startupMs: 30_000,
+      startupMs: null,
       slowMs: null,
     },
     process: {

@@ -75,6 +75,7 @@ export class Simulation {
   #moment = { at: null, steps: 0 };
 
   machine = new Machine({
+    now: () => this.now,
     isOurs: (name) => this.targets.get(name)?.process !== null,
     later: (ms, work) => this.#later(ms, work, { outlivesDaemon: true }),
     exited: (target, code) => this.#up && this.#dispatch({ kind: 'exited', target, code, signal: null }),
@@ -318,9 +319,10 @@ export class Simulation {
     const config = this.targets.get(target);
     if (!config) return;
     const comparable = cause === 'config-drift' && config.process;
+    const failure = config.probe && !this.machine.serves(target) ? this.service(target).failure : undefined;
     const sighting = {
       answer: witnesses.length > 0 ? this.service(target).verdict : null,
-      probe: config.probe && this.machine.serves(target),
+      ...(failure === 'unknown' ? { probe: null } : { probe: config.probe && !failure, failure }),
       slow: this.service(target).slow,
       drift: comparable ? this.machine.compare(target, this.target(target).generation.pin) : null,
     };

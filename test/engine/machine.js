@@ -13,6 +13,11 @@ export class Service {
   sick = false;
   /** The present instance does not pass its probe. */
   hung = false;
+  /** How a failing probe fails. Only `error` is an answer, and `unknown` is no verdict. */
+  failure = 'timeout';
+  /** How long a new instance takes to serve. */
+  startMs = 0;
+  startedAt = -Infinity;
   /** It passes its probe, but slowly. */
   slow = false;
   /** What the classifier makes of a failing probe. */
@@ -54,14 +59,19 @@ export class Machine {
   }
 
   serves(name) {
-    const { alive, paused, sick, hung } = this.service(name);
+    const { alive, paused, sick, hung, startedAt, startMs } = this.service(name);
+    if (this.host.now() < startedAt + startMs) return false;
     return (alive || !this.host.isOurs(name)) && !paused && !sick && !hung;
   }
 
   probe(name) {
-    const { readings, slow, cause } = this.service(name);
+    const { readings, slow, cause, failure } = this.service(name);
     const [ok, found] = readings.shift() ?? (this.serves(name) ? [true, slow && 'ambiguous'] : [false, cause]);
-    return { ok, detail: 'probe', assessment: found ? { class: found, facts: [] } : undefined };
+    return {
+      failure: ok ? null : failure,
+      detail: 'probe',
+      assessment: found ? { class: found, facts: [] } : undefined,
+    };
   }
 
   compare(name, pin) {
@@ -106,6 +116,7 @@ export class Machine {
       paused: false,
       hung: false,
       running: generation,
+      startedAt: this.host.now(),
     });
     const instance = ++service.instances;
     const livesMs = service.broken.includes(generation) ? 0 : service.livesMs;

@@ -40,7 +40,14 @@ export class Senses {
     const { loop } = this.#daemon;
     const cause = this.#world.machine.ailment(target);
     const assessment = cause ? { class: cause, facts: [] } : undefined;
-    const event = { kind: 'probed', target, startedAt: loop.now(), ok: !cause, detail: 'probe', assessment };
+    const event = {
+      kind: 'probed',
+      target,
+      startedAt: loop.now(),
+      failure: cause ? 'timeout' : null,
+      detail: 'probe',
+      assessment,
+    };
     this.#daemon.after(this.#delayMs(), () => loop.dispatch(event));
   }
 

@@ -49,6 +49,8 @@ export interface Supervisor {
   /** Takes new stop and log settings for running children. */
   configure(targets: readonly Target[]): void;
   pid(name: string): number | null;
+  /** The log of the child that runs: the offset of its end, and the last lines that it wrote between two offsets, raw. */
+  output(name: string): { readonly end: number; tail(from: number, to: number): string[] } | null;
 
   /** Starts a target that should not be running. `install` also replaces live files that differ from the declared. */
   start(target: Target, options: { pin: Pin | null; install: boolean }, signal: AbortSignal): Promise<Started>;

@@ -96,6 +96,13 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
     },
     configure,
     pid: (name) => slots.get(name)?.child?.pid ?? null,
+    output(name) {
+      const { child, log } = slots.get(name) ?? {};
+      if (!child || !log) return null;
+      const tail = (from: number, to: number): string[] =>
+        to > child.logOffset ? log.tail(Math.max(from, child.logOffset), to) : [];
+      return { end: log.end(), tail };
+    },
 
     async start(target, { pin, install }, signal) {
       const slot = slotFor(target);

@@ -1,6 +1,6 @@
 import type { CauseKind, Finding } from '../../contracts/investigation-views.js';
+import { sight, SIGNS } from '../../text/failure-signs.js';
 import type { Numbered } from './exhibits.js';
-import { sight, SIGNS } from './signs.js';
 import { tracesIn } from './stack.js';
 
 const OUTPUT_KINDS = ['exit', 'diagnosis', 'logs', 'probe'];

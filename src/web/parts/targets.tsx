@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TargetView } from '../../contracts/views.js';
+import { describeBudget } from '../../text/budget.js';
 import { at } from '../client/api.js';
 import { Badge, Empty, Section, Table, useFew } from './basics.js';
-import { Ago } from './time.js';
+import { Ago, Clock, Moment } from './time.js';
 import { spaced, toneOf, type Tone } from './words.js';
 
 const TARGETS_SHOWN = 15;
@@ -22,7 +23,7 @@ function Budget({ name, left, max }: { name: string; left: number; max: number }
         <rect width={METER_WIDTH} height="6" rx="3" />
         <rect class="left" width={(METER_WIDTH * left) / Math.max(max, 1)} height="6" rx="3" />
       </svg>
-      {name === 'exit' ? 'respawn' : name} {left}/{max}
+      {describeBudget(name, { left, max })}
     </span>
   );
 }
@@ -34,6 +35,20 @@ export function Budgets({ target: { budgets } }: { target: TargetView }): VNode 
         <Budget key={name} name={name} {...budget} />
       ))}
     </div>
+  );
+}
+
+export function Outage({ target: { downSince, nextTrialAt } }: { target: TargetView }): VNode | null {
+  if (downSince === null) return null;
+  return (
+    <span>
+      Down since <Moment at={downSince} />
+      {nextTrialAt !== null && (
+        <>
+          ; next trial at <Clock at={nextTrialAt} />
+        </>
+      )}
+    </span>
   );
 }
 
@@ -72,6 +87,7 @@ function Row({ target }: { target: TargetView }): VNode {
       </td>
       <td class="own-line">{Object.keys(target.budgets).length > 0 && <Budgets target={target} />}</td>
       <td class="small">
+        <Outage target={target} />
         {incidents.length > 0 && (
           <div class="row">
             {incidents.slice(0, 2).map(({ id, state }) => (
@@ -108,7 +124,7 @@ export function Targets({ targets }: { targets: readonly TargetView[] }): VNode 
       {few.length === 0 ? (
         <Empty>{filter === '' ? 'No target is declared, or has an instance yet.' : 'No target has that name.'}</Empty>
       ) : (
-        <Table heads={['Target', 'State', 'Since', 'Automatic attempts left', 'Open incidents']}>
+        <Table heads={['Target', 'State', 'Since', 'Budgets', 'Open incidents']}>
           {few.map((target) => (
             <Row key={target.name} target={target} />
           ))}

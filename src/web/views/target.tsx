@@ -10,7 +10,7 @@ import { Badge, Banner, Empty, Fact, Loaded, Section, Table } from '../parts/bas
 import { Button } from '../parts/button.js';
 import { AskButton, type Question } from '../parts/question.js';
 import { HoldButton, HoldTerms, ResetButton, RollBackButton } from '../parts/target-buttons.js';
-import { Budgets, isSupervised, TargetBadges } from '../parts/targets.js';
+import { Budgets, Outage, isSupervised, TargetBadges } from '../parts/targets.js';
 import { Ago, Moment } from '../parts/time.js';
 import { capital, short } from '../parts/words.js';
 import { RecentIncidents } from './overview.js';
@@ -90,6 +90,11 @@ function Facts({ target }: { target: TargetView }): VNode {
         <Ago at={target.since} />
         {pid !== null && `, as process ${pid}`}
       </Fact>
+      {target.downSince !== null && (
+        <Fact name="Outage">
+          <Outage target={target} />
+        </Fact>
+      )}
       {probe !== null && <Fact name="Probe">{capital(probe)}</Fact>}
       {intent && (
         <Fact name="Intent">
@@ -104,7 +109,7 @@ function Facts({ target }: { target: TargetView }): VNode {
       {request !== null && <Fact name="Waiting to run">{request}</Fact>}
       {group !== null && <Fact name="Group">{target.disrupted ? `${group}, of which it holds a slot` : group}</Fact>}
       {Object.keys(budgets).length > 0 && (
-        <Fact name="Attempts left">
+        <Fact name="Budgets">
           <Budgets target={target} />
         </Fact>
       )}

@@ -1,4 +1,4 @@
-import type { CauseKind } from '../../contracts/investigation-views.js';
+import type { CauseKind } from '../contracts/investigation-views.js';
 
 /** How a cause shows in a line of output. */
 export interface Sign {
