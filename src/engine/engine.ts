@@ -16,7 +16,7 @@ import { onProbed } from './probes.js';
 import type { Reason } from './reasons.js';
 import { onDiagnosed } from './reports.js';
 import { onOperationEnded } from './results.js';
-import { onChecked } from './self.js';
+import { onChecked, onPeerChecked } from './self.js';
 import { onClaimed } from './slots.js';
 import { advanceEverything, onDaemonStarted, onReloaded } from './startup.js';
 import type { State } from './state.js';
@@ -104,6 +104,9 @@ function takeIn(pass: Pass, event: Event): Reply {
       break;
     case 'checked':
       onChecked(pass, event.check, event.title, event.failure);
+      break;
+    case 'peer-checked':
+      onPeerChecked(pass, event.daemon, event.silence);
       break;
     case 'woke':
       pass.agenda.add(event.target);

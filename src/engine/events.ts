@@ -146,6 +146,8 @@ export type Event =
   | { readonly kind: 'claimed'; readonly target: string; readonly id: string; readonly answer: ClaimAnswer }
   /** A scheduled check ran. `failure` is null if it passed, or is no longer scheduled. */
   | { readonly kind: 'checked'; readonly check: string; readonly title: string; readonly failure: string | null }
+  /** `silence` says what is known of another daemon of the fleet that has gone silent; null once it reports again. */
+  | { readonly kind: 'peer-checked'; readonly daemon: string; readonly silence: string | null }
   | { readonly kind: 'woke'; readonly target: string };
 
 export interface ShedMember {

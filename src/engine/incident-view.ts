@@ -23,6 +23,7 @@ const BY_ORIGIN: Partial<Record<Reason, { title: string; source: string }>> = {
   'rollback-requested': { title: 'was rolled back on request', source: OWN_SOURCES.operator },
   storm: { title: 'sees most of its targets ill at once', source: OWN_SOURCES.daemon },
   'check-failing': { title: 'fails a check', source: OWN_SOURCES.checks },
+  'daemon-silent': { title: 'hears nothing from another daemon', source: OWN_SOURCES.daemon },
   'undo-failed': { title: 'has a shed that will not end', source: OWN_SOURCES.daemon },
   'state-unwritable': { title: 'cannot write its state', source: OWN_SOURCES.daemon },
   'state-damaged': { title: 'found its state damaged', source: OWN_SOURCES.daemon },

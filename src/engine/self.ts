@@ -40,6 +40,20 @@ export function onChecked(pass: Pass, check: string, title: string, failure: str
   }
 }
 
+const silenceKey = (daemon: string): string => `silent:${daemon}`;
+
+/** The open incident about another daemon's silence. */
+export function findSilence(pass: Pass, daemon: string): Incident | undefined {
+  return findIncident(pass, SELF, 'ambiguous', silenceKey(daemon));
+}
+
+export function onPeerChecked(pass: Pass, daemon: string, silence: string | null): void {
+  const known = findSilence(pass, daemon);
+  if (silence !== null)
+    raiseOwnTrouble(pass, 'daemon-silent', silence, silenceKey(daemon), `Daemon ${daemon} is silent`);
+  else if (known) closeIncident(pass, known, 'healthy');
+}
+
 export function advanceSelf(pass: Pass): void {
   const { stateFailure, targets } = pass.world;
   if (stateFailure !== null) raiseOwnTrouble(pass, 'state-unwritable', stateFailure);

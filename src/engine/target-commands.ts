@@ -91,7 +91,7 @@ export function resetDaemon(pass: Pass, actor: string): null {
   }
   for (const incident of pass.incidentsOf(OWN_SOURCES.daemon)) {
     const needsPerson =
-      incident.origin === 'state-damaged' || incident.origin === 'check-failing' || isSkillErrand(incident);
+      ['state-damaged', 'check-failing', 'daemon-silent'].includes(incident.origin) || isSkillErrand(incident);
     if (needsPerson && !isEngaged(incident)) closeIncident(pass, incident, 'reset', actor);
   }
   return null;

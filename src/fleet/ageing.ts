@@ -1,7 +1,7 @@
 import type { Group, Member } from './group.js';
 
 /** After so long without a look, we cannot say that the others had a cluster to renew on. */
-const BLIND_MS = 15_000;
+export const BLIND_MS = 15_000;
 
 /** Ages a group by what this daemon has watched on its own monotonic clock, so that no two clocks are ever compared. */
 export class Ageing {

@@ -5,10 +5,9 @@ import type { ClaimAnswer } from '../engine/events.js';
 import { formatDuration } from '../text/duration.js';
 import { clip } from '../text/printable.js';
 import { isoTime } from '../text/time.js';
-import { word } from './report.js';
+import { epochMs, word } from './report.js';
 
 const DETAIL_MAX_CHARS = 300;
-const LATEST_DATE_MS = 8.64e15;
 
 const memberSchema = z.looseObject({
   /** Tells apart two daemons that were given one name. */
@@ -20,7 +19,7 @@ const memberSchema = z.looseObject({
   maxDisrupted: z.int().positive(),
   caps: z.object({ max: z.int().positive(), windowMs: z.number().positive() }).nullable(),
   /** `sinceMs` is on the holder's wall clock, and is only ever shown. */
-  slots: z.array(z.object({ target: word, forced: z.boolean(), sinceMs: z.number().min(0).max(LATEST_DATE_MS) })),
+  slots: z.array(z.object({ target: word, forced: z.boolean(), sinceMs: epochMs })),
 });
 
 /** The whole of a group is one value, so that one write by revision decides on the slots and the cap together. */

@@ -7,9 +7,11 @@ export const REPORT_EVERY_MS = 5000;
 export const TARGETS_SHOWN = 100;
 export const INCIDENTS_SHOWN = 20;
 const SILENT_AFTER_MS = 3 * REPORT_EVERY_MS;
+const LATEST_DATE_MS = 8.64e15;
 
 /** What another daemon wrote is outside text. */
 export const word = z.string().max(300).transform(printable);
+export const epochMs = z.number().min(0).max(LATEST_DATE_MS);
 
 export const reportSchema = z.object({
   name: word,
@@ -25,12 +27,14 @@ export const reportSchema = z.object({
   targets: z.array(z.object({ name: word, state: word, group: word.nullable() })).max(TARGETS_SHOWN),
   needsPersonCount: z.int().min(0),
   needsPerson: z.array(z.object({ id: word, target: word, state: word, reason: word })).max(INCIDENTS_SHOWN),
+  /** Added by the daemon that pages for this one: its own key, and when the broker had stored the report. */
+  silence: z.object({ pagedBy: word, heardAtMs: epochMs }).optional(),
 });
 
 export type Report = z.infer<typeof reportSchema>;
 
-export function viewReport({ stopped, ...report }: Report, ageMs: number, wallMs: number): FleetDaemon {
-  const heard = ageMs > SILENT_AFTER_MS ? 'silent' : 'live';
+export function viewReport({ stopped, silence, ...report }: Report, ageMs: number, wallMs: number): FleetDaemon {
+  const heard = silence || ageMs > SILENT_AFTER_MS ? 'silent' : 'live';
   return { ...report, state: stopped ? 'stopped' : heard, lastHeard: isoTime(wallMs - ageMs) };
 }
 

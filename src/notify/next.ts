@@ -29,6 +29,8 @@ export function nextVerb(incident: IncidentSummary, reason: Reason, exited: bool
     case 'storm':
     case 'state-unwritable':
       return 'status';
+    case 'daemon-silent':
+      return 'status --fleet';
     case 'state-damaged':
       return `reset ${target}`;
     default:

@@ -12,8 +12,10 @@ import {
   viewReport,
   type Report,
 } from '../../../fleet/report.js';
+import type { Reading } from '../../../fleet/silence.js';
 import { messageOf } from '../../../text/errors.js';
 import type { Host } from '../feature.js';
+import { SilencePager } from './silence-pager.js';
 
 /** The streams get the first call on a small store. */
 const FIRST_REPORT_MS = 1000;
@@ -21,10 +23,12 @@ const DAEMONS_MAX = 500;
 const TARGETS_PER_TURN = 10;
 const WELL = ['running', 'watched', 'finished'];
 
-/** Says every few seconds that this daemon lives. What the others say is read only when somebody asks. */
+/** Says every few seconds that this daemon lives, and reads what the others say. */
 export class Roll {
   failure: string | null = null;
-  private others: { readonly report: Report; readonly heardAt: number }[] = [];
+  /** `heardAt` is on our monotonic clock. */
+  private others: (Reading & { readonly heardAt: number })[] = [];
+  private readonly pager: SilencePager;
   /** The state of each target that has not changed since it was last worked out. */
   private readonly states = new Map<string, string>();
   private calling: Promise<void> | null = null;
@@ -35,6 +39,7 @@ export class Roll {
     private readonly host: Host,
     private readonly bucket: Bucket | null,
   ) {
+    this.pager = new SilencePager(host);
     host.news.on('target', (name) => this.states.delete(name));
   }
 
@@ -43,7 +48,7 @@ export class Roll {
     if (!this.timer) this.reportIn(FIRST_REPORT_MS);
   }
 
-  /** Reads what the others have said. Callers at one time share the reading. */
+  /** Reports, reads what the others have said, and pages for the silent. Callers at one time share the work. */
   call(): Promise<void> {
     this.calling ??= this.attempt((bucket) => this.read(bucket)).finally(() => (this.calling = null));
     return this.calling;
@@ -65,8 +70,7 @@ export class Roll {
 
   private reportIn(ms: number): void {
     if (this.stopped) return;
-    const report = (): void =>
-      void this.attempt((bucket) => this.write(bucket)).then(() => this.reportIn(REPORT_EVERY_MS));
+    const report = (): void => void this.call().then(() => this.reportIn(REPORT_EVERY_MS));
     this.timer = setTimeout(report, ms).unref();
   }
 
@@ -75,6 +79,7 @@ export class Roll {
       if (this.bucket) await work(this.bucket);
       this.failure = null;
     } catch (error) {
+      this.pager.interrupt();
       this.failure = this.host.redactor.clean(messageOf(error));
     }
   }
@@ -92,12 +97,17 @@ export class Roll {
     const [own, ...entries] = await Promise.all([idPrefix, ...keys].map((key) => bucket.get(key)));
     if (!own) return;
     const others = [];
-    for (const entry of entries) {
+    for (const [index, key] of keys.entries()) {
+      const entry = entries[index];
       const report = reportSchema.safeParse(entry?.body).data;
-      if (entry && report) others.push({ report, heardAt: now - Math.max(0, own.storedAtMs - entry.storedAtMs) });
+      if (!entry || !report) continue;
+      const heardAtMs = report.silence?.heardAtMs ?? entry.storedAtMs;
+      const heardAt = now - Math.max(0, own.storedAtMs - heardAtMs);
+      others.push({ key, revision: entry.revision, report, heardAtMs, heardAt });
       await nextTurn();
     }
     this.others = others;
+    await this.pager.review(bucket, others);
   }
 
   private async report(): Promise<Report> {
