@@ -42,7 +42,7 @@ t.test('a dead dependant is retried every 16s for free, and at once when its dep
 });
 
 t.test('a dependant that goes on dying after that has its whole budget, and its own page', async (t) => {
-  const daemon = withDbDown().set('api', { livesMs: 0 }).exit('api').runTo('9m').set('db', { sick: false }).run('5m');
+  const daemon = withDbDown().set('api', { livesMs: 0 }).exit('api').runTo('9m').set('db', { sick: false }).run('18s');
   t.equal(daemon.target('api').budgets.exit.length, 3);
   t.match(daemon.pages(), [/db: no-rung/, /db: resolved/, /api: cap-reached/]);
 });
@@ -74,7 +74,8 @@ t.test('a dependency that misses single probes does not lift the cap', async (t)
   daemon.set('api', { livesMs: 0 }).exit('api');
   for (let count = 0; count < 18; count++)
     daemon.run('25s').set('db', { sick: true }).run('5s').set('db', { sick: false });
-  t.equal(daemon.times('restart', 'api').length, 3);
+  const alone = running('api: { process: { command: serve } }').set('api', { livesMs: 0 }).exit('api').run('9m');
+  t.same(daemon.times('restart', 'api'), alone.times('restart', 'api'));
 });
 
 t.test('the end of a long outage of a dependency pages no dependant', async (t) => {

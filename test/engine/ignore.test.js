@@ -72,7 +72,7 @@ t.test('a dead child is still restarted, and the incident stays ignored', async 
 });
 
 t.test('an ignored crash loop keeps to its cap and sends no page', async (t) => {
-  const daemon = ignoredCrash(BARE_API).set('api', { livesMs: 100 }).exit('api').run('9m');
+  const daemon = ignoredCrash(BARE_API).set('api', { livesMs: 100 }).exit('api').run('15s');
   t.equal(daemon.times('restart', 'api').length, 1 + 3);
   t.ok(daemon.run('2h').times('restart', 'api').length > 4, 'it is still retried');
   t.same(daemon.pages(), []);

@@ -23,7 +23,7 @@ for (const [phase, time] of [
 
 t.test('killed during a backoff, it waits out the rest', async (t) => {
   const daemon = running(BARE_API).set('api', { livesMs: 0 }).exit('api').runTo('2s').kill().run('1s').start();
-  t.same(daemon.run('1m').times('restart', 'api'), [0, 1, 5]);
+  t.same(daemon.runTo('30s').times('restart', 'api'), [0, 1, 5, 20]);
 });
 
 t.test('killed before a respawn had its effect, the next attempt follows', async (t) => {
@@ -64,10 +64,13 @@ t.test('a suspended daemon looks afresh before it fails an attempt', async (t) =
   t.equal(daemon.set('api', { verdict: 'healthy' }).suspend('1h').status('api'), 'watching: healthy');
 });
 
-t.test('while state cannot be written, dead children restart within the cap and other actions wait', async (t) => {
+t.test('while state cannot be written, dead children restart as ever and other actions wait', async (t) => {
   const daemon = running([API, 'web: { process: { command: serve } }']).failDisk();
   daemon.set('api', { verdict: 'unhealthy' }).diagnose('api', 'crash').set('web', { livesMs: 0 }).exit('web');
-  t.same(daemon.runTo('1m').log(), ['restart web @0', 'restart web @1', 'restart web @5']);
+  t.same(
+    daemon.runTo('1m').log(),
+    [0, 1, 5, 20, 35, 50].map((time) => `restart web @${time}`),
+  );
   t.equal(daemon.status('api'), 'waiting: state-unwritable');
   t.equal(daemon.command('restart', 'api'), 'state-unwritable');
   t.same(daemon.mendDisk().times('restart', 'api'), [60]);
@@ -80,13 +83,24 @@ const damaged = () =>
     .start({ damage: 'the journal is unreadable' });
 
 t.test('after damage every budget counts as spent for one window, through further restarts', async (t) => {
-  const daemon = damaged().run('1m').exit('api').kill().start().runTo('11m');
-  t.same(daemon.log(), ['restart api @600']);
+  const daemon = damaged().run('1m').set('api', { verdict: 'unhealthy' }).diagnose('api', 'crash');
+  t.same(daemon.kill().start().runTo('10m10s').log(), ['restart api @600']);
   t.same(daemon.pages().slice(0, 3), ['remedyd: state-damaged @0', 'api: cap-reached @60', 'remedyd: resolved @600']);
 });
 
+t.test('after damage a child that dies gets trials, and no quick restarts', async (t) => {
+  const daemon = damaged().run('1m').set('api', { livesMs: 0 }).exit('api').kill().start().runTo('100s');
+  t.same(daemon.times('restart', 'api'), [60, 75, 90]);
+});
+
+t.test('children that were stopped while nothing could be written start again', async (t) => {
+  const daemon = running(BARE_API).kill();
+  daemon.machine.powerOff();
+  t.same(daemon.start({ damage: 'changes were lost' }).log(), ['start api @0']);
+});
+
 t.test('a person can vouch for damaged state', async (t) => {
-  const daemon = damaged().run('1m').exit('api').run('1m');
+  const daemon = damaged().run('1m').set('api', { verdict: 'unhealthy' }).diagnose('api', 'crash').run('1m');
   daemon.command('reset', 'remedyd');
   t.same(daemon.log(), ['restart api @120']);
 });

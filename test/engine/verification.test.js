@@ -61,9 +61,13 @@ t.test('only the source that reported a symptom can clear it', async (t) => {
   t.equal(clear('orchestrator').status('api', 'external-load'), 'watching: healthy');
 });
 
-t.test('a diagnosis older than maxAge is observed again first', async (t) => {
+t.test('a diagnosis older than 30s is observed again first', async (t) => {
   const told = (age, verdict) => running(BARE_API).run('1h').set('api', { verdict }).diagnose('api', 'crash', { age });
-  t.equal(told('5m', 'healthy').orders.length, 1, 'at 5m it is still news');
+  t.equal(told('30s', 'healthy').orders.length, 1, 'at 30s it is still news');
+  t.equal(told('31s', 'healthy').status('api'), 'resolved: stale');
+  t.equal(told('4m', 'healthy').orders.length, 0);
+  t.equal(told('4m', 'unhealthy').orders.length, 1);
+  t.equal(told('4m', null).run('10s').orders.length, 1, 'with no verdict, one younger than maxAge goes ahead');
   t.equal(told('5m1s', 'unhealthy').orders.length, 1);
   t.equal(told('5m1s', 'healthy').status('api'), 'resolved: stale');
   const unanswered = told('5m1s', null).run('1h');
