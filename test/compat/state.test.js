@@ -20,7 +20,18 @@ for (const { name, folder } of releases()) {
     site.write('reopened');
     await startAfterBoot(site);
 
-    for (const [path, answer] of Object.entries(answers)) t.has(await site.get(path), answer, path);
+    // After a reboot, the target that is down past its cap gets a trial, whose exit joins those that were stored.
+    const [loopPath, loop] = Object.entries(answers).find(([, { title }]) => title === 'looping exited');
+    const tried = await site.until(async () => {
+      const incident = await site.get(loopPath);
+      const trials = incident.attempts.slice(loop.attempts.length);
+      return trials.length > 0 && trials.every(({ outcome }) => outcome === 'failed') && incident;
+    });
+    const [exit] = loop.evidence;
+    const count = exit.count + tried.attempts.length - loop.attempts.length;
+    t.has(tried, { ...loop, evidence: [{ ...exit, count, at: tried.evidence[0].at }] }, loopPath);
+    for (const [path, answer] of Object.entries(answers))
+      if (path !== loopPath) t.has(await site.get(path), answer, path);
     t.notOk(existsSync(join(site.stateDir, 'damaged')), 'nothing was set aside');
     t.match(await site.target('looping', { state: 'down' }), { budgets: { exit: { left: 0 } } });
     t.match(await site.target('stopped', { state: 'stopped' }), { pid: null });
