@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { childEnvironment } from '../os/environment.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 
@@ -99,7 +100,7 @@ async function masksFor(command: string, { cwd, signal }: GitOptions): Promise<R
 function environment({ config, env }: GitOptions): NodeJS.ProcessEnv {
   const pairs = Object.entries({ ...FIXED_CONFIG, ...config });
   return {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...Object.fromEntries(Object.entries(childEnvironment()).filter(([name]) => INHERITED.test(name))),
     ...Object.fromEntries(pairs.map(([key], index) => [`GIT_CONFIG_KEY_${index}`, key])),
     ...Object.fromEntries(pairs.map(([, value], index) => [`GIT_CONFIG_VALUE_${index}`, value])),
     GIT_CONFIG_COUNT: String(pairs.length),

@@ -68,6 +68,8 @@ export function pushPiece(path: string, file: string, keep: number): void {
 export function collapse(path: string, bytes: number): Promise<boolean> {
   const args = ['--collapse-range', '--offset', '0', '--length', String(bytes), path];
   return new Promise((resolve) => {
-    execFile('fallocate', args, { timeout: COLLAPSE_TIMEOUT_MS }, (error) => resolve(!error));
+    execFile('fallocate', args, { timeout: COLLAPSE_TIMEOUT_MS, env: { PATH: process.env.PATH } }, (error) =>
+      resolve(!error),
+    );
   });
 }

@@ -1,3 +1,4 @@
+import { childEnvironment } from '../../os/environment.js';
 import { Refused } from '../refused.js';
 import type { JOBS } from '../transforms/jobs.js';
 import { Turns } from '../turns.js';
@@ -23,7 +24,7 @@ export class Lane {
     if (this.waiting >= WAITING_MAX) return Promise.reject(new Refused('busy', 'too much repair work is waiting'));
     this.waiting++;
     // Git needs the operator's own ssh agent, proxy and credential helper.
-    const setup = { main: MAIN, env: process.env, limitMs: this.limitMs };
+    const setup = { main: MAIN, env: childEnvironment(), limitMs: this.limitMs };
     return this.turns
       .take(() => inWorker(setup, this.closing, (call: Call<typeof JOBS>) => call(job, input)))
       .finally(() => this.waiting--);
