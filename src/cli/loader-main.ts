@@ -1,7 +1,8 @@
 // The short-lived process behind loader.ts: it answers one request, and ends.
 import { readFileSync } from 'node:fs';
 import { loadSettings, settingsForCommand } from '../config/load.js';
-import { messageOf, UserError } from '../text/errors.js';
+import { describeCrash } from '../os/crash-report.js';
+import { UserError } from '../text/errors.js';
 import { configFile } from './find.js';
 import type { Answer, Loaded, Request } from './loader.js';
 
@@ -15,7 +16,7 @@ function answer(request: Request): Answer {
     const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
     return { kind: 'loaded', loaded: load(request), version: (JSON.parse(manifest) as { version: string }).version };
   } catch (error) {
-    if (!(error instanceof UserError)) return { kind: 'failed', message: messageOf(error) };
+    if (!(error instanceof UserError)) return { kind: 'failed', message: describeCrash(error).join('\n') };
     return { kind: 'refused', name: error.name, message: error.message, exitCode: error.exitCode };
   }
 }

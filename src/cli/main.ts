@@ -1,9 +1,11 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
+import { reportCrashes } from '../os/crash-report.js';
 import { codeOf, UserError } from '../text/errors.js';
 import { printable } from '../text/printable.js';
 import { buildProgram } from './program.js';
 
+reportCrashes();
 // A reader such as `head` may close the pipe early, which is no fault of ours.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 

@@ -1,7 +1,7 @@
 // The steps by which a configuration comes into force, at the start and on each reload, in their order.
 import type { Settings } from '../contracts/settings.js';
 import { digest } from '../text/digest.js';
-import { messageOf } from '../text/errors.js';
+import { messageOf, UserError } from '../text/errors.js';
 import type { Parts } from './assemble.js';
 import type { Feature } from './features/feature.js';
 import type { PreparedRungs } from './rungs.js';
@@ -12,11 +12,18 @@ export function featuresOf({ features }: Parts): Feature[] {
 
 /** Loads all that the settings call for. It rejects if some part refuses them. */
 export async function prepareSettings(parts: Parts, written: Settings): Promise<PreparedRungs> {
-  let settings = written;
-  for (const feature of featuresOf(parts)) settings = (await feature.amend?.(settings)) ?? settings;
-  for (const feature of featuresOf(parts)) await feature.prepare?.(settings);
-  await parts.detectors.prepare([...settings.targets.values()]);
-  return parts.rungs.prepare(settings);
+  try {
+    let settings = written;
+    for (const feature of featuresOf(parts)) settings = (await feature.amend?.(settings)) ?? settings;
+    for (const feature of featuresOf(parts)) await feature.prepare?.(settings);
+    await parts.detectors.prepare([...settings.targets.values()]);
+    return await parts.rungs.prepare(settings);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    // It goes to a terminal or an API client, and may quote what a user's module threw.
+    const lines = error.message.split('\n').map((line) => parts.redactor.mask(line));
+    throw new UserError(lines.join('\n'), error.exitCode);
+  }
 }
 
 /** By target. One whose declaration cannot be read is left out. */

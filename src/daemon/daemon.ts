@@ -5,6 +5,7 @@ import type { Log } from '../contracts/log.js';
 import type { Settings } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
+import { redactCrashesWith } from '../os/crash-report.js';
 import { withholdVariables } from '../os/environment.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
@@ -39,6 +40,7 @@ export class Daemon {
     const { settings, warnings } = await load();
     const redactor = new Redactor();
     redactor.add(settings.secrets);
+    redactCrashesWith(redactor);
     withholdVariables(settings.credentialVariables);
     const log = createLog(logLevel, redactor);
     let current = (): Settings => settings;
@@ -149,6 +151,7 @@ export class Daemon {
   private async reloadNow(actor: string, load: Loader): Promise<ReloadView> {
     const { loop, log } = this.parts;
     const loaded = await load();
+    this.parts.redactor.add(loaded.settings.secrets);
     const prepared = await prepareSettings(this.parts, { ...loaded.settings, stateDir: this.settings.stateDir });
     const { settings, view } = mergeReload(this.settings, { ...prepared.settings, stateDir: loaded.settings.stateDir });
     const declared = await declaredGenerations(this.parts, settings);

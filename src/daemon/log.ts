@@ -7,6 +7,7 @@ export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
 const MESSAGE_MAX_CHARS = 2000;
+const FIELD_MAX_DEPTH = 3;
 /** A reader that stalls must not stall recovery, so lines are queued up to this much and then dropped. */
 const BACKLOG_MAX_BYTES = 4 * 1024 * 1024;
 
@@ -35,13 +36,19 @@ export function createLog(level: LogLevel, redactor: Redactor): Log {
   out.on('error', () => undefined);
   const logger = pino({ level }, process.stdout.isTTY ? readable(out) : out);
 
-  const clean = (value: unknown): unknown =>
-    typeof value === 'string' ? redactor.clean(value, MESSAGE_MAX_CHARS) : value;
+  // A user's actuator may log anything, such as an error with the request that caused it.
+  const clean = (value: unknown, depth: number): unknown => {
+    if (typeof value === 'string') return redactor.clean(value, MESSAGE_MAX_CHARS);
+    if (typeof value !== 'object' || value === null || value instanceof Date) return value;
+    if (depth > FIELD_MAX_DEPTH || ArrayBuffer.isView(value)) return '[omitted]';
+    if (Array.isArray(value)) return value.map((item) => clean(item, depth + 1));
+    const fields = value instanceof Error ? { message: value.message, stack: value.stack } : value;
+    return Object.fromEntries(Object.entries(fields).map(([key, inner]) => [key, clean(inner, depth + 1)]));
+  };
   const at = (name: keyof Log): Log['info'] => {
     return (fields, message) => {
       if (!logger.isLevelEnabled(name)) return;
-      const cleaned = Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, clean(value)]));
-      logger[name](cleaned, redactor.clean(message, MESSAGE_MAX_CHARS));
+      logger[name](clean(fields, 0), redactor.clean(message, MESSAGE_MAX_CHARS));
     };
   };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };

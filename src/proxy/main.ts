@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { ProxySettings } from '../contracts/detector-settings.js';
+import { reportCrashes } from '../os/crash-report.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { Feed } from './feed.js';
 import { proxyFiles } from './files.js';
@@ -53,6 +54,7 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
   await Promise.race([feed.close(), delay(LAST_FLUSH_MS)]);
 }
 
+reportCrashes();
 // The output is a file on a disk that may be full, which is no reason to stop serving.
 process.stderr.on('error', () => undefined);
 try {

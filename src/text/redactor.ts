@@ -1,4 +1,5 @@
 import { clip, printable } from './printable.js';
+import { KEY_CHARS, SecretIndex } from './secret-index.js';
 
 const MASK = '[redacted]';
 export const LINE_MAX_CHARS = 300;
@@ -7,51 +8,37 @@ export const EVIDENCE_MAX_LINES = 40;
 
 /** Credentials that give themselves away by what stands before them. Group 1 is kept. */
 const SHAPES = [
-  /(:\/\/[^\s:/@]{0,128}:)[^\s/@]{1,256}(?=@)/g,
+  /(:\/\/[^\s:/@]{0,128}:)[^\s/@]+(?=@)/g,
   /\b((?:Bearer|Basic) )(?=[\w.~+/-]*[\d=])[\w.~+/=-]{12,}/g,
   /((?:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)["']?(?:=|: ?)["']?)(?!\[redacted)[^\s"'&,;]{4,}/gi,
 ];
 /** Most text has none of them, which one search shows. */
 const ANY_SHAPE = new RegExp(SHAPES.map(({ source }) => source).join('|'), 'i');
 
-/** Secrets may overlap, so the search goes on inside each one that it finds. */
-function mask(line: string, known: RegExp): string {
-  let masked = '';
-  let end = 0;
-  for (let match = known.exec(line); match; match = known.exec(line)) {
-    if (match.index >= end) masked += line.slice(end, match.index) + MASK;
-    end = Math.max(end, known.lastIndex);
-    known.lastIndex = match.index + 1;
-  }
-  return masked + line.slice(end);
-}
-
 /** The gate through which outside text comes in. It never forgets a secret: an old instance may still print one. */
 export class Redactor {
-  private readonly secrets = new Set<string>();
-  private known: RegExp | null = null;
+  private readonly secrets = new SecretIndex();
 
   add(secrets: Iterable<string>): void {
-    const before = this.secrets.size;
     for (const secret of secrets) {
       const plain = printable(secret);
-      if (plain.trim().length < 4) continue;
-      for (const form of [plain, JSON.stringify(secret).slice(1, -1), encodeURIComponent(plain)])
+      if (plain.trim().length < KEY_CHARS) continue;
+      // The third is how Node.js shows a string inside an object or an error.
+      const escaped = JSON.stringify(secret).slice(1, -1);
+      for (const form of [plain, escaped, escaped.replaceAll('\\"', '"'), encodeURIComponent(plain)])
         this.secrets.add(form);
     }
-    if (this.secrets.size > before) this.known = null;
+  }
+
+  /** Masks the known secrets and nothing else. It is for our own words, where `token: ...` names a setting. */
+  mask(text: string): string {
+    return this.secrets.replace(printable(text), MASK);
   }
 
   /** One printable line with no secret in it. It is cut last, so that no half of a secret is left standing. */
   clean(text: string, maxChars = LINE_MAX_CHARS): string {
-    let line = printable(text);
-    if (this.secrets.size > 0) line = mask(line, (this.known ??= this.compile()));
+    let line = this.mask(text);
     if (ANY_SHAPE.test(line)) for (const shape of SHAPES) line = line.replace(shape, `$1${MASK}`);
     return clip(line, maxChars);
-  }
-
-  private compile(): RegExp {
-    const longestFirst = [...this.secrets].sort((a, b) => b.length - a.length);
-    return new RegExp(longestFirst.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|'), 'g');
   }
 }

@@ -1,3 +1,5 @@
+import { randomBytes } from 'node:crypto';
+import { inspect } from 'node:util';
 import t from 'tap';
 import { Redactor } from '../../dist/text/redactor.js';
 
@@ -18,6 +20,25 @@ t.test('nothing of a secret is left standing', async (t) => {
   t.equal(knowing('open', 'open-sesame').clean('open-sesame'), '[redacted]', 'when it begins with another');
   t.equal(knowing('sesame').clean('ses\x1b[1ma\u200bme'), '[redacted]', 'when control codes break it up');
   t.notMatch(knowing('sesame-street').clean('say sesame-street now', 12), 'ses', 'when the line is cut inside it');
+});
+
+t.test('a secret of any size is masked, whole or in part', async (t) => {
+  const secret = randomBytes(750_000).toString('base64');
+  const repetitive = 'ab'.repeat(50_000);
+  const redactor = knowing(secret, repetitive);
+  for (const shown of [secret, repetitive, secret.slice(0, 1000), secret.slice(1001, 1065), secret.slice(-777)])
+    t.equal(redactor.clean(`<${shown}>`), '<[redacted]>');
+});
+
+t.test('each of very many secrets is masked', async (t) => {
+  const secrets = Array.from({ length: 20_000 }, () => randomBytes(24).toString('hex'));
+  const redactor = knowing(...secrets);
+  t.same(new Set(secrets.map((secret) => redactor.clean(`<${secret}>`))), new Set(['<[redacted]>']));
+});
+
+t.test('a secret is masked as Node.js shows it in an object', async (t) => {
+  const secret = '{"key": "one\\ntwo"}';
+  t.equal(knowing(secret).clean(inspect([secret])), "[ '[redacted]' ]");
 });
 
 t.test('secrets are added to, and never forgotten', async (t) => {

@@ -1,8 +1,10 @@
 import { json } from 'node:stream/consumers';
+import { reportCrashes } from '../../os/crash-report.js';
 import { isDenial, messageOf } from '../../text/errors.js';
 import { result } from '../port.js';
 import { clean, type Order } from './clean.js';
 
+reportCrashes();
 const ended = await clean((await json(process.stdin)) as Order).catch((error: unknown) =>
   result(isDenial(error) ? 'denied' : 'failed', messageOf(error)),
 );

@@ -1,0 +1,65 @@
+/** Shorter values are not looked for, and this many characters make the key of the index. */
+export const KEY_CHARS = 4;
+/** A secret longer than this may be cut by whoever prints or reads it, so its parts are looked for too. */
+const LONG_CHARS = 256;
+const PART_CHARS = 32;
+
+/** What to look for, and where it stands in its secret. */
+interface Part {
+  readonly text: string;
+  readonly secret: string;
+  readonly offset: number;
+}
+
+/** It rolls: each character pushes the oldest of the four out. */
+function nextKey(key: number, char: number): number {
+  return ((key << 7) | (char & 0x7f)) & 0xfffffff;
+}
+
+/** Finds known secrets in a text. One regular expression for all of them would have a limit on their size. */
+export class SecretIndex {
+  private readonly byKey = new Map<number, Part[]>();
+  private readonly known = new Set<string>();
+
+  add(secret: string): void {
+    if (this.known.has(secret)) return;
+    this.known.add(secret);
+    this.insert({ text: secret, secret, offset: 0 });
+    if (secret.length <= LONG_CHARS) return;
+    const offsets = new Map<string, number>();
+    for (let offset = 0; offset + PART_CHARS <= secret.length; offset += PART_CHARS)
+      offsets.set(secret.slice(offset, offset + PART_CHARS), offset);
+    for (const [text, offset] of offsets) this.insert({ text, secret, offset });
+  }
+
+  /** Secrets may overlap, so the search goes on inside each one that it finds. */
+  replace(line: string, mask: string): string {
+    let masked = '';
+    let end = 0;
+    for (let last = 0, key = 0; last < line.length; last++) {
+      key = nextKey(key, line.charCodeAt(last));
+      const parts = this.byKey.get(key);
+      const at = last + 1 - KEY_CHARS;
+      if (!parts || at < 0) continue;
+      for (const { text, secret, offset } of parts) {
+        if (at + text.length <= end || !line.startsWith(text, at)) continue;
+        // The match grows both ways for as long as the line goes on as the secret does.
+        const shift = offset - at;
+        let [from, to] = [at, at + text.length];
+        while (from > end && line[from - 1] === secret[from - 1 + shift]) from--;
+        while (to < line.length && line[to] === secret[to + shift]) to++;
+        if (from >= end) masked += line.slice(end, from) + mask;
+        end = to;
+      }
+    }
+    return masked + line.slice(end);
+  }
+
+  private insert(part: Part): void {
+    let key = 0;
+    for (let at = 0; at < KEY_CHARS; at++) key = nextKey(key, part.text.charCodeAt(at));
+    const parts = this.byKey.get(key);
+    if (parts) parts.push(part);
+    else this.byKey.set(key, [part]);
+  }
+}
