@@ -6,6 +6,11 @@ import { favourMemory, favourSpeedWhenBusy } from './heap.js';
 import { openLoader, type Request } from './loader.js';
 import type { CommonOptions } from './program.js';
 
+/** One Ctrl-C arrives twice where a parent such as npm passes it on, and must not count as a second. */
+const SAME_SIGNAL_MS = 200;
+const START_UP_WAIT_MS = 30_000;
+const DRAIN_MS = 2000;
+
 interface RunOptions extends CommonOptions {
   readonly listen?: string;
   readonly logLevel: LogLevel;
@@ -36,25 +41,56 @@ async function echoOutput(daemon: Daemon, signal: AbortSignal): Promise<void> {
   }
 }
 
+/**
+ * Abandoned work, or a timer of a user's actuator, would keep the process alive. The timer is not itself a reason to
+ * stay, and leaves the log time to drain.
+ */
+function exitSoon(): void {
+  setTimeout(() => {
+    // An exit waits for file operations, and so for a disk that no longer answers.
+    if (process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq'))) process.kill(process.pid, 'SIGKILL');
+    // The log's own listener waits for its reader without end.
+    process.removeAllListeners('exit').exit();
+  }, DRAIN_MS).unref();
+}
+
+/** A signal during start-up is answered once that has ended. Failures are reported by `run`, or logged by the reload. */
+function answerSignals(starting: Promise<Daemon>): void {
+  let daemon: Daemon | undefined;
+  let askedAt: number | undefined;
+  const started = starting.then((it) => (daemon = it)).catch(() => undefined);
+  const hurry = (): void => {
+    if (daemon) return daemon.hurry();
+    process.stderr.write('remedyd was told to stop, and abandoned a start-up that had not ended\n');
+    process.exit(1);
+  };
+  const stop = (): void => {
+    if (askedAt === undefined) {
+      askedAt = performance.now();
+      void started.then(() => daemon?.shutdown());
+      setTimeout(() => daemon ?? hurry(), START_UP_WAIT_MS).unref();
+    } else if (performance.now() - askedAt > SAME_SIGNAL_MS) hurry();
+  };
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+  process.on('SIGHUP', () => void started.then(() => daemon?.reload('SIGHUP')).catch(() => undefined));
+}
+
 export async function run(command: string[], options: RunOptions): Promise<void> {
   // The daemon outlives its terminal and its log's reader.
   process.stdout.removeAllListeners('error').on('error', () => undefined);
   const starting = start(requestFor(command, options), options.logLevel);
-  // A signal during start-up is answered once that has ended. Failures are reported below, or logged by the reload.
-  const on = (signal: NodeJS.Signals, answer: (daemon: Daemon) => Promise<unknown>): void => {
-    process.on(signal, () => void starting.then(answer).catch(() => undefined));
-  };
-  on('SIGTERM', (daemon) => daemon.shutdown());
-  on('SIGINT', (daemon) => daemon.shutdown());
-  on('SIGHUP', (daemon) => daemon.reload('SIGHUP'));
-
-  const daemon = await starting;
-  favourSpeedWhenBusy();
-  // A stray promise, perhaps in a user's actuator, is no reason to leave every target unsupervised.
-  process.on('unhandledRejection', (error) => daemon.log.error({}, `an error went unhandled: ${messageOf(error)}`));
-  const ended = new AbortController();
-  const echo = command.length > 0 ? echoOutput(daemon, ended.signal) : null;
-  await daemon.closed;
-  ended.abort();
-  await echo;
+  answerSignals(starting);
+  try {
+    const daemon = await starting;
+    favourSpeedWhenBusy();
+    // A stray promise, perhaps in a user's actuator, is no reason to leave every target unsupervised.
+    process.on('unhandledRejection', (error) => daemon.log.error({}, `an error went unhandled: ${messageOf(error)}`));
+    const ended = new AbortController();
+    if (command.length > 0) void echoOutput(daemon, ended.signal);
+    await daemon.closed;
+    ended.abort();
+    if (daemon.displaced !== null) process.exitCode = 1;
+  } finally {
+    exitSoon();
+  }
 }

@@ -66,7 +66,10 @@ async function createBus({ name, nats }: Settings, log: Log): Promise<Bus> {
 export async function assemble(settings: Settings, log: Log, redactor: Redactor, life: Life): Promise<Host> {
   const { name, stateDir } = settings;
   let onFailureChange = (): void => undefined;
-  const store = await openDaemonStore(stateDir, log, () => onFailureChange());
+  const store = await openDaemonStore(stateDir, log, {
+    onFailureChange: () => onFailureChange(),
+    onLockChange: life.onLockChange,
+  });
   const api = await listen(settings.listen, log).catch(async (error: unknown) => {
     await store.close();
     throw error;
@@ -91,6 +94,7 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     stateDir,
     log,
     onEnvironment,
+    holdsLock: () => store.isLocked(),
     onExit: (target, exit) => operations.exited(target, exit),
   });
   const targets = (): ReadonlyMap<string, Target> => loop.targets;

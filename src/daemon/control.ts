@@ -8,6 +8,7 @@ import type { Readiness, TargetView } from '../contracts/views.js';
 import { splitBatch } from '../detect/cloudevents.js';
 import { REASONS } from '../engine/reasons.js';
 import { explain, viewDaemon, viewGenerations, viewTarget } from '../engine/target-view.js';
+import type { LockChange } from '../store/port.js';
 import type { Parts } from './assemble.js';
 import { findIncident, listIncidents } from './incidents.js';
 
@@ -18,6 +19,7 @@ const ADMITTING = ['restart', 'hold', 'run', 'drill'];
 export interface Life extends Pick<Control, 'reload' | 'shutdown'> {
   readonly settings: () => Settings;
   readonly redeclare: (actor: string) => Promise<void>;
+  readonly onLockChange: (change: LockChange) => void;
 }
 
 /** Answers the API's questions from the engine's state, and hands it the commands. */

@@ -7,13 +7,18 @@ import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
 import { redactCrashesWith } from '../os/crash-report.js';
 import { withholdVariables } from '../os/environment.js';
+import type { LockChange } from '../store/port.js';
+import { formatDuration } from '../text/duration.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 import { assemble } from './assemble.js';
-import { applySettings, declaredGenerations, featuresOf, prepareSettings, watchTargets } from './configure.js';
-import type { Host } from './features/feature.js';
+import { applySettings, declaredGenerations, prepareSettings, watchTargets } from './configure.js';
+import type { Feature, Host } from './features/feature.js';
 import { createLog, type LogLevel } from './log.js';
 import { mergeReload } from './reload.js';
+import { CLOSING_MAX_MS, ShutdownDeadline, windDownLimitMs } from './shutdown.js';
+
+const LOCK_CHECK_MS = 1000;
 
 /** Reads the configuration, at the start and on every reload. It throws a UserError if that is bad. */
 export type Loader = () => Promise<{ settings: Settings; warnings: readonly string[] }>;
@@ -23,6 +28,11 @@ export class Daemon {
   /** Resolves once the daemon has shut down, whoever asked it to. */
   readonly closed: Promise<void>;
   private markClosed!: (closing: Promise<void>) => void;
+  /** Why the daemon ended unasked, leaving its children to another; null unless it did. */
+  displaced: string | null = null;
+  private readonly deadline: ShutdownDeadline;
+  private lockCheck: NodeJS.Timeout | undefined;
+  private token: string | null = null;
   private windingDown: Promise<void> | null = null;
   private reloading: Promise<unknown> = Promise.resolve();
 
@@ -33,6 +43,7 @@ export class Daemon {
     private written: Settings,
     public settings = written,
   ) {
+    this.deadline = new ShutdownDeadline(parts.log);
     this.closed = new Promise((resolve) => (this.markClosed = resolve));
   }
 
@@ -43,6 +54,7 @@ export class Daemon {
     redactCrashesWith(redactor);
     withholdVariables(settings.credentialVariables);
     const log = createLog(logLevel, redactor);
+    let onLockChange: (change: LockChange) => void = () => undefined;
     let current = (): Settings => settings;
     const host = await assemble(settings, log, redactor, {
       settings: () => current(),
@@ -51,9 +63,11 @@ export class Daemon {
         await daemon.reload(actor, () => Promise.resolve({ settings: daemon.written, warnings: [] }));
       },
       shutdown: (keep) => daemon.shutdown(keep),
+      onLockChange: (change) => onLockChange(change),
     });
     const daemon: Daemon = new Daemon(host, load, settings);
     current = () => daemon.settings;
+    onLockChange = (change) => (change.kind === 'lost' ? daemon.giveWay(change.why) : daemon.restoreFiles());
     for (const warning of warnings) log.warn({}, warning);
     try {
       await daemon.begin();
@@ -90,13 +104,54 @@ export class Daemon {
     if (this.windingDown) return this.windingDown;
     const { loop, log } = this.parts;
     loop.life = keep ? 'detaching' : 'stopping';
-    log.info({}, `shutting down; children are ${loop.life === 'stopping' ? 'stopped' : 'kept for the next daemon'}`);
+    const limitMs = windDownLimitMs(this.settings.targets.values());
+    const deadlineMs = limitMs + CLOSING_MAX_MS;
+    const children = keep ? 'kept for the next daemon' : 'stopped';
+    log.info({ deadlineMs }, `shutting down within ${formatDuration(deadlineMs)}; children are ${children}`);
     this.parts.operations.windDown();
     this.parts.plans.windDown();
     loop.dispatch({ kind: 'world-changed' });
-    this.windingDown = loop.until(() => [...loop.state.vitals.values()].every(({ operation }) => !operation));
+    const ended = loop.until(() => [...loop.state.vitals.values()].every(({ operation }) => !operation));
+    this.windingDown = this.deadline.windDown(ended, limitMs, () => this.endByForce());
     this.markClosed(this.windingDown.then(() => this.release()));
     return this.windingDown;
+  }
+
+  /** Makes a shutdown stop waiting, as its deadline would. */
+  hurry(): void {
+    this.deadline.hurry();
+  }
+
+  /** Gives the names of what it cut short. */
+  private endByForce(): string[] {
+    const { loop, operations, supervisor } = this.parts;
+    const busy = [...loop.state.vitals].flatMap(([name, { operation }]) => (operation ? [name] : []));
+    operations.cancelAll();
+    const killed = loop.life === 'stopping' ? supervisor.killAll() : [];
+    return [
+      ...killed.map((name) => `the orderly stop of ${name}`),
+      ...busy.filter((name) => !killed.includes(name)).map((name) => `the action on ${name}`),
+    ];
+  }
+
+  /** The daemon that has the state folder has adopted the children too, so none is touched from here on. */
+  private giveWay(why: string): void {
+    const { loop, operations, plans, log } = this.parts;
+    this.displaced = `${why}, which was started after the folder was removed; this one gave way, and left it the children`;
+    log.error({}, this.displaced);
+    loop.life = 'detaching';
+    loop.close();
+    operations.cancelAll();
+    plans.windDown();
+    if (this.windingDown) return;
+    this.windingDown = Promise.resolve();
+    this.markClosed(this.release());
+  }
+
+  /** What the CLI and the next daemon need of a state folder that was removed. */
+  private restoreFiles(): void {
+    this.publishWhereabouts();
+    this.parts.supervisor.configure([...this.settings.targets.values()]);
   }
 
   private async begin(): Promise<void> {
@@ -126,6 +181,8 @@ export class Daemon {
     watchTargets(this.parts, settings);
     await loop.stored();
 
+    if (this.displaced !== null) return;
+    this.lockCheck = setInterval(() => void (store.isLocked() || store.sync()), LOCK_CHECK_MS).unref();
     api.open(control, token);
     bus.serve(subjects.intent(settings.name), (body) => intake.announce(body, 'bus', 'the bus'));
     bus.consume(intake);
@@ -136,11 +193,11 @@ export class Daemon {
   private publishWhereabouts(): string {
     const { stateDir } = this.settings;
     const stored = readToken(stateDir);
-    const token = stored ?? newToken();
+    const token = (this.token ??= stored ?? newToken());
     this.parts.redactor.add([token]);
     withholdVariables(Object.keys(process.env).filter((name) => process.env[name]?.includes(token)));
     try {
-      if (stored === null) writeToken(stateDir, token);
+      if (stored !== token) writeToken(stateDir, token);
       writeWhereabouts(stateDir, { pid: process.pid, url: this.url });
     } catch (error) {
       this.log.error({}, `the CLI may not be able to reach this daemon: ${messageOf(error)}`);
@@ -177,16 +234,29 @@ export class Daemon {
 
   private async release(): Promise<void> {
     const { loop, rungs, lookout, detectors, diagnostician, observer, bus, supervisor, store, api, log } = this.parts;
+    clearInterval(this.lockCheck);
     loop.close();
     observer.close();
     lookout.close();
     diagnostician.close();
-    await detectors.close();
-    await loop.stored();
-    await Promise.all(featuresOf(this.parts).flatMap((feature) => feature.close?.() ?? []));
-    await Promise.all([rungs.close(), bus.close(), supervisor.close(), api.close()]);
-    removeWhereabouts(this.settings.stateDir);
-    await store.close();
-    log.info({}, 'remedyd has shut down');
+    const features = Object.entries<Feature>({ ...this.parts.features });
+    await this.deadline.close([
+      { 'the detectors and jobs': () => detectors.close() },
+      { 'the sync of the state': () => loop.stored() },
+      Object.fromEntries(features.map(([name, feature]) => [`the ${name} feature`, () => feature.close?.()])),
+      {
+        ...Object.fromEntries(rungs.closers().map(([name, close]) => [`the ${name} actuator`, close])),
+        'the bus': () => bus.close(),
+        "the children's records and logs": () => supervisor.close(),
+        'the API': () => api.close(),
+      },
+      {
+        // Without the lock, the address in the folder may be another daemon's.
+        "the daemon's address": () => store.isLocked() && removeWhereabouts(this.settings.stateDir),
+        'the snapshot of the state': () => store.close(),
+      },
+    ]);
+    const { abandoned } = this.deadline;
+    log.info({}, `remedyd has shut down${abandoned.length > 0 ? `, having abandoned ${abandoned.join(', ')}` : ''}`);
   }
 }

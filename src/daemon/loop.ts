@@ -87,7 +87,8 @@ export class Loop {
         continue;
       }
       const rest = this.run(effect);
-      if (rest && effect.kind === 'operate' && effect.respawn) respawns.push(rest);
+      // With the lock gone another daemon may be starting the same child, which the sync finds out.
+      if (rest && effect.kind === 'operate' && effect.respawn && this.store.isLocked()) respawns.push(rest);
       else if (rest) this.afterSync(rest);
     }
     // A write survives our own death, and the sync that would also outlast a power cut follows straight after.

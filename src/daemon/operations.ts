@@ -101,6 +101,10 @@ export class Operations {
     setTimeout(cancelTheirs, SHUTDOWN_GRACE_MS).unref();
   }
 
+  cancelAll(): void {
+    for (const operation of this.running.keys()) this.cancel(operation);
+  }
+
   cancel(operation: string): void {
     this.running.get(operation)?.controller.abort(new Error('it was called off'));
   }

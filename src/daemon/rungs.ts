@@ -68,8 +68,13 @@ export class Rungs {
     }
   }
 
-  close(): Promise<void> {
-    return this.closeAllBut(new Map());
+  /** What closes each actuator, by its name. */
+  closers(): [string, () => Promise<void>][] {
+    const open = [...this.open];
+    const close = async (name: string): Promise<void> => {
+      await Promise.all(open.filter((loaded) => loaded.name === name).map((loaded) => this.closeOne(loaded)));
+    };
+    return [...new Set(open.map(({ name }) => name))].map((name) => [name, () => close(name)]);
   }
 
   private async load(settings: Settings): Promise<Map<string, Loaded>> {

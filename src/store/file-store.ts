@@ -1,19 +1,22 @@
 import type { Log } from '../contracts/log.js';
 import { messageOf } from '../text/errors.js';
 import type { Checkpoints } from './checkpoints.js';
-import type { Lock } from './lock.js';
-import type { Store, Tables } from './port.js';
+import { makeFolder, prepareStateFolder } from './files.js';
+import { acquireLock, LockHeldError, type Lock } from './lock.js';
+import type { LockChange, Store, Tables } from './port.js';
 import { SerialTask } from './serial-task.js';
 import type { Writer, WriterParts } from './writer.js';
 
 const RETRY_AFTER_FAILURE_MS = 1000;
 
 export interface StoreParts extends WriterParts {
+  readonly dir: string;
   readonly writer: Writer;
   readonly checkpoints: Checkpoints;
   readonly lock: Lock;
   readonly log: Log;
   readonly onFailureChange: (failure: string | null) => void;
+  readonly onLockChange: ((change: LockChange) => void) | undefined;
 }
 
 /** Decides when to write, sync, retry and take a snapshot. */
@@ -25,12 +28,14 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
   readonly #checkpoints = new SerialTask((): Promise<void> => this.#checkpoint());
   readonly #resumes = new SerialTask((): Promise<void> => this.#resume());
   #phase: 'opening' | 'open' | 'closing' = 'opening';
+  #lock: Lock;
   #failure: string | null = null;
   #retryTimer: NodeJS.Timeout | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(parts: StoreParts) {
     this.#parts = parts;
+    this.#lock = parts.lock;
     this.tables = parts.live.view as unknown as Tables<Schema>;
     this.epoch = parts.writer.epoch;
   }
@@ -74,6 +79,10 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
     this.#parts.writer.clearDamage();
   }
 
+  isLocked(): boolean {
+    return this.#lock.isInPlace();
+  }
+
   close(): Promise<void> {
     return (this.#closed ??= this.#close());
   }
@@ -88,7 +97,7 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
     if (this.#append('always')) await this.#checkpoints.run();
     await this.#flushes.run();
     this.#parts.journal.close();
-    this.#parts.lock.release();
+    this.#lock.release();
   }
 
   /** While writing fails only the retry touches the journal, so that callers never pay for a growing backlog. */
@@ -96,7 +105,7 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
     const { writer } = this.#parts;
     try {
       if (this.#failure === null) writer.append(when);
-      else writer.flagPending();
+      else if (this.isLocked()) writer.flagPending();
     } catch (error) {
       this.#fail(error);
     }
@@ -105,11 +114,34 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
 
   async #flush(): Promise<boolean> {
     try {
-      return await this.#parts.writer.flush();
+      if (this.isLocked()) return await this.#parts.writer.flush();
+      if (this.#phase !== 'closing') await this.#lockAgain();
     } catch (error) {
       this.#fail(error);
-      return false;
     }
+    return false;
+  }
+
+  /** Whoever locks the folder first has it. Until that is settled, no file in it is touched. */
+  async #lockAgain(): Promise<void> {
+    const { dir, writer, log, onLockChange } = this.#parts;
+    this.#setFailure(this.#failure ?? `the state folder ${dir}, or its lock, was removed`);
+    writer.forgetJournal();
+    try {
+      makeFolder(dir);
+      prepareStateFolder(dir);
+      const lock = await acquireLock(dir);
+      this.#lock.release();
+      this.#lock = lock;
+    } catch (error) {
+      if (!(error instanceof LockHeldError)) throw error;
+      this.#phase = 'closing';
+      onLockChange?.({ kind: 'lost', why: error.message });
+      return;
+    }
+    log.warn({}, `the state folder ${dir} is locked again, and the state is written anew from memory`);
+    onLockChange?.({ kind: 'retaken' });
+    void this.#resumes.run();
   }
 
   /** Gets the journal going, at the start and after a failure. */
@@ -118,6 +150,7 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
     try {
       // This closes the descriptor that a failed attempt left behind.
       await this.#flushes.run();
+      if (!this.isLocked()) return;
       writer.begin();
       if (!(await this.#flushes.run())) return;
       writer.append('if-changed');
@@ -137,7 +170,7 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
 
   async #checkpoint(): Promise<void> {
     const { writer, checkpoints, journal } = this.#parts;
-    if (this.#failure !== null) return;
+    if (this.#failure !== null || !this.isLocked()) return;
     try {
       const snapshot = writer.cut(this.#phase === 'closing');
       if (await this.#flushes.run()) await checkpoints.save(snapshot, journal);
@@ -147,7 +180,7 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
   }
 
   #fail(error: unknown): void {
-    this.#parts.writer.flagPending();
+    if (this.isLocked()) this.#parts.writer.flagPending();
     this.#setFailure(this.#failure ?? messageOf(error));
     clearTimeout(this.#retryTimer);
     if (this.#phase === 'closing') return;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, closeSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, closeSync, openSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -16,8 +16,13 @@ const JITTER_PER_ROUND_MS = 20;
 const WAIT_FOR_ANSWER_MS = 1000;
 
 export interface Lock {
+  /** False once its socket is no longer in the folder, where another daemon would look for it. */
+  isInPlace(): boolean;
   release(): void;
 }
+
+/** Another daemon holds the lock. */
+export class LockHeldError extends UserError {}
 
 interface Rival {
   readonly pid: string;
@@ -35,6 +40,7 @@ export async function acquireLock(dir: string): Promise<Lock> {
     const claim = await contend(dir, folder.path);
     const held = folder;
     return {
+      isInPlace: () => claim.isIn(dir),
       release: () => {
         claim.withdraw();
         held.close();
@@ -61,7 +67,9 @@ async function contend(dir: string, folder: string): Promise<Claim> {
     }
     if (claim.won) return claim;
     if (rival?.role === 'holder' || round === MAX_ROUNDS) {
-      throw new UserError(`the state folder ${dir} is in use by another remedyd${rival ? ` (pid ${rival.pid})` : ''}`);
+      throw new LockHeldError(
+        `the state folder ${dir} is in use by another remedyd${rival ? ` (pid ${rival.pid})` : ''}`,
+      );
     }
     await sleep(Math.random() * JITTER_PER_ROUND_MS * round);
   }
@@ -70,6 +78,7 @@ async function contend(dir: string, folder: string): Promise<Claim> {
 class Claim {
   readonly name = `lock-${process.pid}-${randomBytes(4).toString('hex')}.sock`;
   won = false;
+  #inode: number | undefined;
   readonly #path: string;
   readonly #server = createServer((socket) => {
     socket.on('error', () => socket.destroy());
@@ -88,11 +97,22 @@ class Claim {
     this.#server.on('error', () => undefined);
     try {
       chmodSync(draft, FILE_MODE);
+      this.#inode = statSync(draft).ino;
       renameSync(draft, this.#path);
       return true;
     } catch (error) {
       if (codeOf(error) === 'ENOENT') return false;
       throw error;
+    }
+  }
+
+  /** A folder that was put back from a copy has a dead socket of the same name. */
+  isIn(dir: string): boolean {
+    try {
+      return statSync(join(dir, this.name)).ino === this.#inode;
+    } catch (error) {
+      // Any other error says nothing of the socket.
+      return codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR';
     }
   }
 

@@ -1,6 +1,8 @@
 /** Records by table and key. A record is plain JSON and is replaced, never changed in place. */
 export type Tables<Schema> = { readonly [Name in keyof Schema]: ReadonlyMap<string, Schema[Name]> };
 
+export type LockChange = { readonly kind: 'retaken' } | { readonly kind: 'lost'; readonly why: string };
+
 export interface Store<Schema extends Record<keyof Schema, object>> {
   /** The live state, in order of first insertion, changes that are not yet written included. */
   readonly tables: Tables<Schema>;
@@ -22,6 +24,12 @@ export interface Store<Schema extends Record<keyof Schema, object>> {
   sync(): Promise<boolean>;
   /** Says that the changes made so far answer `damage`. Until they are written, the next start reports it again. */
   clearDamage(): void;
+
+  /**
+   * Whether other daemons are still kept out. They are not once the folder has been removed or moved. The next `sync`
+   * then locks it again and writes the state anew, or finds that another daemon was first.
+   */
+  isLocked(): boolean;
 
   /** Syncs, writes a snapshot and gives up the lock. */
   close(): Promise<void>;

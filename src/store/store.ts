@@ -10,7 +10,7 @@ import { Journal } from './journal.js';
 import { LiveTables } from './live-tables.js';
 import { acquireLock } from './lock.js';
 import { Mark } from './mark.js';
-import type { Store } from './port.js';
+import type { LockChange, Store } from './port.js';
 import { recover } from './recover.js';
 import { Writer } from './writer.js';
 
@@ -21,6 +21,8 @@ export interface StoreOptions<Schema> {
   readonly log: Log;
   /** Told of changes to `failure` between opening and closing, in a later turn of the event loop. */
   readonly onFailureChange: (failure: string | null) => void;
+  /** The lock had gone from the folder. It was taken again, or another daemon has it and nothing more is written. */
+  readonly onLockChange?: (change: LockChange) => void;
   /** Stands in for the boot id and uptime of this machine. */
   readonly machine?: Machine;
 }
@@ -29,7 +31,7 @@ export interface StoreOptions<Schema> {
 export async function openStore<Schema extends Record<keyof Schema, object>>(
   options: StoreOptions<Schema>,
 ): Promise<Store<Schema>> {
-  const { tables, log, onFailureChange, machine = { bootId, uptimeMs } } = options;
+  const { tables, log, onFailureChange, onLockChange, machine = { bootId, uptimeMs } } = options;
   const dir = resolve(options.dir);
   prepareStateFolder(dir);
   const lock = await acquireLock(dir);
@@ -51,7 +53,16 @@ export async function openStore<Schema extends Record<keyof Schema, object>>(
       mark,
     };
     const writer = new Writer(parts, recovered);
-    const store = new FileStore<Schema>({ ...parts, writer, checkpoints, lock, log, onFailureChange });
+    const store = new FileStore<Schema>({
+      ...parts,
+      dir,
+      writer,
+      checkpoints,
+      lock,
+      log,
+      onFailureChange,
+      onLockChange,
+    });
     await store.start();
     return store;
   } catch (error) {

@@ -44,6 +44,11 @@ export class Writer {
     this.#damage = null;
   }
 
+  /** The files are gone, so the next entry has the whole state. */
+  forgetJournal(): void {
+    this.#journalIsSound = false;
+  }
+
   /** Starts a segment with an entry, which records the clock and shows that the disk takes writes. */
   begin(): void {
     const { journal, mark } = this.#parts;

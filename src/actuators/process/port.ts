@@ -37,6 +37,8 @@ export interface SupervisorOptions {
   onExit(target: string, exit: Exit): void;
   /** Told the declared environment of each stored generation that is read back, whose secrets may be in logs. */
   onEnvironment(env: Readonly<Record<string, string>>): void;
+  /** False while the state folder, and so whatever carries its marker, may be another daemon's. */
+  readonly holdsLock?: () => boolean;
 }
 
 /**
@@ -71,6 +73,9 @@ export interface Supervisor {
   compare(target: Target, pin: Pin | null): Promise<Comparison>;
   /** Lets go of the stored generations of a target, but for `keep` and the newest few. */
   prune(name: string, keep: readonly string[]): Promise<void>;
+
+  /** Sends SIGKILL to every child and its tree, without waiting. Gives the targets that had a child. */
+  killAll(): string[];
 
   /** Stops watching. Children and armed undos go on. */
   close(): Promise<void>;

@@ -132,6 +132,7 @@ export class Slot {
 
   /** Begins to end what a dead child left behind. */
   sweep(): void {
+    if (this.context.options.holdsLock?.() === false) return;
     const report = (error: unknown): void => {
       this.context.options.log.warn({ target: this.name, cause: messageOf(error) }, 'a dead child left processes');
     };
@@ -144,6 +145,7 @@ export class Slot {
 
   /** Brings the record into line with the slot. */
   save(): Promise<void> {
+    if (this.context.options.holdsLock?.() === false) return Promise.resolve();
     return this.context.records.save(this.name, (): ChildRecord | null => {
       const { child, stop, paused } = this;
       return child && { ...child, aspects: child.aspects(), stop, paused };

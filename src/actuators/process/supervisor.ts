@@ -151,6 +151,12 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
     compare: (target, pin) => deployments.compare(target, pin, slots.get(target.name)?.child?.aspects() ?? null),
     prune: (name, keep) => deployments.prune(name, [...keep, slots.get(name)?.generation ?? '']),
 
+    killAll() {
+      const occupied = [...slots.values()].filter(({ child }) => child);
+      for (const slot of occupied) slot.tree().signal('SIGKILL');
+      return occupied.map(({ name }) => name);
+    },
+
     async close() {
       for (const slot of slots.values()) slot.close();
       await stopUpkeep();
