@@ -1,6 +1,6 @@
+import type { AlertCounts } from '../contracts/access-views.js';
 import type { Refusal } from '../contracts/decode.js';
 import type {
-  AlertReceipt,
   Explanation,
   GenerationList,
   IncidentDetail,
@@ -12,6 +12,7 @@ import type {
   ReloadView,
   StatusView,
   TargetView,
+  Unstored,
 } from '../contracts/views.js';
 import type { Command } from '../engine/events.js';
 import type { Reply } from '../engine/engine.js';
@@ -25,7 +26,7 @@ import type { NotifyControl } from './routes/notify.js';
 import type { SkillsControl } from './routes/skills.js';
 import type { TransformsControl } from './routes/transforms.js';
 
-export type Taken = ({ ok: true } & Receipt) | Refusal;
+export type Taken = ({ ok: true } & Receipt) | Refusal | Unstored;
 
 export interface FeatureControls {
   readonly notify: NotifyControl;
@@ -51,10 +52,13 @@ export interface Control extends FeatureControls {
   incident(id: string): Promise<IncidentDetail | undefined>;
   /** A batch of CloudEvents gives one outcome for each. */
   diagnose(body: Uint8Array, header: (name: string) => string | undefined): Promise<Taken | Taken[]>;
-  alerts(body: Uint8Array): Promise<({ ok: true } & AlertReceipt) | Refusal>;
-  checkIn(job: string, body: Uint8Array): Promise<Refusal | null>;
+  alerts(body: Uint8Array): Promise<({ ok: true } & AlertCounts) | Refusal | Unstored>;
+  checkIn(job: string, body: Uint8Array): Promise<Refusal | Unstored | null>;
   announce(body: Uint8Array, actor: string): Promise<IntentAnswer>;
-  /** Resolves once the command is stored and the work that it began has ended, or with the reason for refusing it. */
+  /**
+   * Resolves once the command is stored and the work that it began has ended, or with the reason for refusing it. It
+   * rejects with an HttpError if the command holds only in memory.
+   */
   command(command: Command, actor: string): Promise<Reply>;
   /** Rejects with a UserError if the new configuration is bad. */
   reload(actor: string): Promise<ReloadView>;

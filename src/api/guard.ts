@@ -9,6 +9,7 @@ const METRICS_PATH = '/metrics';
 /** A probe has no token, and comes by whatever name its platform gives the daemon. */
 const PROBE_PATHS = ['/healthz', '/readyz'];
 const PROXY_HEADERS = ['forwarded', 'x-forwarded-for', 'x-real-ip'];
+const HOST_AND_PORT = /^(\[[\da-f:.]+\]|[\w.-]+)(:\d*)?$/i;
 
 /** Whoever calls a route that needs no token. */
 const NOBODY: Caller = { actor: 'anonymous', roles: [], source: null, digest: '', expiresAtMs: null };
@@ -24,6 +25,8 @@ const isNamed = (name: string, names: readonly string[]): boolean => names.some(
 /** DNS rebinding needs a name whose records a stranger controls, which rules out addresses and localhost. */
 function isOwnHost(host: string | undefined, { url, listen, hosts }: Reach): boolean {
   if (host === undefined) return true;
+  // The URL parser would pass over a user or a path, and find a host inside what is none.
+  if (!HOST_AND_PORT.test(host)) return false;
   const name = bare(parse(`http://${host}`)?.hostname ?? '');
   const own = [listen, new URL(url).hostname, ...hosts];
   return isIP(name) !== 0 || /(^|\.)localhost$/.test(name) || isNamed(name, own);

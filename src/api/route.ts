@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { z } from 'zod';
-import { decode, type Refusal } from '../contracts/decode.js';
+import { decode } from '../contracts/decode.js';
 import { didYouMean } from '../contracts/suggest.js';
 import type { Role } from '../contracts/words.js';
 import { REASONS, type Reason } from '../engine/reasons.js';
@@ -37,7 +37,7 @@ type Headers = Readonly<Record<string, string>>;
 export type Answer = { readonly status: number; readonly headers?: Headers } & (
   | { readonly body: object }
   | { readonly text: string | Uint8Array; readonly type: string }
-  /** It is given the response once the headers are out, and ends it itself. */
+  /** It writes to the response at once and ends it itself, or throws an HttpError before it has written. */
   | { readonly stream: (response: ServerResponse) => void; readonly type: string }
 );
 
@@ -112,12 +112,27 @@ export function flag(query: URLSearchParams, key: string): boolean {
   return choice(query, key, ['true', 'false'], 'false') === 'true';
 }
 
-export function badMessage({ reason, detail }: Refusal): never {
-  throw new HttpError(reason === 'too-large' ? 413 : 400, reason, detail);
+const REFUSAL_STATUS: Readonly<Record<string, number>> = {
+  'too-large': 413,
+  stopped: 409,
+  'not-stored': 503,
+  'shutting-down': 503,
+};
+
+/** Senders such as Alertmanager try again only after a 5xx, so that is the answer whenever nothing may have been kept. */
+export function notTaken({ reason, detail }: { readonly reason: string; readonly detail: string }): never {
+  throw new HttpError(REFUSAL_STATUS[reason] ?? 400, reason, detail);
+}
+
+/** Follows a person's command, which holds in memory whether or not it could be written. */
+export function requireStored(stored: boolean): void {
+  if (stored) return;
+  const problem = 'the command was taken, but the state cannot be written, so a restart of the daemon would forget it';
+  throw new HttpError(503, 'not-stored', problem);
 }
 
 /** An empty body reads as an empty object. */
 export function bodyOf<Body>(schema: z.ZodType<Body>, body: Uint8Array): Body {
   const decoded = decode(schema, body.length === 0 ? Buffer.from('{}') : body);
-  return decoded.ok ? decoded.message : badMessage(decoded);
+  return decoded.ok ? decoded.message : notTaken(decoded);
 }

@@ -1,17 +1,21 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { ownTurn } from '../clock/turn.js';
 import type { Log } from '../contracts/log.js';
 import { MESSAGE_MAX_BYTES } from '../contracts/messages.js';
 import type { Address } from '../contracts/settings.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
+import { Connections } from './connections.js';
 import type { Control } from './control.js';
 import { admit, isLoopback } from './guard.js';
 import { HttpError, type Answer } from './route.js';
 import { ROUTES } from './routes/index.js';
 
-const REQUEST_TIMEOUT_MS = 30_000;
-const CONNECTIONS_MAX = 1024;
+/** How long a client has to send the head of a request, and the whole of it. */
+const TIME_LIMITS = { headersTimeout: 5000, requestTimeout: 30_000, connectionsCheckingInterval: 1000 };
+/** A body up to this size is cheap to handle, whatever it holds. */
+const SMALL_BODY_BYTES = 4096;
 const CLOSE_GRACE_MS = 500;
 const COMPILED = ROUTES.map((each) => ({
   ...each,
@@ -38,6 +42,7 @@ const SAFE_HEADERS = {
 
 export interface Api {
   readonly url: string;
+  readonly connectionsMax: number;
   /** Until this is called, every request is answered 503. */
   open(control: Control, token: string): void;
   close(): Promise<void>;
@@ -67,13 +72,18 @@ function decodeSegment(segment: string): string {
   }
 }
 
-async function route(request: IncomingMessage, control: Control, listensOnLoopback: boolean): Promise<Answer> {
+/** Admits a request and reads its body. What is left to do then no longer depends on the client. */
+async function receive(
+  request: IncomingMessage,
+  control: Control,
+  listensOnLoopback: boolean,
+): Promise<() => Promise<Answer>> {
   const [, rawPath = '', search] = /^([^?]*)\??(.*)$/s.exec(request.url ?? '') ?? [];
   const path = rawPath.replace(/(?<=.)\/$/, '');
   const onPath = COMPILED.filter(({ pattern }) => pattern.test(path));
   const found = onPath.find(({ method }) => method === (request.method === 'HEAD' ? 'GET' : request.method));
   const asked = { path, route: found, listensOnLoopback };
-  let caller = admit(request, control.access, asked);
+  const admitted = admit(request, control.access, asked);
   if (!found) {
     const allow = [...new Set(onPath.map(({ method }) => method))];
     throw allow.length > 0
@@ -82,20 +92,27 @@ async function route(request: IncomingMessage, control: Control, listensOnLoopba
   }
   const params = (found.pattern.exec(path) ?? []).slice(1).map(decodeSegment);
   const body = await readBody(request, found.maxBytes ?? MESSAGE_MAX_BYTES);
-  // A slow body must not carry a request past the revocation of its token.
-  if (body.length > 0) caller = admit(request, control.access, asked);
-  const header = (name: string): string | undefined => request.headersDistinct[name]?.[0];
-  const query = new URLSearchParams(search);
-  return found.answer({ control, params, query, body, header, actor: caller.actor, caller });
+  return async () => {
+    if (body.length > SMALL_BODY_BYTES) await ownTurn();
+    // A slow body must not carry a request past the revocation of its token.
+    const caller = body.length > 0 ? admit(request, control.access, asked) : admitted;
+    const header = (name: string): string | undefined => request.headersDistinct[name]?.[0];
+    const query = new URLSearchParams(search);
+    return found.answer({ control, params, query, body, header, actor: caller.actor, caller });
+  };
 }
 
+/** The head goes out with the first write, so a stream that is refused can still be given another answer. */
 function send(response: ServerResponse, answer: Answer): void {
-  response.writeHead(answer.status, {
+  const headers = {
     'content-type': 'body' in answer ? 'application/json; charset=utf-8' : answer.type,
     ...SAFE_HEADERS,
     ...(answer.status === 401 && { 'www-authenticate': 'Bearer' }),
+    ...(answer.status === 503 && { 'retry-after': '1' }),
     ...answer.headers,
-  });
+  };
+  response.statusCode = answer.status;
+  for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
   if (response.req.method === 'HEAD') response.end();
   else if ('stream' in answer) answer.stream(response);
   else response.end('body' in answer ? `${JSON.stringify(answer.body)}\n` : answer.text);
@@ -125,17 +142,32 @@ function urlOf({ address, port }: AddressInfo): string {
 }
 
 export async function listen(address: Address, log: Log): Promise<Api> {
-  let answer: (request: IncomingMessage) => Promise<Answer> = () =>
+  let take = (_: IncomingMessage): ReturnType<typeof receive> =>
     Promise.reject(new HttpError(503, 'starting', 'the daemon is starting'));
-  const server = createServer(
-    { requestTimeout: REQUEST_TIMEOUT_MS, headersTimeout: REQUEST_TIMEOUT_MS },
-    (request, response) => {
-      void answer(request)
-        .catch((error: unknown) => failure(error, log))
-        .then((result) => send(response, result));
-    },
-  );
-  server.maxConnections = CONNECTIONS_MAX;
+  const server = createServer(TIME_LIMITS);
+  const connections = new Connections(server);
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    // A pipelined request waits for its turn: until then, Node.js would not tell its response that the client left.
+    if (!response.socket) await once(response, 'socket');
+    const answer = await take(request);
+    const release = connections.hold(request.socket);
+    try {
+      send(response, await answer());
+    } finally {
+      if (response.headersSent && !response.writableEnded) response.once('close', release);
+      else release();
+    }
+  }
+
+  server.on('request', (request, response) => {
+    if (request.socket.destroyed) return;
+    serve(request, response).catch((error: unknown) => {
+      const answer = failure(error, log);
+      if (response.headersSent) response.destroy();
+      else send(response, answer);
+    });
+  });
   await once(server.listen(address), 'listening').catch((error: unknown) => {
     throw cannotListen(address, error);
   });
@@ -144,9 +176,10 @@ export async function listen(address: Address, log: Log): Promise<Api> {
   const bound = server.address() as AddressInfo;
   return {
     url: urlOf(bound),
+    connectionsMax: connections.max,
     open(control, token) {
       control.access.trust(token);
-      answer = (request) => route(request, control, isLoopback(bound.address));
+      take = (request) => receive(request, control, isLoopback(bound.address));
     },
     async close() {
       const timer = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);

@@ -25,13 +25,15 @@ import type { Address } from './settings.js';
 /** The engine refuses a lower limit. */
 const MEMORY_MIN_BYTES = 6 * 1024 * 1024;
 const SOCKET_FORMS = 'a path, unix://PATH or tcp://HOST:PORT';
+/** host:port and a mistyped URL would otherwise pass for the name of a file. */
+const NO_PATH = /^[^/]*:(\d+$|\/)|\p{Cc}/u;
 
 const socket = scalar<string | Address>(SOCKET_FORMS, ANY_SCALAR, (value) => {
   const [, scheme = 'unix', rest = ''] = /^(?:(\w+):\/\/)?(.*)$/.exec(value.trim()) ?? [];
-  // host:port with no scheme would otherwise pass for the name of a file.
-  if (scheme === 'unix' && rest !== '' && !/^[^/]*:\d+$/.test(rest)) return rest;
+  if (scheme === 'unix' && rest !== '' && !NO_PATH.test(rest)) return rest;
   const address = scheme === 'tcp' && /.:/.test(rest) ? remoteAddress.safeParse(rest.replace(/\/$/, '')) : undefined;
-  return address?.data ?? new Refusal(`expected ${SOCKET_FORMS}`);
+  // The client dials by URL, which has no place for an IPv6 zone or a host such as 1.2.3.999.
+  return address?.data && URL.canParse(`http://${rest}`) ? address.data : new Refusal(`expected ${SOCKET_FORMS}`);
 });
 
 export const dockerSchema = section({

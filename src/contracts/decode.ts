@@ -15,32 +15,61 @@ export function refuse(reason: RejectionReason, detail: string): Refusal {
   return { ok: false, reason, detail };
 }
 
-function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((child) => isDeeperThan(child, levels - 1));
+export interface Limits {
+  readonly bytes: number;
+  /** In any one list or object. */
+  readonly entries?: number;
+}
+
+/** The time that JSON.parse takes goes by the number of values far more than by their size. */
+const VALUES_MAX = 250_000;
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
+
+/** Finds the limit that a JSON text breaks, in one pass that builds nothing. Its syntax is left to the parser. */
+function excessIn(body: Uint8Array, { bytes, entries: entriesMax = Infinity }: Limits): Refusal | null {
+  const over = (limit: string): Refusal => refuse('too-large', `the message is over the limit of ${limit}`);
+  if (body.length > bytes) return over(`${bytes / 1024} KiB`);
+  /** The count so far of each list or object around the present one. */
+  const outer: number[] = [];
+  let entries = 1;
+  let values = 1;
+  for (let at = 0; at < body.length; at++) {
+    const byte = body[at];
+    if (byte === QUOTE) {
+      for (at++; at < body.length && body[at] !== QUOTE; at++) if (body[at] === BACKSLASH) at++;
+    } else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
+      if (outer.push(entries) > MESSAGE_MAX_DEPTH)
+        return refuse('too-deep', `the message is nested deeper than the limit of ${MESSAGE_MAX_DEPTH} levels`);
+      entries = 1;
+      values += 1;
+    } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) {
+      entries = outer.pop() ?? 1;
+    } else if (byte === COMMA) {
+      if (++entries > entriesMax) return over(`${entriesMax} entries in one list or object`);
+      values += 1;
+    }
+    if (values > VALUES_MAX) return over(`${VALUES_MAX} values`);
+  }
+  return null;
 }
 
 const utf8 = new TextDecoder();
 
 /** Reads a message from the wire, or names what is wrong with it. */
-export function decode<Message>(schema: z.ZodType<Message>, body: Uint8Array, maxBytes?: number): Decoded<Message> {
-  const parsed = parseJson(body, maxBytes);
+export function decode<Message>(schema: z.ZodType<Message>, body: Uint8Array, limits?: Limits): Decoded<Message> {
+  const parsed = parseJson(body, limits);
   return parsed.ok ? check(schema, parsed.message) : parsed;
 }
 
-export function parseJson(body: Uint8Array, maxBytes = MESSAGE_MAX_BYTES): Decoded<unknown> {
-  if (body.length > maxBytes) return refuse('too-large', `the message is over the limit of ${maxBytes / 1024} KiB`);
-  let value: unknown;
+export function parseJson(body: Uint8Array, limits: Limits = { bytes: MESSAGE_MAX_BYTES }): Decoded<unknown> {
+  const excess = excessIn(body, limits);
+  if (excess) return excess;
   try {
-    value = JSON.parse(utf8.decode(body));
+    return { ok: true, message: JSON.parse(utf8.decode(body)) };
   } catch (error) {
     // V8 quotes ten characters from the middle of the text, which could be a piece of a secret.
     return refuse('malformed', `the message is not JSON: ${messageOf(error).replace(/, (\.\.\.)?".*$/s, '')}`);
   }
-  if (isDeeperThan(value, MESSAGE_MAX_DEPTH)) {
-    return refuse('too-deep', `the message is nested deeper than the limit of ${MESSAGE_MAX_DEPTH} levels`);
-  }
-  return { ok: true, message: value };
 }
 
 export function check<Message>(schema: z.ZodType<Message>, value: unknown): Decoded<Message> {

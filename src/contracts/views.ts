@@ -208,16 +208,17 @@ export interface Receipt {
   /** The incident that it opened or joined; null if it cleared nothing, or repeats one that has ended. */
   readonly incident: string | null;
   readonly duplicate: boolean;
-  /** False while state cannot be written, when it is handled from memory. */
+  /** Always true: what could not be stored is answered 503. */
   readonly stored: boolean;
+}
+
+/** Why a good message is not acknowledged. Its sender should send it again. */
+export interface Unstored {
+  readonly ok: false;
+  readonly reason: 'not-stored' | 'shutting-down';
+  readonly detail: string;
 }
 
 export type IntentAnswer =
   | { readonly ok: true; readonly target: string }
   | { readonly ok: false; readonly reason: string; readonly detail: string };
-
-export interface AlertReceipt {
-  readonly accepted: number;
-  readonly rejected: number;
-  readonly stored: boolean;
-}

@@ -1,26 +1,39 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { alertGroupSchema, ALERTS_MAX, ALERTS_MAX_BYTES } from '../contracts/alerts.js';
+import { ownTurn } from '../clock/turn.js';
+import type { AlertCounts } from '../contracts/access-views.js';
+import { alertGroupSchema, ALERT_GROUP_LIMITS, ALERT_MAX_BYTES } from '../contracts/alerts.js';
 import { decode, refuse, type Refusal } from '../contracts/decode.js';
 import type { AlertRule } from '../contracts/detector-settings.js';
 import type { Target } from '../contracts/settings.js';
-import type { AlertReceipt } from '../contracts/views.js';
+import type { Unstored } from '../contracts/views.js';
 import { readAlert, type AlertReading } from '../detect/alerts.js';
 import type { Report } from '../engine/events.js';
 import { MINUTE_MS } from '../text/duration.js';
-import type { DiagnosisIntake, IntakeParts } from './intake.js';
+import { NOT_STORED, SHUTTING_DOWN, type DiagnosisIntake, type IntakeParts } from './intake.js';
 
 /** The longest that a big group keeps anything else waiting, such as a child's exit. */
 const SLICE_MS = 20;
+/** The engine's work on a slice comes after its reading, so time alone would not bound it. */
+const SLICE_ALERTS = 200;
+const TOO_LARGE = refuse('too-large', `the alert is over the limit of ${ALERT_MAX_BYTES / 1024} KiB`);
 
 /**
  * What follows its own resolution within a minute or two is a delivery that was overtaken or doubled. Later it is news:
- * an alert that expired while its sender was cut off comes back with the same start.
+ * an alert that expired while its sender was cut off comes back with the same start. A new resolution is added to
+ * `resolutions`.
  */
-function isEcho(intake: DiagnosisIntake, { report, episode }: AlertReading, wallMs: number): boolean {
+function isEcho(
+  intake: DiagnosisIntake,
+  { report, episode }: AlertReading,
+  wallMs: number,
+  resolutions: string[],
+): boolean {
   if (episode === null) return false;
   const minute = Math.floor(wallMs / MINUTE_MS);
-  if ([minute, minute - 1].some((each) => intake.knows(`${episode} ${each}`))) return true;
-  if (report.status === 'cleared') intake.remember(`${episode} ${minute}`);
+  const [present, before] = [`${episode} ${minute}`, `${episode} ${minute - 1}`];
+  if (report.status === 'firing') return intake.knows(present) || intake.knows(before);
+  if (intake.hasAnswered(present) || intake.hasAnswered(before)) return true;
+  intake.remember(present);
+  resolutions.push(present);
   return false;
 }
 
@@ -30,40 +43,45 @@ export async function takeAlerts(
   intake: DiagnosisIntake,
   rules: readonly AlertRule[],
   body: Uint8Array,
-): Promise<({ ok: true } & AlertReceipt) | Refusal> {
-  const group = decode(alertGroupSchema, body, ALERTS_MAX_BYTES);
+): Promise<({ ok: true } & AlertCounts) | Refusal | Unstored> {
+  // The first groups have all waited for this module to load, and would be parsed in one turn.
+  await ownTurn();
+  const group = decode(alertGroupSchema, body, ALERT_GROUP_LIMITS);
   if (!group.ok) return intake.reject(group, body, 'http', 'a group of alerts');
+  await ownTurn();
   const { alerts, status, truncatedAlerts } = group.message;
-  if (alerts.length > ALERTS_MAX) {
-    const tooMany = refuse('too-large', `the group is over the limit of ${ALERTS_MAX} alerts`);
-    return intake.reject(tooMany, body, 'http', 'a group of alerts');
-  }
   if (truncatedAlerts)
     log.warn({ truncatedAlerts }, `the sender left ${truncatedAlerts} alerts out of a group; set its max_alerts to 0`);
 
   const admit = (name: string, firing: boolean): Target | Refusal =>
     loop.roster.admit(name, firing) ?? loop.targets.get(name) ?? refuse('unknown-target', `"${name}" is not known yet`);
+  const resolutions: string[] = [];
+  const askAgain = (why: Unstored): Unstored => {
+    for (const identity of resolutions) intake.expectAgain(identity);
+    return why;
+  };
   let rejected = 0;
   const slice: Report[] = [];
   let sliceEndsAt = performance.now() + SLICE_MS;
   for (const alert of alerts) {
-    if (performance.now() > sliceEndsAt) {
+    if (slice.length >= SLICE_ALERTS || performance.now() > sliceEndsAt) {
       intake.submitTogether(slice.splice(0));
-      await nextTurn();
+      await ownTurn();
       sliceEndsAt = performance.now() + SLICE_MS;
     }
     // The sender is told to try again, and the next daemon takes the whole group.
-    if (loop.life !== 'running') break;
+    if (loop.life !== 'running') return askAgain(SHUTTING_DOWN);
     const wallMs = Date.now();
-    const reading = readAlert(alert, status, { rules, redactor, wallMs, admit });
+    const text = Buffer.from(JSON.stringify(alert));
+    const reading =
+      text.length > ALERT_MAX_BYTES ? TOO_LARGE : readAlert(alert, status, { rules, redactor, wallMs, admit });
     if (!reading.ok) {
       rejected += 1;
-      intake.reject(reading, Buffer.from(JSON.stringify(alert)), 'http', 'an alert');
+      intake.reject(reading, text, 'http', 'an alert');
       continue;
     }
-    slice.push({ ...reading.message.report, duplicate: isEcho(intake, reading.message, wallMs) });
+    slice.push({ ...reading.message.report, duplicate: isEcho(intake, reading.message, wallMs, resolutions) });
   }
   intake.submitTogether(slice);
-  const stored = (await loop.stored()) && loop.life === 'running';
-  return { ok: true, accepted: alerts.length - rejected, rejected, stored };
+  return (await loop.stored()) ? { ok: true, accepted: alerts.length - rejected, rejected } : askAgain(NOT_STORED);
 }

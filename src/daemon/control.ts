@@ -1,4 +1,6 @@
-import type { Control } from '../api/control.js';
+import type { Control, Taken } from '../api/control.js';
+import { requireStored } from '../api/route.js';
+import { ownTurn } from '../clock/turn.js';
 import { decode, refuse } from '../contracts/decode.js';
 import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { checkInSchema } from '../contracts/messages.js';
@@ -11,9 +13,12 @@ import { explain, viewDaemon, viewGenerations, viewTarget } from '../engine/targ
 import type { LockChange } from '../store/port.js';
 import type { Parts } from './assemble.js';
 import { findIncident, listIncidents } from './incidents.js';
+import { NOT_STORED, SHUTTING_DOWN } from './intake.js';
 
 /** The commands that are worth making an instance of a pattern for. */
 const ADMITTING = ['restart', 'hold', 'run', 'drill'];
+/** How many events of a batch are taken in one turn of the event loop. */
+const BATCH_SLICE = 32;
 
 /** What only the daemon as a whole can say or do. */
 export interface Life extends Pick<Control, 'reload' | 'shutdown'> {
@@ -74,21 +79,29 @@ export function createControl(parts: Parts, life: Life): Control {
       const config = loop.targets.get(target);
       return config && viewGenerations(loop.state, loop.world(), config);
     },
-    diagnose(body, header) {
-      const take = (each: Uint8Array): ReturnType<typeof intake.take> =>
-        intake.take({ body: each, header, key: null, storedAtMs: null }, 'http');
+    async diagnose(body, header) {
+      const take = (each: Uint8Array): Promise<Taken> =>
+        intake.take({ body: each, header, key: null, storedAtMs: null });
       const batch = splitBatch(body, header);
-      return batch ? Promise.all(batch.map(take)) : take(body);
+      if (!batch) return take(body);
+      if (!batch.ok) return intake.reject(batch, body, 'http', 'a batch of events');
+      const outcomes: Promise<Taken[]>[] = [];
+      for (let at = 0; at < batch.message.length; at += BATCH_SLICE)
+        outcomes.push(ownTurn().then(() => Promise.all(batch.message.slice(at, at + BATCH_SLICE).map(take))));
+      return (await Promise.all(outcomes)).flat();
     },
     alerts: async (body) => (await import('./alert-intake.js')).takeAlerts(parts, intake, settings().alerts, body),
     async checkIn(job, body) {
+      if (loop.life !== 'running') return SHUTTING_DOWN;
       const checkIn = decode(checkInSchema, body.length === 0 ? Buffer.from('{}') : body);
       if (!checkIn.ok) return intake.reject(checkIn, body, 'http', 'a check-in');
       const { status, summary } = checkIn.message;
-      if (!detectors.jobs?.checkIn(job, status !== 'failed', redactor.clean(summary ?? '')))
+      const ok = status !== 'failed';
+      if (!detectors.jobs?.checkIn(job, ok, redactor.clean(summary ?? '')))
         return refuse('unknown-target', 'it has no job');
-      await loop.stored();
-      return null;
+      if (await loop.stored()) return null;
+      if (!ok) detectors.jobs.uncountFailure(job);
+      return NOT_STORED;
     },
     announce: (body, actor) => intake.announce(body, 'http', actor),
     async command(command, actor) {
@@ -108,9 +121,12 @@ export function createControl(parts: Parts, life: Life): Control {
       const subject = target ?? ('incident' in command ? `incident ${command.incident}` : 'the daemon');
       const incident = 'incident' in command ? command.incident : undefined;
       log.info({ verb: command.verb, target, incident, actor }, `${actor} asked to ${command.verb} ${subject}`);
+      // The work may outlast the store, in a shutdown, or make room on a full disk, so either write will do.
+      const storedAtOnce = loop.stored();
       if (target !== null && command.verb !== 'hold') await loop.until(() => !loop.state.vitals.get(target)?.operation);
-      await loop.stored();
+      const stored = (await loop.stored()) || (await storedAtOnce);
       news.emit('changed', 'status');
+      requireStored(stored);
       return reply;
     },
   };

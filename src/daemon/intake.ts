@@ -1,9 +1,10 @@
+import type { Taken } from '../api/control.js';
 import type { Bus, Cursor, Delivery, Intake } from '../bus/port.js';
 import { refuse, type Refusal } from '../contracts/decode.js';
 import type { Log } from '../contracts/log.js';
 import type { Rejected } from '../contracts/messages.js';
 import { subjects } from '../contracts/subjects.js';
-import type { IntentAnswer, Receipt } from '../contracts/views.js';
+import type { IntentAnswer, Unstored } from '../contracts/views.js';
 import { readDiagnosis, type Reading } from '../detect/diagnosis.js';
 import { readIntent } from '../detect/intent.js';
 import type { Report } from '../engine/events.js';
@@ -17,6 +18,17 @@ import type { DaemonStore } from './records.js';
 const IDENTITIES_KEPT = 10_000;
 const EXCERPT_BYTES = 4096;
 const CURSOR_KEY = 'diagnoses';
+
+export const NOT_STORED: Unstored = {
+  ok: false,
+  reason: 'not-stored',
+  detail: 'the state cannot be written, so this is held only in memory; send it again',
+};
+export const SHUTTING_DOWN: Unstored = {
+  ok: false,
+  reason: 'shutting-down',
+  detail: `${REASONS['shutting-down']}; send this to the next one`,
+};
 
 export interface IntakeParts {
   readonly name: string;
@@ -34,6 +46,12 @@ interface Waiting {
   readonly readAt: number;
   readonly answer: (taken: boolean) => void;
   readonly fail: (error: unknown) => void;
+}
+
+interface Admitted {
+  readonly report: Report;
+  /** To be called if the report could not be stored, so that its resend is no duplicate. */
+  readonly expectAgain: () => void;
 }
 
 /** The one door for diagnoses and intents, from the bus and over HTTP. */
@@ -64,15 +82,20 @@ export class DiagnosisIntake implements Intake {
     });
   }
 
-  async take(delivery: Delivery, via: 'bus' | 'http'): Promise<({ ok: true } & Receipt) | Refusal> {
+  /** Takes a diagnosis that came over HTTP. One that cannot be stored is still handled from memory. */
+  async take(delivery: Delivery): Promise<Taken> {
     const { loop, redactor } = this.parts;
+    if (loop.life !== 'running') return SHUTTING_DOWN;
     const read = readDiagnosis(delivery, Date.now(), redactor);
-    const report = read.ok ? this.admit(read.message) : read;
-    if ('ok' in report) return this.reject(report, delivery.body, via);
+    const admitted = read.ok ? this.admit(read.message) : read;
+    if ('ok' in admitted) return this.reject(admitted, delivery.body, 'http');
+    const { report } = admitted;
     const { duplicate } = report;
     this.counts[duplicate ? 'duplicate' : 'accepted'] += 1;
     const { incident = null } = loop.dispatch({ kind: 'diagnosed', report });
-    return { ok: true, incident, duplicate, stored: await loop.stored() };
+    if (await loop.stored()) return { ok: true, incident, duplicate, stored: true };
+    admitted.expectAgain();
+    return NOT_STORED;
   }
 
   submitTogether(reports: readonly Report[]): void {
@@ -83,6 +106,7 @@ export class DiagnosisIntake implements Intake {
   /** Takes an intent message. It resolves once the intent is stored. */
   async announce(body: Uint8Array, via: 'bus' | 'http', actor: string): Promise<IntentAnswer> {
     const { loop, redactor, log } = this.parts;
+    if (loop.life !== 'running') return SHUTTING_DOWN;
     const reading = readIntent(body, redactor);
     if (!reading.ok) return this.reject(reading, body, via, 'an intent');
     const announcement = reading.message;
@@ -93,8 +117,7 @@ export class DiagnosisIntake implements Intake {
     const { refusal } = loop.dispatch({ kind: 'announced', announcement, actor });
     if (refusal) return { ok: false, reason: refusal, detail: REASONS[refusal] };
     log.info({ ...announcement, actor }, `${actor} announced that ${announcement.target} is ${announcement.intent}`);
-    await loop.stored();
-    return { ok: true, target: announcement.target };
+    return (await loop.stored()) ? { ok: true, target: announcement.target } : NOT_STORED;
   }
 
   cursor(): Cursor | null {
@@ -110,19 +133,26 @@ export class DiagnosisIntake implements Intake {
     return this.parts.store.tables.seen.has(identity);
   }
 
-  /** False if it was known already. */
-  remember(identity: string): boolean {
+  /** Whether it was acknowledged, so that another like it is a duplicate and not a resend. */
+  hasAnswered(identity: string): boolean {
+    return this.knows(identity) && this.parts.store.tables.seen.get(identity)?.unansweredAt === undefined;
+  }
+
+  /** Its sender was told to send it again. */
+  expectAgain(identity: string, observedAt = this.parts.loop.now()): void {
+    this.parts.store.set('seen', identity, { unansweredAt: observedAt });
+  }
+
+  remember(identity: string): void {
     const { store } = this.parts;
     const { seen } = store.tables;
-    if (seen.has(identity)) return false;
     store.set('seen', identity, {});
     // Finding a Map's oldest key gets slower with each deletion before it, so they go a hundred at a time.
-    if (seen.size < IDENTITIES_KEPT + 100) return true;
+    if (seen.size < IDENTITIES_KEPT + 100) return;
     for (const oldest of seen.keys()) {
       if (seen.size <= IDENTITIES_KEPT) break;
       store.set('seen', oldest, null);
     }
-    return true;
   }
 
   reject(refusal: Refusal, body: Uint8Array, via: string, what = 'a diagnosis'): Refusal {
@@ -151,13 +181,14 @@ export class DiagnosisIntake implements Intake {
       const reports: Report[] = [];
       for (const { reading, body, readAt, answer } of slice) {
         // An instance may have been forgotten, and its place taken, while this waited.
-        const report = this.admit(reading, now - readAt);
-        if ('ok' in report) {
-          this.reject(report, body, 'bus');
+        const admitted = this.admit(reading, now - readAt);
+        if ('ok' in admitted) {
+          this.reject(admitted, body, 'bus');
           answer(true);
-        } else reports.push(report);
+        } else reports.push(admitted.report);
       }
       this.submitTogether(reports);
+      // The broker repeats what is not stored every second. Those are duplicates: the first copy is stored with them.
       loop.afterSync(answerAll);
     } catch (error) {
       for (const { fail } of slice) fail(error);
@@ -169,10 +200,22 @@ export class DiagnosisIntake implements Intake {
   }
 
   /** The engine has to be given the report in this same turn, so that it is stored together with its identity. */
-  private admit({ report, identity }: Reading, waitedMs = 0): Report | Refusal {
+  private admit({ report, identity }: Reading, waitedMs = 0): Admitted | Refusal {
+    const { loop, store } = this.parts;
     const unknown = this.refusalOf(report);
     if (unknown) return unknown;
-    const duplicate = identity !== null && !this.remember(identity);
-    return duplicate || waitedMs > 0 ? { ...report, duplicate, ageMs: report.ageMs + waitedMs } : report;
+    const now = loop.now();
+    const seen = identity === null ? undefined : store.tables.seen.get(identity);
+    const duplicate = identity !== null && this.hasAnswered(identity);
+    // A resend is as old as its first copy, which was handled from memory and may have led to an action since.
+    const ageMs = Math.max(report.ageMs + waitedMs, now - (seen?.unansweredAt ?? now));
+    const isNew = identity !== null && !duplicate;
+    if (isNew) this.remember(identity);
+    return {
+      report: { ...report, duplicate, ageMs },
+      expectAgain: () => {
+        if (isNew) this.expectAgain(identity, now - ageMs);
+      },
+    };
   }
 }

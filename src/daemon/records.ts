@@ -8,8 +8,8 @@ import { openStore, type StoreOptions } from '../store/store.js';
 /** All that is stored: the engine's tables, and those of the outbox and the intake, which change in the same entries. */
 export interface DaemonRecords extends Stored {
   outbox: Letter;
-  /** The identities of the latest diagnoses. The key is all that matters. */
-  seen: Record<string, never>;
+  /** The identities of the latest diagnoses. One that was not acknowledged says when its symptom was observed. */
+  seen: { readonly unansweredAt?: number };
   cursors: Cursor;
   /** Whatever the detectors keep. */
   memory: object;

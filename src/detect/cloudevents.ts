@@ -7,6 +7,9 @@ export type Header = (name: string) => string | undefined;
 
 const ATTRIBUTES = ['specversion', 'id', 'source', 'type', 'time', 'subject'] as const;
 
+/** More valid events than this do not fit in one message. */
+const BATCH_MAX = 1000;
+
 const eventSchema = z.looseObject({
   specversion: z.literal('1.0'),
   id: z.string().min(1),
@@ -63,10 +66,12 @@ function diagnosisIn(envelope: unknown): Decoded<unknown> {
 }
 
 /** The events of a batch, each as a message of its own; null if this is no batch. */
-export function splitBatch(body: Uint8Array, header: Header): Uint8Array[] | null {
+export function splitBatch(body: Uint8Array, header: Header): Decoded<Uint8Array[]> | null {
   if (!/^application\/cloudevents-batch/i.test(header('content-type') ?? '')) return null;
   const parsed = parseJson(body);
-  return parsed.ok && Array.isArray(parsed.message)
-    ? parsed.message.map((event) => Buffer.from(JSON.stringify(event)))
-    : null;
+  if (!parsed.ok) return parsed;
+  const events = parsed.message;
+  if (!Array.isArray(events)) return null;
+  if (events.length > BATCH_MAX) return refuse('too-large', `the batch is over the limit of ${BATCH_MAX} events`);
+  return { ok: true, message: events.map((event) => Buffer.from(JSON.stringify(event))) };
 }

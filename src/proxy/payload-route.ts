@@ -6,6 +6,7 @@ import type { RouteSchema } from '../contracts/transforms-settings.js';
 import { addToPool, kindOf, SAMPLE_MAX_BYTES, type Kind } from '../payload/pool.js';
 import { BodyRedactor } from '../payload/redact.js';
 import { messageOf } from '../text/errors.js';
+import { survivesRewriting } from './numbers.js';
 import type { Stopgap } from './orders.js';
 import { routeMatcher, type RouteMatcher } from './route-match.js';
 
@@ -29,16 +30,6 @@ function attempt<Result>(work: () => Result): Result | undefined {
   } finally {
     timed.context.work = undefined;
   }
-}
-
-/** Whether every number in a JSON text is sure to have the same value once it is parsed and written again. */
-function survivesRewriting(text: string): boolean {
-  for (const [token] of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g)) {
-    if (token.startsWith('"') || String(Number(token)) === token) continue;
-    if (token.replace(/[eE].*|\D/g, '').replace(/^0+|0+$/g, '').length > 15 || /[eE][+-]?\d{3}/.test(token))
-      return false;
-  }
-  return true;
 }
 
 /** One route that has a schema: its samples, and its stopgaps. Raw bodies go no further than this process's memory. */

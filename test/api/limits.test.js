@@ -82,17 +82,17 @@ t.test("codes expire, and a token's oldest session makes room for its newest", a
 
 t.test('news is coalesced, readers are counted, and one who does not read is dropped', async (t) => {
   const news = new News();
-  const streams = new Streams(news, (caller) => caller);
-  const caller = { actor: 'ann', roles: ['viewer'] };
+  const streams = new Streams(news, (caller) => caller, 1024);
+  const caller = { roles: ['viewer'] };
   const served = [];
-  const server = createServer((_, response) => {
-    served.push(response);
-    streams.add(caller, response);
+  const server = createServer(({ url }, response) => {
+    if (streams.add({ ...caller, actor: url }, response)) served.push(response);
+    else response.writeHead(429).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => server.close().closeAllConnections());
-  const connect = async () =>
-    (await once(get(`http://127.0.0.1:${server.address().port}`), 'response'))[0].on('error', () => undefined);
+  const connect = async (actor = 'ann') =>
+    (await once(get(`http://127.0.0.1:${server.address().port}/${actor}`), 'response'))[0].on('error', () => undefined);
 
   await connect();
   let heard = '';
@@ -108,8 +108,8 @@ t.test('news is coalesced, readers are counted, and one who does not read is dro
   }
   t.notOk(served[1].destroyed || served[1].writableEnded, 'the one who reads is kept');
 
-  while (streams.hasRoomFor(caller)) await connect();
+  while ((await connect()).statusCode === 200);
   t.equal(served.length - 1, 32);
-  t.ok(streams.hasRoomFor({ actor: 'bob' }));
+  t.equal((await connect('bob')).statusCode, 200);
   streams.close();
 });

@@ -6,6 +6,7 @@ import { createSite } from '../rigs/daemon.js';
 import { alive } from '../rigs/processes.js';
 import { cutInHalf, filesIn } from '../store/rig.js';
 import { allPages, command, kill, killAndRecover, left, linesIn, restartDaemon, running, shell } from './children.js';
+import { fileSizeLimit } from './unwritable.js';
 
 t.jobs = 2;
 
@@ -63,11 +64,7 @@ const DISKS = {
     const fill = () => t.throws(() => writeFileSync(filler, Buffer.alloc(2 << 20)), { code: 'ENOSPC' });
     return { fill, free: () => rmSync(filler) };
   },
-  'a limit on file size'(t, site) {
-    if (spawnSync('prlimit', ['--version']).status !== 0) return null;
-    const limit = (bytes) => execFileSync('prlimit', [`--pid=${site.daemon.pid}`, `--fsize=${bytes}:`]);
-    return { fill: () => limit(200), free: () => limit('unlimited') };
-  },
+  'a limit on file size': (_, site) => fileSizeLimit(site),
 };
 
 for (const [name, makeDisk] of Object.entries(DISKS)) {
@@ -86,7 +83,7 @@ for (const [name, makeDisk] of Object.entries(DISKS)) {
     await site.diagnose({ target: 'noisy', class: 'ambiguous', evidence: Array(40).fill('word '.repeat(50)) });
     await site.hook.page('state-unwritable');
     t.match(await site.get('/health'), { status: 'failing', parts: { state: { status: 'failing' } } });
-    t.equal((await site.diagnose({ target: 'web', class: 'crash' })).stored, false);
+    t.equal((await site.diagnose({ target: 'web', class: 'crash' })).reason, 'not-stored');
     await site.incident({ target: 'web', reason: 'state-unwritable' });
     const respawned = await killAndRecover(site, 'api');
     t.equal(await left(site, 'api', 'exit'), 1);

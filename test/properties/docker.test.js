@@ -2,14 +2,15 @@ import { deepEqual, equal, ok } from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { loadClient } from '../../dist/actuators/docker/client.js';
+import { addressOf, loadClient } from '../../dist/actuators/docker/client.js';
 import { readEvents } from '../../dist/actuators/docker/events.js';
 import { tailOf } from '../../dist/actuators/docker/logs.js';
 import { parseEnvFile, parseRawEnvFile } from '../../dist/actuators/docker/redeploy/compose/env-file.js';
 import { Field } from '../../dist/actuators/docker/redeploy/compose/field.js';
 import { interpolate, Unreadable } from '../../dist/actuators/docker/redeploy/compose/interpolate.js';
 import { splitWords } from '../../dist/actuators/docker/redeploy/compose/words.js';
-import { cuts, cutUp, holds, json, oneOf, soup, spelt, unlessRefused, word } from './rig.js';
+import { dockerSchema } from '../../dist/contracts/config-docker.js';
+import { between, cuts, cutUp, holds, json, oneOf, soup, spelt, unlessRefused, word } from './rig.js';
 
 const ENV = new Map([
   ['SET', 'a$b'],
@@ -144,4 +145,52 @@ holds(
     const written = `${count}${['', 'k', 'M', 'g'][power]}${tail}`;
     equal(new Field(written, 'compose.yaml', lookup).bytes(), count * 1024 ** power);
   },
+);
+
+const socketOf = (socket) => dockerSchema.safeParse({ socket }).data?.socket;
+const engineHost = fc.oneof(fc.ipV4(), fc.ipV6(), fc.domain());
+
+holds(
+  "the engine's address reads back as it is shown",
+  [engineHost, between(0, 70_000), oneOf('', '/')],
+  (host, port, tail) => {
+    const shown = addressOf({ kind: 'tcp', host, port });
+    deepEqual(socketOf(shown + tail), port >= 1 && port <= 65_535 ? { host, port } : undefined);
+    equal(socketOf(shown.replace('tcp://', '')), undefined);
+  },
+);
+
+holds(
+  "a socket's path is the same with and without unix://",
+  [fc.array(spelt('ab1.-_ é'), { minLength: 1 })],
+  (names) => {
+    const path = `/${names.join('/')}.sock`;
+    deepEqual([socketOf(path), socketOf(`unix://${path}`)], [path, path]);
+  },
+);
+
+const scheme = oneOf(
+  '',
+  'unix://',
+  'tcp://',
+  'TCP://',
+  'tcp:/',
+  'unix:',
+  'ssh://',
+  'http+unix://',
+  'npipe://',
+  'fd://',
+);
+const place = soup('/', ':', '[', ']', '::1', 'fe80::1%eth0', '.', 'host', '999', '@', '?');
+
+holds(
+  'any other address is refused, or is a path or a host that could be dialled',
+  [scheme, fc.oneof(place, oneOf('[fe80::1%eth0]', '1.2.3.999', 'a.1')), oneOf('', ':2375')],
+  (start, middle, end) => {
+    const socket = socketOf(start + middle + end);
+    if (typeof socket === 'string') ok(!/\p{Cc}|^[a-z][a-z+]*:\//iu.test(socket), 'a mistyped URL is no path');
+    else if (socket)
+      ok(start === 'tcp://' && URL.canParse(addressOf({ kind: 'tcp', ...socket }).replace('tcp', 'http')));
+  },
+  2000,
 );

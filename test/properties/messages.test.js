@@ -58,7 +58,7 @@ const eventOf = ({ target, class: name, id, source, observedAt, ...data }) => {
 holds('and is the same as a CloudEvent in every mode', [diagnosis], (sent) => {
   const { data, ...envelope } = eventOf(sent);
   const headers = Object.entries(envelope).map(([name, value]) => [`ce-${name}`, encodeURIComponent(value)]);
-  const [batched] = splitBatch(bytes([eventOf(sent)]), () => 'application/cloudevents-batch+json');
+  const [batched] = splitBatch(bytes([eventOf(sent)]), () => 'application/cloudevents-batch+json').message;
   const bare = read(sent);
   deepEqual(read({ ...envelope, data }), bare);
   deepEqual(read({ ...envelope, data_base64: bytes(data).toString('base64') }), bare);

@@ -80,6 +80,7 @@ t.test('a stopgap mends what it can, and leaves every other body byte for byte',
   const untouched = {
     'one that fits': JSON.stringify(GOOD, null, 2),
     'one that it cannot mend': JSON.stringify({ ...DRIFTED, amount: '1,50' }),
+    'one with a number that would become 0': JSON.stringify(DRIFTED).replace('{', `{"id":0.${'0'.repeat(400)}1,`),
     'one with a number that would be rounded': JSON.stringify(DRIFTED).replace('{', '{"id":9007199254740993,'),
     'one that is too large': JSON.stringify({ ...DRIFTED, note: 'x'.repeat(600_000) }),
     'one that is no JSON': '{"customer_id":',

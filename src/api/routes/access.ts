@@ -29,8 +29,8 @@ export interface AccessControl {
   endSession(caller: Caller): Promise<void>;
   /** The body with `source` filled in if it names none, or the other source that it claims. */
   bind(source: string, body: Uint8Array, header: Call['header']): { body: Uint8Array } | { claimed: string };
-  /** What starts a stream of events; null if the caller has too many. */
-  follow(caller: Caller): Promise<((response: ServerResponse) => void) | null>;
+  /** What starts a stream of events. It gives false, and writes nothing, if there are too many. */
+  follow(caller: Caller): Promise<(response: ServerResponse) => boolean>;
   health(): Promise<HealthView>;
   issues(limit: number): Promise<IssueList>;
 }
@@ -71,8 +71,11 @@ async function endSession({ control, caller }: Call): Promise<Answer> {
 }
 
 async function events({ control, caller }: Call): Promise<Answer> {
-  const stream = await control.access.follow(caller);
-  if (!stream) throw new HttpError(429, 'too-many-streams', 'too many event streams are open', { 'retry-after': '15' });
+  const start = await control.access.follow(caller);
+  const stream = (response: ServerResponse): void => {
+    if (start(response)) return;
+    throw new HttpError(429, 'too-many-streams', 'too many event streams are open', { 'retry-after': '15' });
+  };
   // Without this header nginx holds the events back.
   return { status: 200, type: 'text/event-stream', headers: { 'x-accel-buffering': 'no' }, stream };
 }

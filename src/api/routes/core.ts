@@ -5,9 +5,9 @@ import { OWN_SOURCES } from '../../contracts/words.js';
 import { UserError } from '../../text/errors.js';
 import type { Taken } from '../control.js';
 import {
-  badMessage,
   flag,
   HttpError,
+  notTaken,
   ok,
   quoted,
   unknownIncident,
@@ -46,22 +46,22 @@ async function diagnose({ control, body, header, caller }: Call): Promise<Answer
   const bound = caller.source === null ? { body } : control.access.bind(caller.source, body, header);
   if ('claimed' in bound) wrongSource(caller, `not as ${quoted(bound.claimed)}`);
   const receipt = (taken: Taken): Receipt =>
-    taken.ok ? { incident: taken.incident, duplicate: taken.duplicate, stored: taken.stored } : badMessage(taken);
+    taken.ok ? { incident: taken.incident, duplicate: taken.duplicate, stored: taken.stored } : notTaken(taken);
   const outcome = await control.diagnose(bound.body, header);
   if (!Array.isArray(outcome)) return { status: 202, body: receipt(outcome) };
+  const unstored = outcome.find((each) => !each.ok && ['not-stored', 'shutting-down'].includes(each.reason));
+  if (unstored?.ok === false) notTaken(unstored);
   const bad = outcome.findIndex(({ ok }) => !ok);
   const refusal = outcome[bad];
   if (refusal?.ok === false)
-    badMessage({ ...refusal, detail: `event ${bad + 1}: ${refusal.detail}; the valid ones were taken` });
+    notTaken({ ...refusal, detail: `event ${bad + 1}: ${refusal.detail}; the valid ones were taken` });
   return { status: 202, body: { events: outcome.map(receipt) } };
 }
 
-/** Alertmanager sends again only after a 5xx, so that is the answer whenever the alerts may not have been kept. */
 async function alerts({ control, body, caller }: Call): Promise<Answer> {
   speakAs(caller, OWN_SOURCES.alerts);
   const outcome = await control.alerts(body);
-  if (!outcome.ok) badMessage(outcome);
-  if (!outcome.stored) throw new HttpError(503, 'not-stored', 'the alerts could not be stored; send them again');
+  if (!outcome.ok) notTaken(outcome);
   return { status: 202, body: { accepted: outcome.accepted, rejected: outcome.rejected } };
 }
 
@@ -70,14 +70,12 @@ async function checkIn({ control, params: [name = ''], body, caller }: Call): Pr
   const refusal = await control.checkIn(name, body);
   const target = control.target(name) ?? unknownTarget(control, name);
   if (refusal?.reason === 'unknown-target') throw new HttpError(404, 'unknown-job', `${name} has no job section`);
-  return refusal ? badMessage(refusal) : ok(target);
+  return refusal ? notTaken(refusal) : ok(target);
 }
 
 async function announce({ control, body, actor }: Call): Promise<Answer> {
   const answer = await control.announce(body, actor);
-  if (answer.ok) return ok(control.target(answer.target) ?? { name: answer.target });
-  const status = { 'too-large': 413, stopped: 409, 'shutting-down': 409 }[answer.reason] ?? 400;
-  throw new HttpError(status, answer.reason, answer.detail);
+  return answer.ok ? ok(control.target(answer.target) ?? { name: answer.target }) : notTaken(answer);
 }
 
 function explain({ control, params: [name = ''], query }: Call): Answer {

@@ -3,7 +3,8 @@ import { createInbox, type Msg } from 'nats';
 import { z } from 'zod';
 import { awakeTimeout } from '../../clock/awake-timeout.js';
 import { onAbort } from '../../clock/pause.js';
-import { decodeJson, encodeJson } from '../json.js';
+import { decode } from '../../contracts/decode.js';
+import { encodeJson } from '../json.js';
 import type { Connection } from './connection.js';
 import { isNoResponders } from './requests.js';
 
@@ -76,7 +77,8 @@ export class Presence {
 
     const hear = (message: Msg): void => {
       // A stream that captures the subject answers too, with something that is no claim.
-      const rival = claimSchema.safeParse(decodeJson(message.data)).data;
+      const heard = decode(claimSchema, message.data);
+      const rival = heard.ok && heard.message;
       if (!rival || rival.instance === this.claim.instance) return;
       if (outranks(rival, this.claim)) settle(false);
       if (message.reply) connection.send(message.reply, encodeJson(this.claim));

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Call, Caller } from '../../api/route.js';
+import { requireStored, type Call, type Caller } from '../../api/route.js';
 import type { AccessControl, Reach } from '../../api/routes/access.js';
 import type { HealthView, IssueList, NewSession, SignIn } from '../../contracts/access-views.js';
 import { tokenDigest } from '../../contracts/roles.js';
@@ -55,6 +55,7 @@ export class AccessFeature implements Feature, AccessControl {
     const token = this.keyring.startSession(caller, expiresAtMs);
     this.streams?.dropRevoked();
     this.host.log.info({ actor }, `${actor} signed in`);
+    // A person needs the page most when the disk is full, and a session that is lost costs only another sign-in.
     await this.host.loop.stored();
     return { token, actor, roles, expiresAt: isoTime(expiresAtMs) };
   }
@@ -63,17 +64,18 @@ export class AccessFeature implements Feature, AccessControl {
     this.keyring.endSession(caller);
     this.streams?.dropRevoked();
     this.host.log.info({ actor: caller.actor }, `${caller.actor} signed out`);
-    await this.host.loop.stored();
+    requireStored(await this.host.loop.stored());
   }
 
   bind(source: string, body: Uint8Array, header: Call['header']): ReturnType<AccessControl['bind']> {
     return bindSource(source, body, header);
   }
 
-  async follow(caller: Caller): Promise<((response: ServerResponse) => void) | null> {
+  async follow(caller: Caller): Promise<(response: ServerResponse) => boolean> {
     const { Streams } = await import('./access/streams.js');
-    const streams = (this.streams ??= new Streams(this.host.news, ({ digest }) => this.keyring.find(digest)));
-    return streams.hasRoomFor(caller) ? (response) => streams.add(caller, response) : null;
+    const { news, api } = this.host;
+    const streams = (this.streams ??= new Streams(news, ({ digest }) => this.keyring.find(digest), api.connectionsMax));
+    return (response) => streams.add(caller, response);
   }
 
   async health(): Promise<HealthView> {

@@ -47,6 +47,12 @@ export class JobDetector implements Detector {
     return this.jobs.has(name);
   }
 
+  /** A failed check-in was not acknowledged. It will come again, and one run must not count as two. */
+  uncountFailure(name: string): void {
+    const ledger = this.jobs.get(name)?.job.ledger;
+    ledger?.save({ failures: Math.max(0, ledger.record.failures - 1) });
+  }
+
   observe({ target, actedAt }: Question): Verdict {
     const last = this.jobs.get(target)?.job.ledger.record.last;
     if (!last || last.at < (actedAt ?? -Infinity)) return 'unknown';

@@ -17,7 +17,7 @@ export interface Posting {
 }
 
 export async function takeSamples({ stateDir, target, routes, raw }: Posting): Promise<SamplesReceipt> {
-  const request = decode(samplesRequestSchema, raw, POSTED_SAMPLES_MAX_BYTES);
+  const request = decode(samplesRequestSchema, raw, { bytes: POSTED_SAMPLES_MAX_BYTES });
   if (!request.ok) throw new Refused(request.reason, request.detail);
   const declared = namedRoute(target, routes, request.message.route);
   // One such sample would fail every candidate, since no transform mends it.

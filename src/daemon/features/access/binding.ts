@@ -12,8 +12,9 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
  */
 export function bindSource(source: string, body: Uint8Array, header: Header): ReturnType<AccessControl['bind']> {
   const batch = splitBatch(body, header);
+  if (batch?.ok === false) return { body };
   const bound = batch ? body : withSource(source, body, header);
-  for (const each of batch ?? [bound]) {
+  for (const each of batch?.message ?? [bound]) {
     const diagnosis = unwrap(each, header);
     const claimed = diagnosis.ok && isObject(diagnosis.message) ? diagnosis.message.source : undefined;
     if (typeof claimed === 'string' && claimed !== source) return { claimed: claimed || DEFAULT_SOURCE };

@@ -19,6 +19,7 @@ export class Streams {
   private readonly readers = new Map<ServerResponse, Caller>();
   /** By subject, so that only the latest word on each is sent. */
   private readonly pending = new Map<string, { event: string; data: () => object }>();
+  private readonly readersMax: number;
   private flushing: NodeJS.Timeout | undefined;
   private keepAlive: NodeJS.Timeout | undefined;
 
@@ -26,23 +27,25 @@ export class Streams {
     news: News,
     /** What a caller's token is worth now. */
     private readonly recheck: (caller: Caller) => Caller | undefined,
+    connectionsMax: number,
   ) {
+    // A stream never gives way, so streams must leave connections for everything else.
+    this.readersMax = Math.min(READERS_MAX, Math.floor(connectionsMax / 2));
     news.on('incident', (incident: Incident) => this.queue('incident', incident.id, () => summarise(incident)));
     news.on('target', (name) => this.queue('target', name, () => ({ name })));
     news.on('changed', (topic, id) => this.queue('changed', `${topic} ${id}`, () => ({ topic, id: id ?? null })));
   }
 
-  hasRoomFor({ actor }: Caller): boolean {
-    const own = [...this.readers.values()].filter((reader) => reader.actor === actor);
-    return this.readers.size < READERS_MAX && own.length < READERS_PER_ACTOR_MAX;
-  }
-
-  add(caller: Caller, response: ServerResponse): void {
-    if (response.destroyed) return;
+  /** False if there is no room for another reader. */
+  add(caller: Caller, response: ServerResponse): boolean {
+    const own = [...this.readers.values()].filter(({ actor }) => actor === caller.actor);
+    if (this.readers.size >= this.readersMax || own.length >= READERS_PER_ACTOR_MAX) return false;
+    if (response.destroyed) return true;
     this.readers.set(response, caller);
     response.on('close', () => this.forget(response));
     response.write(`retry: ${RECONNECT_MS}\n\n`);
     this.keepAlive ??= setInterval(() => this.send(': keep-alive\n\n'), KEEP_ALIVE_MS).unref();
+    return true;
   }
 
   dropRevoked(): void {

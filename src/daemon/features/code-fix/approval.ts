@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { requireStored } from '../../../api/route.js';
 import { readCheckout, uncommitted } from '../../../repair/code-fix/checkout.js';
 import { linkCheckout } from '../../../repair/code-fix/release.js';
 import { messageOf } from '../../../text/errors.js';
@@ -27,7 +28,7 @@ export async function approve(
       approvedBy: actor,
       why: `remedyd does not run ${target}, so deploy the patch yourself`,
     });
-    await host.loop.stored();
+    requireStored(await host.loop.stored());
     return;
   }
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { HttpError, quoted, unknownIncident } from '../../../api/route.js';
+import { HttpError, quoted, requireStored, unknownIncident } from '../../../api/route.js';
 import type { CodeFix, IncidentCodeFixes } from '../../../contracts/code-fix-views.js';
 import type { Investigation } from '../../../contracts/investigation-views.js';
 import type { IncidentSummary } from '../../../contracts/messages.js';
@@ -77,7 +77,7 @@ export class Desk {
     const obstacle = toStart(this.host, incident, all);
     if (obstacle) refuse(obstacle);
     const fix = this.queue(incident, actor);
-    await this.host.loop.stored();
+    requireStored(await this.host.loop.stored());
     return this.show(fix);
   }
 
@@ -103,7 +103,7 @@ export class Desk {
       this.records.enter(id, 'rejected', { reason: 'rejected', why: `${actor} turned it down` });
       this.workshop.callOff(id);
       this.workshop.wake();
-      await this.host.loop.stored();
+      requireStored(await this.host.loop.stored());
     });
     return this.show(id);
   }

@@ -1,5 +1,6 @@
 import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { requireStored } from '../../../api/route.js';
 import type { IncidentSummary } from '../../../contracts/messages.js';
 import type { RouteSchema } from '../../../contracts/transforms-settings.js';
 import type { DatasetView, ManualRepairView } from '../../../contracts/transforms-views.js';
@@ -87,7 +88,7 @@ export class Evidence {
     if (before.length >= MANUAL_REPAIRS_MAX)
       throw new Refused('too-many-records', `an incident keeps ${MANUAL_REPAIRS_MAX} manual repairs`);
     this.note(incident, { manualRepairs: [...before, repair] });
-    await this.context.host.loop.stored();
+    requireStored(await this.context.host.loop.stored());
   }
 
   /** Removes the samples of schemas that are no longer declared. */

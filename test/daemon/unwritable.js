@@ -1,0 +1,8 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+
+/** Makes a running daemon's writes fail until `free` is called. Null where this machine has no `prlimit`. */
+export function fileSizeLimit(site) {
+  if (spawnSync('prlimit', ['--version']).status !== 0) return null;
+  const limit = (bytes) => execFileSync('prlimit', [`--pid=${site.daemon.pid}`, `--fsize=${bytes}:`]);
+  return { fill: () => limit(200), free: () => limit('unlimited') };
+}
