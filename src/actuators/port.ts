@@ -1,3 +1,4 @@
+import type { Container } from '../contracts/container.js';
 import type { Log } from '../contracts/log.js';
 import type { Drift, Observation } from '../contracts/observation.js';
 import type { Action } from '../contracts/words.js';
@@ -94,6 +95,8 @@ export interface Actuator<Target = ActuatorTarget> {
   logs?(target: Target, signal: AbortSignal): Promise<readonly string[]>;
   /** While the declaration is still the `rejected` generation, what runs in its place is no drift. */
   compare?(target: Target, rejected: string | null, signal: AbortSignal): Promise<Drift | null>;
+  /** The container that the target was last seen running in, for the classifier. Only the Docker rung is asked. */
+  container?(target: Target): Container | null;
   /** Reports on these targets unasked, starting with their present state. Each call replaces the one before. */
   watch?(targets: readonly Target[], watcher: Watcher): void;
   /** Stops watching. Armed undos go on. */

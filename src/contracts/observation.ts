@@ -7,6 +7,8 @@ export interface Observation {
   readonly state: 'running' | 'dead' | 'restarting' | 'stopped' | 'paused' | 'unknown';
   /** The controller's own health check, where it has one. */
   readonly health?: 'starting' | 'healthy' | 'unhealthy';
+  /** It is unhealthy because that check ran out of this much time. The classifier then looks for the cause. */
+  readonly timedOutAfterMs?: number;
   /** How long that check lets a new instance take. */
   readonly startupMs?: number;
   /** Names one run of the target: it stays the same after that has ended, and changes with each start. */

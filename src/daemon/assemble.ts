@@ -105,13 +105,25 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
   });
   const rungs = new Rungs({ process, bus, log, targets, onEnvironment });
   const onLastOutput = (target: string, lines: readonly string[]): void => causes.exited(target, lines);
-  const lookout = new Lookout({ loop, rungs, redactor, log, onLastOutput });
+  const lookout = new Lookout({
+    assess: (name, symptom) => {
+      const target = loop.targets.get(name);
+      // It is the controller's check that timed out, so our own probe's port and times say nothing about it.
+      return diagnostician.assess(target && { ...target, probe: null }, symptom);
+    },
+    loop,
+    rungs,
+    redactor,
+    log,
+    onLastOutput,
+  });
   const causes: CauseReader = new CauseReader({ loop, supervisor, lookout, redactor });
   const changes = new ChangeWatcher(loop, new Shelf(store, loop, 'file-stamps'));
   news.on('incident', () => changes.wake());
   news.on('closed', (incident) => changes.incidentClosed(incident));
   const diagnostician = new Diagnostician({
     loop,
+    rungs,
     supervisor,
     redactor,
     requestRate: (target) => detectors.requestRate(target),

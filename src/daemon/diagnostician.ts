@@ -5,9 +5,11 @@ import type { Symptom } from '../detect/classifier/signals.js';
 import type { Assessment, RequestRate } from '../detect/port.js';
 import type { Redactor } from '../text/redactor.js';
 import type { Loop } from './loop.js';
+import type { Rungs } from './rungs.js';
 
 export interface DiagnosticianParts {
   readonly loop: Loop;
+  readonly rungs: Rungs;
   readonly supervisor: Supervisor;
   readonly redactor: Redactor;
   requestRate(target: string): RequestRate | null;
@@ -34,10 +36,11 @@ export class Diagnostician {
   }
 
   private async load(): Promise<Assessor> {
-    const { loop } = this.parts;
+    const { loop, rungs } = this.parts;
     const { Assessor } = await import('../detect/classifier/assessor.js');
     return new Assessor({
       pidsOf: (name) => this.pidOf(name),
+      containerOf: (target) => rungs.get('docker')?.container?.(target) ?? null,
       targets: () => loop.targets,
       requestRate: (name) => this.parts.requestRate(name),
     });

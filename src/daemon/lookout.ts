@@ -10,6 +10,7 @@ import { PROCESS_RUNG, rungOf } from '../engine/ladder.js';
 import type { Incident } from '../engine/state.js';
 import { messageOf } from '../text/errors.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
+import { HealthTimeouts, type HealthTimeoutsParts } from './health-timeouts.js';
 import type { Loop } from './loop.js';
 import type { Rungs } from './rungs.js';
 
@@ -17,7 +18,7 @@ const PIDFILE = 'pidfile';
 const PIDFILE_POLL_MS = 250;
 const LONGEST_QUESTION_MS = 15_000;
 
-export interface LookoutParts {
+export interface LookoutParts extends Pick<HealthTimeoutsParts, 'assess'> {
   readonly loop: Loop;
   readonly rungs: Rungs;
   readonly redactor: Redactor;
@@ -29,6 +30,10 @@ export interface LookoutParts {
 export class Lookout {
   private readonly pidfiles = new Pidfiles();
   private readonly closing = new AbortController();
+  private readonly timeouts = new HealthTimeouts({
+    assess: (target, symptom) => this.parts.assess(target, symptom),
+    observe: (target) => this.observe(target),
+  });
   private dockerOpen = false;
   private poll: NodeJS.Timeout | undefined;
 
@@ -39,6 +44,7 @@ export class Lookout {
     const { loop, rungs, log } = this.parts;
     this.dockerOpen = dockerOpen;
     const targets = [...loop.targets.values()].filter((target) => !target.pattern);
+    this.timeouts.keep(targets.filter((target) => !target.process).map(({ name }) => name));
     for (const [name, actuator] of rungs.entries()) {
       try {
         actuator.watch?.(
@@ -134,6 +140,7 @@ export class Lookout {
 
   close(): void {
     clearInterval(this.poll);
+    this.timeouts.keep([]);
     this.closing.abort();
   }
 
@@ -194,6 +201,7 @@ export class Lookout {
       detail: clean(seen.detail),
       instance: clean(seen.instance),
       resource: clean(seen.resource),
+      cause: this.closing.signal.aborted ? undefined : this.timeouts.causeOf(target, seen),
     };
     loop.dispatch({ kind: 'observed', target, by, startedAt, observation });
   }

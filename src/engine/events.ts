@@ -1,8 +1,19 @@
-import type { Drift, Observation } from '../contracts/observation.js';
+import type { Drift } from '../contracts/observation.js';
 import type { JsonObject, StepRequest, StepResult } from '../contracts/skill.js';
 import type { Action, DiagnosisClass, Verdict } from '../contracts/words.js';
 import type { Reason } from './reasons.js';
-import type { Deed, Drill, ExitRecord, Incident, Lease, Loan, OutsideCause, ProbeFailure, Witness } from './state.js';
+import type {
+  AssessedObservation,
+  Deed,
+  Drill,
+  ExitRecord,
+  Incident,
+  Lease,
+  Loan,
+  OutsideCause,
+  ProbeFailure,
+  Witness,
+} from './state.js';
 
 /** A diagnosis after intake: valid, for a known target, its text redacted and bounded, its time an age. */
 export interface Report extends Witness {
@@ -134,7 +145,7 @@ export type Event =
       readonly target: string;
       readonly by: string;
       readonly startedAt: number;
-      readonly observation: Observation;
+      readonly observation: AssessedObservation;
     }
   | { readonly kind: 'reach-changed'; readonly target: string; readonly actuator: string; readonly why: string | null }
   | ({ readonly kind: 'probed'; readonly target: string } & Probed)

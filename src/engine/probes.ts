@@ -101,7 +101,9 @@ function troubleOf(pass: Pass, config: Target): Trouble | null {
   }
   if (seen?.health !== 'unhealthy') return null;
   const summary = seen.detail ? `the health check fails: ${seen.detail}` : 'the health check fails';
-  return { cause: 'crash', summary, group: seen.detail ?? '', facts: [], theirs: true };
+  // A starved target's check times out too, so that waits for the classifier.
+  const found = seen.timedOutAfterMs === undefined ? ({ class: 'crash', facts: [] } as const) : seen.cause;
+  return found ? { cause: found.class, summary, group: seen.detail ?? '', facts: found.facts, theirs: true } : null;
 }
 
 /** A check that keeps failing opens an incident of the class of its cause. A verification under way says so itself. */

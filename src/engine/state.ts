@@ -190,7 +190,7 @@ export interface Vitals {
   troubles: number;
   assessment: { readonly class: DiagnosisClass; readonly facts: readonly string[]; readonly count: number } | null;
   /** The latest word of the controller that observes a target which is not our child. */
-  seen: Observation | null;
+  seen: AssessedObservation | null;
   /** Why an actuator cannot reach the target, by its name. */
   unavailable: Readonly<Record<string, string>>;
   standing: Standing | null;
@@ -403,4 +403,9 @@ export interface Incident {
   changedAt: number;
   openedWallMs: number;
   recoveredWallMs: number | null;
+}
+
+export interface AssessedObservation extends Observation {
+  /** Why its health check times out, once the classifier knows. */
+  readonly cause?: { readonly class: DiagnosisClass; readonly facts: readonly string[] } | undefined;
 }

@@ -75,3 +75,34 @@ t.test('a surge of requests pages, and nothing is touched', MEASURABLE, async (t
   t.same(await attempts(), []);
   t.match(await site.get('/targets/api'), { pid });
 });
+
+/** A service that the daemon knows only by its probe and a restart command, beside a hog that it does not manage. */
+async function setUpUnseen(t, env, loops) {
+  const site = (await createSite(t)).useDefaults();
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}/`;
+  const run = ([file, ...args], options) => site.spawn(file, args, { detached: true, ...options });
+  run(pinned(CPU, process.execPath, STRAINED_SERVICE), { env: { PORT: port, ...env } });
+  // Shorter than the defaults, so that the hog need not run for long.
+  const probe = { http: url, every: '100ms', timeout: '1s' };
+  site.configure({ targets: { api: { exec: { restart: 'echo >> restarts' }, probe } } });
+  await site.start();
+  await site.target('api', { probe: 'passing' });
+  return { site, url, hog: () => run(hogCommand(CPU, loops)) };
+}
+
+t.test('a starved service that cannot be measured pages, and is not restarted', MEASURABLE, async (t) => {
+  const { site, hog } = await setUpUnseen(t, STARVING, 12);
+  hog();
+  await site.hook.page('external-load');
+  t.match(factsOf(await site.incident({ class: 'external-load' })), /outside work is loading the machine/);
+  t.equal(site.read('restarts'), '');
+});
+
+t.test('a hung service that cannot be measured is restarted, though the machine is busy', MEASURABLE, async (t) => {
+  const { site, url, hog } = await setUpUnseen(t, {}, 2);
+  hog();
+  await fetch(`${url}deadlock`);
+  await site.until(() => site.read('restarts'));
+  t.match(factsOf(await site.incident({ class: 'crash' })), /cannot be measured/);
+});

@@ -5,10 +5,11 @@ import { createSite } from '../rigs/daemon.js';
  * A site whose configuration reaches `engine` through `site.proxy`, with the gate open for restart and shed. A string
  * among the `targets` stands for the container of that name. The engine's containers are removed when the test ends.
  */
-export async function containerSite(t, engine, { targets, docker, ...config }, rules) {
+export async function containerSite(t, engine, { targets, docker, useDefaults, ...config }, rules) {
   t.teardown(() => removeAll(engine));
   const proxy = await engine.proxy(t, rules);
   const site = await createSite(t);
+  if (useDefaults) site.useDefaults();
   const { path, host, port, tls } = proxy.endpoint;
   const files = tls && { ca: tls.caFile, cert: tls.certFile, key: tls.keyFile };
   const reach = path ? { socket: path } : { socket: `tcp://${host}:${port}`, tls: files };

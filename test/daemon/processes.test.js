@@ -1,15 +1,12 @@
-import { execFileSync } from 'node:child_process';
-import { chownSync, cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import t from 'tap';
 import { createSite } from '../rigs/daemon.js';
 import { alive, frozen, signal } from '../rigs/processes.js';
+import { unprivileged } from '../rigs/unprivileged.js';
 import { allPages, calm, command, kill, killAndRecover, left, linesIn, running, shell, tagged } from './children.js';
 
 t.jobs = 2;
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const NOBODY = 65534;
 const statusOf = (pid, field) => Number(RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`))[1]);
 
 /** Notes in `overlaps` each process of an earlier instance that is still alive as this one starts. */
@@ -202,19 +199,6 @@ for (const name of ['SIGTERM', 'SIGINT']) {
     t.same(await site.incidents(), []);
     t.equal(await left(site, 'db', 'exit'), 3);
   });
-}
-
-/** Where the tests run as root, a copy of the project that an unprivileged user can read, and how to run it as one. */
-function unprivileged(site) {
-  if (process.getuid() !== 0) return {};
-  const copy = site.path('project');
-  for (const part of ['dist', 'package.json']) cpSync(`${ROOT}/${part}`, `${copy}/${part}`, { recursive: true });
-  const { packages } = JSON.parse(readFileSync(`${ROOT}/package-lock.json`, 'utf8'));
-  const needed = Object.keys(packages).filter((path) => path !== '' && !packages[path].dev && !packages[path].optional);
-  execFileSync('cp', ['-RL', '--parents', ...needed, copy], { cwd: ROOT });
-  execFileSync('chmod', ['-R', 'a+rX', site.dir]);
-  chownSync(site.dir, NOBODY, NOBODY);
-  return { argv: [process.execPath, `${copy}/dist/cli/main.js`], uid: NOBODY, gid: NOBODY };
 }
 
 t.test('the supervisor needs no privilege to restart, adopt, shed and end a tree', async (t) => {

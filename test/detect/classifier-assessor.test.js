@@ -21,7 +21,12 @@ async function setUp(t, { argv = [process.execPath, STRAINED_SERVICE], env, proc
   const start = (name, [file, ...args], env) => children.set(name, site.spawn(file, args, { detached: true, env }));
   start('api', argv, { PORT: port, NAME: 'api', ...env });
   await until(() => fetch(url).catch(() => false));
-  const surroundings = { pidsOf: (name) => children.get(name).pid, targets: () => children, requestRate: () => null };
+  const surroundings = {
+    pidsOf: (name) => children.get(name).pid,
+    containerOf: () => null,
+    targets: () => children,
+    requestRate: () => null,
+  };
   const assessor = new Assessor(surroundings, proc);
   const assess = async (symptom = TIMEOUT, abort = NEVER) => {
     const assessment = await assessor.assess(target, symptom, abort);

@@ -36,14 +36,25 @@ const CROWD = { port: 8080, open: 120, waiting: 90 };
 const SURGE = { recent: 400, usual: 50 };
 const USUAL = { recent: 55, usual: 50 };
 
-function signals({ symptom = TIMEOUT, rate = null, process, ...measures }) {
+function signals({ symptom = TIMEOUT, rate = null, process, container, machine, longProbe, ...measures }) {
   const quiet = { now: IDLE, before: null, fruitlessCpuMs: 0, clients: null, throttledShare: 0 };
   const resources = { cpu: UNUSED, memory: { ...UNUSED, availableShare: 0.6 }, io: UNUSED };
-  return { symptom, rate, timeoutMs: 2000, process: process ?? { ...quiet, ...resources, ...measures } };
+  const outside = { container, machine: machine && { ...resources, ...machine }, longProbe };
+  return { symptom, rate, timeoutMs: 2000, process: process ?? { ...quiet, ...resources, ...measures }, ...outside };
 }
 
 const hog = { now: STARVED, cpu: use(0.05, { batch: 0.95 }) };
 const disk = { now: BLOCKED, io: use(0, { batch: GIB }) };
+const contained = (more) => ({
+  process: 'unseen',
+  container: { cores: 0.05, runnable: 1, throttledShare: 0, cpu: use(0.05, { unseen: 1.9 }), ...more },
+});
+const loaded = (runnablePerCpu, more) => ({
+  process: 'unseen',
+  machine: { runnablePerCpu, cpu: use(0, { gzip: 2 }), ...more },
+});
+const LATE = { answered: true, tookMs: 5000 };
+const NEVER = { answered: false, tookMs: 20_000 };
 const CASES = {
   crash: [
     ['refused beside a hog', { ...hog, symptom: { kind: 'refused', detail: 'ECONNREFUSED', tookMs: 1 } }, /REFUSED/],
@@ -51,6 +62,11 @@ const CASES = {
     ['gone', { process: 'gone', rate: SURGE }, /is gone/],
     ['stopped', { process: 'stopped', symptom: SLOW }, /is stopped/],
     ['a time-out alone', { process: 'unseen', rate: USUAL }, /cannot be measured/],
+    ['a container that sleeps', contained({ runnable: 0 }), /0 of its threads ready/],
+    ['a container with a core to itself', contained({ cores: 0.98 }), /uses 98% of a core/],
+    ['a container that sleeps on an overloaded machine', { ...loaded(9), ...contained({ runnable: 0 }) }, /not serve/],
+    ['a time-out on a quiet machine', loaded(0.5, { cpu: use(0, { gzip: 1, pressure: 0.1 }) }), /cannot be measured/],
+    ['no answer at all on a busy machine', { ...loaded(2), longProbe: NEVER }, /failed too, after 20s/],
     ['a deadlock', {}, /deadlock/],
     ['a deadlock beside hogs', { cpu: hog.cpu, io: disk.io, memory: memory(0, { batch: GIB }) }, /deadlock/],
     ['a deadlock with clients that retry', { clients: CROWD, rate: SURGE }, /deadlock/],
@@ -64,6 +80,8 @@ const CASES = {
     ['every route failing with no cause', { symptom: ROUTES }, /requests are failing: 5 routes/],
   ],
   contention: [
+    ['a container beside a declared hog', contained({ cpu: hog.cpu }), /batch uses 95%/],
+    ['a machine that a target overloads', loaded(9, { cpu: hog.cpu }), /9 threads .* each CPU\nthe target batch/],
     ['a managed hog', hog, /waited 380ms for a CPU\nthe target batch uses 95% of a core/],
     ['slow beside one', { ...hog, symptom: SLOW }, /probe took 900ms/],
     ['slow, and idle again by now', { symptom: SLOW, before: WAS_STARVED, cpu: hog.cpu }, /waited 1.9s/],
@@ -74,6 +92,16 @@ const CASES = {
     ['the disk', disk, /batch uses 1024 MiB a second/],
   ],
   'external-load': [
+    ['a container that waits for a CPU', contained(), /no visible process/],
+    ['an overloaded machine', loaded(9), /led by gzip/],
+    ['an overloaded machine with no PSI', loaded(9, { cpu: use(0, { gzip: 2, pressure: null }) }), /9 threads/],
+    ['a late answer on a busy machine', { ...loaded(1), longProbe: LATE }, /passed after 5s/],
+    ['a machine that thrashes', loaded(0, { memory: memory(0, { gzip: GIB }) }), /memory pressure .* 90%/],
+    [
+      'a late answer beside a busy disk',
+      { ...loaded(0, { cpu: UNUSED, io: use(0) }), longProbe: LATE },
+      /I\/O pressure/,
+    ],
     ['a stranger', { now: STARVED, cpu: use(0.05, { batch: 0.1, gzip: 0.85 }) }, /85% of a core, led by gzip/],
     ['nobody visible', { now: STARVED, cpu: use(0.05, { unseen: 0.95 }) }, /no visible process/],
     ["a stranger's memory", { now: FAULTING, memory: memory(GIB, { gzip: 8 * GIB }) }, /300 major page faults/],
@@ -90,6 +118,7 @@ const CASES = {
     ['slow by its own work', { symptom: SLOW, now: BUSY, fruitlessCpuMs: 9000 }, /no cause/],
     ['slow at a trickle of requests', { symptom: SLOW, now: SERVING, rate: { recent: 1, usual: 0.1 } }, /no cause/],
     ['a crowd at the usual rate', { now: SERVING, clients: CROWD, rate: USUAL }, /no surge/],
+    ["a container's own quota", contained({ throttledShare: 0.9 }), /quota ran out in 90%/],
     ['its own quota', { now: STARVED, cpu: use(0.05), throttledShare: 1 }, /quota ran out/],
     ['a wait that nobody explains', { before: WAS_STARVED }, /by nobody else/],
     ['a mount that hangs', { now: BLOCKED }, /2 of its threads stayed in uninterruptible sleep/],

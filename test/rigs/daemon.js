@@ -24,6 +24,9 @@ const QUICK = { drift: { enabled: false }, backoff: ['50ms'], verify: { settle: 
  */
 const UNLESS_TESTED = { storm: { enabled: false }, repair: { investigation: { perDay: 0 } } };
 
+/** The default settings make a test wait for minutes. */
+const DEFAULTS_DEADLINE_MS = 150_000;
+
 /** A folder with a webhook, in which the built daemon is configured, run and asked. It all ends with the test. */
 export async function createSite(t) {
   const site = new Site(realpathSync(mkdtempSync(join(tmpdir(), 'remedyd-'))), await startReceiver(t));
@@ -38,6 +41,7 @@ class Site {
   daemon = null;
   usual = {};
   #children = [];
+  #quick = true;
 
   constructor(dir, hook) {
     Object.assign(this, { dir, hook, file: join(dir, 'remedyd.yaml'), stateDir: join(dir, '.remedyd') });
@@ -48,12 +52,22 @@ class Site {
   read = (name) => (existsSync(this.path(name)) ? readFileSync(this.path(name), 'utf8') : '');
   remove = (name) => rmSync(this.path(name), { force: true, recursive: true });
   until = (condition) =>
-    until(condition, () =>
-      this.logs
-        .slice(-60)
-        .map(({ msg }) => msg)
-        .join('\n'),
+    until(
+      condition,
+      () =>
+        this.logs
+          .slice(-60)
+          .map(({ msg }) => msg)
+          .join('\n'),
+      this.#quick ? undefined : DEFAULTS_DEADLINE_MS,
     );
+
+  /** From now on nothing is shortened or turned off: the daemon and the probe of a `service` are as a user gets them. */
+  useDefaults() {
+    this.usual = {};
+    this.#quick = false;
+    return this;
+  }
 
   write(name, content = '', options = {}) {
     mkdirSync(dirname(this.path(name)), { recursive: true });
@@ -62,7 +76,8 @@ class Site {
 
   /** Writes remedyd.yaml: a free port, the webhook and quick defaults, unless `config` says otherwise. */
   configure(config) {
-    const defaults = { ...QUICK, ...config.defaults, verify: { ...QUICK.verify, ...config.defaults?.verify } };
+    const quick = { ...QUICK, ...config.defaults, verify: { ...QUICK.verify, ...config.defaults?.verify } };
+    const defaults = this.#quick ? quick : config.defaults;
     const notify = { oncall: { webhook: this.hook.url } };
     this.write('remedyd.yaml', stringify({ listen: '127.0.0.1:0', notify, ...this.usual, ...config, defaults }));
   }
@@ -72,7 +87,7 @@ class Site {
     const port = await freePort();
     return {
       process: { command: [process.execPath, SERVICE], env: { NAME: name, PORT: port, ...env } },
-      probe: { http: `http://127.0.0.1:${port}/`, every: '100ms', timeout: '5s', ...probe },
+      probe: { http: `http://127.0.0.1:${port}/`, ...(this.#quick && { every: '100ms', timeout: '5s' }), ...probe },
     };
   }
 

@@ -175,6 +175,14 @@ class Engine {
     return Number(quota) > 0 ? quota / period : null;
   }
 
+  /** Gives the containers together eight times the usual CPU weight, so that other work is a small part of their rivals. */
+  outweighMachine() {
+    const unified = fs.existsSync(join(CGROUPS, 'cgroup.controllers'));
+    const group = join(CGROUPS, unified ? '' : 'cpu', basename(this.dir));
+    fs.mkdirSync(group, { recursive: true });
+    fs.writeFileSync(join(group, unified ? 'cpu.weight' : 'cpu.shares'), unified ? '800' : '8192');
+  }
+
   /** A recording proxy in front of this engine, which ends with `t`. */
   proxy = (t, options) => startProxy(t, this.socket, options);
 

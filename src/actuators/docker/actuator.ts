@@ -1,4 +1,5 @@
 import type { ContainerInspectInfo } from 'dockerode';
+import type { Container } from '../../contracts/container.js';
 import type { Log } from '../../contracts/log.js';
 import type { DockerSettings } from '../../contracts/rung-settings.js';
 import { dockerActions } from '../../contracts/rungs.js';
@@ -13,6 +14,7 @@ import { tailOf } from './logs.js';
 import { Redeployer, type RedeployerOptions } from './redeploy/index.js';
 import { Replacer } from './replace.js';
 import { Shedder } from './shed.js';
+import { measurable } from './statistics.js';
 import { Watch } from './watch.js';
 
 export interface DockerActuatorOptions extends Pick<RedeployerOptions, 'onEnvironment'> {
@@ -93,6 +95,11 @@ class DockerActuator implements Actuator<Target> {
   async logs(target: Target, signal: AbortSignal): Promise<readonly string[]> {
     passGate(this.options.settings);
     return tailOf(this.#engine, await this.#find(target, signal), { timeoutMs: containerOf(target).timeoutMs, signal });
+  }
+
+  container({ name, docker }: Target): Container | null {
+    const info = docker && this.#inspector.known(name);
+    return info?.State.Running ? measurable(this.#engine, info) : null;
   }
 
   watch(targets: readonly Target[], watcher: Watcher): void {

@@ -11,7 +11,9 @@ export function identityOf(info: ContainerInspectInfo): Pick<Observation, 'resou
 }
 
 /** What a running container's own health check says. */
-export function healthOf(info: ContainerInspectInfo): Pick<Observation, 'health' | 'startupMs' | 'detail'> {
+export function healthOf(
+  info: ContainerInspectInfo,
+): Pick<Observation, 'health' | 'startupMs' | 'timedOutAfterMs' | 'detail'> {
   const { Health } = info.State;
   if (!Health || !['starting', 'healthy', 'unhealthy'].includes(Health.Status)) return {};
   const check = info.Config.Healthcheck;
@@ -23,7 +25,10 @@ export function healthOf(info: ContainerInspectInfo): Pick<Observation, 'health'
   const last = (Health.Log as typeof Health.Log | null)?.at(-1);
   const output = last?.Output.trim() ?? '';
   const silent = last ? ` with exit code ${last.ExitCode}` : '';
-  return { health: 'unhealthy', startupMs, detail: `its health check failed${output ? `: ${output}` : silent}` };
+  const detail = `its health check failed${output ? `: ${output}` : silent}`;
+  // The engine gives -1 for a check that it had to end, or could not start.
+  const timedOut = last?.ExitCode === -1 && /exceeded timeout|timed out/.test(output);
+  return { health: 'unhealthy', startupMs, detail, ...(timedOut && { timedOutAfterMs: timeoutNs / 1e6 }) };
 }
 
 /**

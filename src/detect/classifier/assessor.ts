@@ -1,27 +1,35 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Container } from '../../contracts/container.js';
 import type { Target } from '../../contracts/settings.js';
 import { pidExists } from '../../os/signals.js';
 import type { Assessment, RequestRate } from '../port.js';
 import { cgroupOf, readQuotas, throttlingBetween, type Quotas } from './cgroup.js';
-import { progresses } from './thresholds.js';
+import { measureContainer } from './containers.js';
+import { LongProbes } from './long-probes.js';
+import { pressureOn, progresses, seriesGapMs, WINDOW_MS } from './thresholds.js';
 import { Machine, readProcess, type MachineSample, type ProcessSample } from './machine.js';
-import { ownersIn, type Owners } from './owners.js';
+import { membersOf, ownersIn, type Owners } from './owners.js';
 import { readText } from './proc.js';
 import { NOT_SURVEYED, resourcesOf } from './resources.js';
-import type { Signals, Symptom } from './signals.js';
+import type { MachineMeasures, Signals, Symptom } from './signals.js';
 import { clientsOf, probedPort, Sockets, type Connections } from './sockets.js';
 import { classify, failsAtOnce } from './table.js';
 import { activityBetween, readTree, type TreeSample } from './tree.js';
 
-const WINDOW_MS = 400;
-/** Allows for a daemon that is itself short of CPU, and so late with the next probe. */
-const SERIES_SLACK_MS = 2000;
-
 export interface Surroundings {
   /** The pid that leads a target's processes, if it is known. */
   pidsOf(name: string): number | null;
+  containerOf(target: Target): Container | null;
   targets(): ReadonlyMap<string, Target>;
   requestRate(name: string): RequestRate | null;
+}
+
+interface Location {
+  /** The target that its processes are counted under. Several may share a container. */
+  readonly owner: string;
+  readonly pid: number;
+  /** The probed port, in the network namespace of those processes. */
+  readonly port: number | null;
 }
 
 interface Look {
@@ -40,10 +48,16 @@ interface Series {
   readonly expiry: NodeJS.Timeout;
 }
 
+/** A target's probe and its controller's health check may be failing side by side. */
+function seriesKey({ name, probe }: Target): string {
+  return probe ? name : `${name} check`;
+}
+
 /** Tells why a target is failing. It reads nothing and holds nothing while all is well. */
 export class Assessor {
   readonly #machine: Machine;
   readonly #owners = new WeakMap<MachineSample, Promise<Owners>>();
+  readonly #longProbes = new LongProbes();
   readonly #sockets = new Sockets();
   readonly #series = new Map<string, Series>();
 
@@ -57,27 +71,70 @@ export class Assessor {
 
   /** Never rejects: what cannot be measured is judged by the symptom and the request rate alone. */
   async assess(target: Target, symptom: Symptom, signal: AbortSignal): Promise<Assessment> {
-    const known = { symptom, timeoutMs: target.probe?.timeoutMs ?? null };
-    let rate: RequestRate | null = null;
+    let known: Signals = {
+      symptom,
+      timeoutMs: target.probe?.timeoutMs ?? symptom.tookMs,
+      rate: null,
+      process: 'unseen',
+    };
     try {
-      rate = this.surroundings.requestRate(target.name);
-      return classify({ ...known, rate, process: failsAtOnce(known) ? 'unseen' : await this.#measure(target, signal) });
+      known = { ...known, rate: this.surroundings.requestRate(target.name) };
+      if (failsAtOnce(known)) return classify(known);
+      const process = await this.#measure(target, signal);
+      return classify(process === 'unseen' ? await this.#fromOutside(target, known, signal) : { ...known, process });
     } catch {
-      return classify({ ...known, rate, process: 'unseen' });
+      return classify(known);
     }
   }
 
-  async #measure(target: Target, signal: AbortSignal): Promise<Signals['process']> {
-    const pid = this.surroundings.pidsOf(target.name);
-    if (pid === null) return 'unseen';
-    const series = this.#series.get(target.name);
-    const previous = series?.pid === pid ? series : undefined;
-    const port = probedPort(target.probe);
+  /** For a target whose processes are unseen. Each step is taken only if it would otherwise be called a crash. */
+  async #fromOutside(target: Target, known: Signals, signal: AbortSignal): Promise<Signals> {
+    const { name, probe } = target;
+    const own = this.surroundings.containerOf(target);
+    const rivals = new Map([...this.#containers()].filter(([, { id }]) => id !== own?.id));
+    const measured = { ...known, container: own && (await measureContainer(own, rivals, signal)) };
+    if (!probe || known.symptom.kind !== 'timeout' || classify(measured).class !== 'crash') return measured;
 
-    const first = await this.#look(target.name, pid, port);
+    const machine = await this.#measureMachine(name, signal);
+    const surveyed = { ...measured, machine };
+    if (!pressureOn(machine) || classify(surveyed).class !== 'crash') return surveyed;
+    return { ...surveyed, longProbe: await this.#longProbes.run(name, probe, signal) };
+  }
+
+  async #measureMachine(victim: string, signal: AbortSignal): Promise<MachineMeasures> {
+    const from = await this.#machine.sample();
+    await delay(WINDOW_MS, undefined, { signal });
+    const to = await this.#machine.sample();
+    const [owners, throttling] = [await this.#ownersIn(to), { group: '', share: 0 }];
+    const resources = await resourcesOf({ proc: this.proc, from, to, victim, members: [], owners, throttling });
+    return { ...resources, runnablePerCpu: Math.min(from.runnable, to.runnable) / Math.max(1, to.busyMs.size) };
+  }
+
+  /** Where the target's processes are: under a known pid, or else in its container, which the oldest of them leads. */
+  async #locate(target: Target): Promise<Location | null> {
+    const [pid, port] = [this.surroundings.pidsOf(target.name), probedPort(target.probe)];
+    if (pid !== null) return { owner: target.name, pid, port };
+    const container = this.surroundings.containerOf(target);
+    const owner = container && [...this.#containers()].find(([, { id }]) => id === container.id)?.[0];
+    if (!owner) return null;
+    const machine = await this.#machine.sample();
+    const [leader] = membersOf(owner, await this.#ownersIn(machine), machine).sort(
+      (a, b) => a.startTicks - b.startTicks,
+    );
+    return leader ? { owner, pid: leader.pid, port: port === null ? null : container.innerPort(port) } : null;
+  }
+
+  async #measure(target: Target, signal: AbortSignal): Promise<Signals['process']> {
+    const location = await this.#locate(target);
+    if (!location) return 'unseen';
+    const { owner, pid, port } = location;
+    const series = this.#series.get(seriesKey(target));
+    const previous = series?.pid === pid ? series : undefined;
+
+    const first = await this.#look(location);
     if (typeof first === 'string') return first;
     await delay(WINDOW_MS, undefined, { signal });
-    const last = await this.#look(target.name, pid, port);
+    const last = await this.#look(location);
     if (typeof last === 'string') return last;
 
     const now = activityBetween(first.tree, last.tree);
@@ -89,14 +146,14 @@ export class Assessor {
 
     const throttling = throttlingBetween(first.quotas, last.quotas);
     const { machine: to, members, owners } = last;
-    const scene = { proc: this.proc, from: first.machine, to, victim: target.name, members, owners, throttling };
+    const scene = { proc: this.proc, from: first.machine, to, victim: owner, members, owners, throttling };
     const clients = port === null ? null : clientsOf(last.tree.connections, port);
     const waits = now.waitMs + whole.waitMs > 0 || now.majorFaults > 0 || now.blockedThreads > 0;
     const resources = waits ? await resourcesOf(scene) : NOT_SURVEYED;
     return { now, before, fruitlessCpuMs, clients, throttledShare: throttling.share, ...resources };
   }
 
-  async #look(name: string, pid: number, port: number | null): Promise<Look | Extract<Signals['process'], string>> {
+  async #look({ owner, pid, port }: Location): Promise<Look | Extract<Signals['process'], string>> {
     const leader = readProcess(this.proc, pid);
     if (!leader) return readText(`${this.proc}/stat`) === '' || pidExists(pid) ? 'unseen' : 'gone';
     // A first thread that has ended shows as a zombie while the others work on.
@@ -105,15 +162,30 @@ export class Assessor {
     if (leader.state === 'T') return 'stopped';
 
     const machine = await this.#machine.sample();
-    const shared = this.#owners.get(machine) ?? ownersIn(machine, this.#leaders());
-    this.#owners.set(machine, shared);
-    const owners = await shared;
-    const members = [...owners.keys()].flatMap((id) => (owners.get(id) === name && machine.processes.get(id)) || []);
+    const owners = await this.#ownersIn(machine);
+    const members = membersOf(owner, owners, machine);
     const connections = async (): Promise<Connections> =>
       port === null ? new Map() : this.#sockets.connections(`${this.proc}/${pid}`, port);
     const tree = await readTree(this.proc, members, connections);
     if (!tree) return 'unseen';
     return { machine, owners, members, tree, quotas: readQuotas(this.cgroupMount, cgroupOf(`${this.proc}/${pid}`)) };
+  }
+
+  #ownersIn(machine: MachineSample): Promise<Owners> {
+    const byId = (): Map<string, string> => new Map([...this.#containers()].map(([name, { id }]) => [id, name]));
+    const shared = this.#owners.get(machine) ?? ownersIn(this.proc, machine, this.#leaders(), byId());
+    this.#owners.set(machine, shared);
+    return shared;
+  }
+
+  /** Each running container once, under the first target that declares it. */
+  #containers(): Map<string, Container> {
+    const byId = new Map<string, [string, Container]>();
+    for (const [name, target] of this.surroundings.targets()) {
+      const container = this.surroundings.containerOf(target);
+      if (container && !byId.has(container.id)) byId.set(container.id, [name, container]);
+    }
+    return new Map(byId.values());
   }
 
   #leaders(): Map<number, string> {
@@ -125,10 +197,10 @@ export class Assessor {
     return leaders;
   }
 
-  #remember({ name, probe }: Target, series: Omit<Series, 'expiry'>): void {
-    if (!probe) return;
-    clearTimeout(this.#series.get(name)?.expiry);
-    const keepMs = probe.everyMs + probe.timeoutMs + SERIES_SLACK_MS;
-    this.#series.set(name, { ...series, expiry: setTimeout(() => this.#series.delete(name), keepMs).unref() });
+  #remember(target: Target, series: Omit<Series, 'expiry'>): void {
+    const key = seriesKey(target);
+    clearTimeout(this.#series.get(key)?.expiry);
+    const keepMs = seriesGapMs(target.probe);
+    this.#series.set(key, { ...series, expiry: setTimeout(() => this.#series.delete(key), keepMs).unref() });
   }
 }

@@ -22,6 +22,11 @@ export function cgroupOf(folder: string): string | null {
   return path === undefined || path.includes('/..') ? null : path.replace(/\/$/, '');
 }
 
+/** The container ids in the cgroup paths of the process in `folder`. Podman's monitor is named for one, and is outside it. */
+export function containerIdsOf(folder: string): string[] {
+  return readText(`${folder}/cgroup`).match(/(?<!conmon-)\b[0-9a-f]{64}\b/g) ?? [];
+}
+
 export function readQuotas(mount: string, group: string | null): Quotas {
   const quotas = new Map<string, Periods>();
   for (const parts = group?.split('/') ?? []; parts.length > 0; parts.pop()) {

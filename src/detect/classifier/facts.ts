@@ -1,6 +1,6 @@
 import { formatDuration } from '../../text/duration.js';
 import { isCrowded, isSurge, isThrottled, starvedSpan, total, type ResourceName } from './thresholds.js';
-import type { Activity, Measures, Signals, User } from './signals.js';
+import type { Activity, ContainerMeasures, MachineMeasures, Measures, Resource, Signals, User } from './signals.js';
 
 const NAMED_MAX = 3;
 /** Of all use of a resource: a smaller user is not worth naming. */
@@ -48,14 +48,36 @@ export function loadFacts(measures: Measures, signals: Signals): string[] {
 
 /** How the target suffers, and who has the resource. */
 export function shortageFacts(of: ResourceName, measures: Measures, signals: Signals): string[] {
-  const { own, managed, strangers, unseen, pressure } = measures[of];
+  return [...sufferingFacts(of, measures, signals), ...userFacts(of, measures[of])];
+}
+
+export function containerFacts({ cores, runnable, throttledShare }: ContainerMeasures): string[] {
+  const ready = runnable === null ? '' : `, with ${runnable} of its threads ready to run`;
+  return [`its container uses ${RESOURCES.cpu.amount(cores)}${ready}`, ...quotaFacts(throttledShare)];
+}
+
+export function machineFacts(of: ResourceName, machine: MachineMeasures): string[] {
+  const queue = `${perSecond(machine.runnablePerCpu)} threads are ready to run for each CPU`;
+  return [...(of === 'cpu' ? [queue] : []), ...userFacts(of, machine[of])];
+}
+
+export function longProbeFacts({ longProbe }: Signals): string[] {
+  if (!longProbe) return [];
+  const took = formatDuration(longProbe.tookMs);
+  return [`a probe that was given more time ${longProbe.answered ? 'passed' : 'failed too,'} after ${took}`];
+}
+
+function quotaFacts(throttledShare: number): string[] {
+  return isThrottled(throttledShare) ? [`its CPU quota ran out in ${percent(throttledShare)} of periods`] : [];
+}
+
+export function userFacts(of: ResourceName, { own, managed, strangers, unseen, pressure }: Resource): string[] {
   const { noun, amount } = RESOURCES[of];
   const least = NAMED_SHARE * (own + total(managed) + total(strangers) + unseen);
   const matters = (value: number): boolean => value > 0 && value >= least;
   const largest = (users: readonly User[]): User[] => users.slice(0, NAMED_MAX);
   const names = largest(strangers).map(({ name }) => name);
   return [
-    ...sufferingFacts(of, measures, signals),
     ...largest(managed)
       .filter((user) => matters(user.amount))
       .map((user) => `the target ${user.name} uses ${amount(user.amount)}`),
@@ -72,10 +94,7 @@ function sufferingFacts(of: ResourceName, measures: Measures, signals: Signals):
   const { now, memory, throttledShare } = measures;
   switch (of) {
     case 'cpu':
-      return [
-        cpuFact(starvedSpan(measures, signals) ?? now),
-        ...(isThrottled(throttledShare) ? [`its CPU quota ran out in ${percent(throttledShare)} of periods`] : []),
-      ];
+      return [cpuFact(starvedSpan(measures, signals) ?? now), ...quotaFacts(throttledShare)];
     case 'memory':
       return [
         `it had ${now.majorFaults} major page faults in ${formatDuration(now.spanMs)}`,

@@ -29,6 +29,8 @@ export interface MachineSample {
   readonly processes: ReadonlyMap<number, ProcessSample>;
   /** By CPU number, with the time that a hypervisor took. */
   readonly busyMs: ReadonlyMap<number, number>;
+  /** Threads that run or are ready to, other than the one that is reading. */
+  readonly runnable: number;
   readonly stalledMs: Readonly<Record<ResourceName, number | null>>;
   readonly memory: { readonly totalBytes: number; readonly availableBytes: number } | null;
   readonly pageBytes: number;
@@ -51,10 +53,12 @@ async function readMachine(proc: string): Promise<MachineSample> {
   const io = pressure('io');
   const withDisk = Number(/avg10=(\S+)/.exec(io)?.[1]) >= IO_PRESSURE_MIN;
   const processes = new Map<number, ProcessSample>();
+  const stat = readText(`${proc}/stat`);
   const sample = {
     atMs: performance.now(),
     processes,
-    busyMs: busyTimes(readText(`${proc}/stat`)),
+    busyMs: busyTimes(stat),
+    runnable: (numberAfter(stat, 'procs_running ') ?? 1) - 1,
     stalledMs: { cpu: stalledMs(pressure('cpu')), memory: stalledMs(pressure('memory')), io: stalledMs(io) },
     memory: memoryOf(readText(`${proc}/meminfo`)),
     pageBytes: (numberAfter(readText(`${proc}/self/smaps`), 'KernelPageSize:') ?? 4) * 1024,

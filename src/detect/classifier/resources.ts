@@ -1,4 +1,5 @@
 import { proxyTargetName } from '../../contracts/detector-settings.js';
+import { cpusIn } from '../../os/cpu-list.js';
 import { cgroupOf, type Throttling } from './cgroup.js';
 import { isThrottled, total, type ResourceName } from './thresholds.js';
 import type { MachineSample, ProcessSample } from './machine.js';
@@ -14,6 +15,7 @@ export interface Scene {
   readonly from: MachineSample;
   readonly to: MachineSample;
   readonly victim: string;
+  /** Empty for a target whose processes are unseen. */
   readonly members: readonly ProcessSample[];
   /** The target of each pid that has one. */
   readonly owners: ReadonlyMap<number, string>;
@@ -53,8 +55,8 @@ async function cpuOf(scene: Scene): Promise<Resource> {
   const usedMs = cpuTimes(from, to);
   const online = [...to.busyMs.keys()];
   // A wrapper may be free to run anywhere while the process that does the work is pinned.
-  const busiest = members.reduce((a, b) => (effort(b, usedMs) >= effort(a, usedMs) ? b : a));
-  const ours = new Set(allowedCpus(`${proc}/${busiest.pid}`, online));
+  const busiest = members.toSorted((a, b) => effort(a, usedMs) - effort(b, usedMs)).at(-1);
+  const ours = new Set(busiest ? allowedCpus(`${proc}/${busiest.pid}`, online) : online);
   const throttled = isThrottled(throttling.share);
   const rivalry = (folder: string): number => {
     if (throttled) return `${cgroupOf(folder) ?? '?'}/`.startsWith(`${throttling.group}/`) ? 1 : 0;
@@ -94,8 +96,8 @@ function sameIn(machine: MachineSample, { pid, startTicks }: ProcessSample): Pro
 
 function allowedCpus(folder: string, online: readonly number[]): readonly number[] {
   const list = wordAfter(readText(`${folder}/status`), 'Cpus_allowed_list:');
-  const ranges = list?.split(',').map((range) => range.split('-').map(Number));
-  return online.filter((cpu) => ranges?.some(([first = 0, last = first]) => cpu >= first && cpu <= last) ?? true);
+  const allowed = new Set(list === null ? online : cpusIn(list));
+  return online.filter((cpu) => allowed.has(cpu));
 }
 
 function share({ from, to, victim, owners }: Scene, of: ResourceName, amounts: Amounts, inAll: number): Resource {

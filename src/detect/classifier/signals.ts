@@ -9,11 +9,30 @@ export interface Symptom {
 /** All that the table decides from. */
 export interface Signals {
   readonly symptom: Symptom;
-  /** How long the probe waits for an answer; null if the target has none. */
+  /** How long the probe or the health check waits for an answer; null if the target has neither. */
   readonly timeoutMs: number | null;
   readonly rate: RequestRate | null;
   /** `unseen` when there is no pid, or /proc does not show it. */
   readonly process: 'unseen' | 'gone' | 'stopped' | Measures;
+  /** What the engine says of a container whose processes are unseen. */
+  readonly container?: ContainerMeasures | null;
+  /** For a time-out that nothing else explains, of a target whose processes are unseen. */
+  readonly machine?: MachineMeasures;
+  /** The outcome of one probe with a much longer time-out, made because the machine is under pressure. */
+  readonly longProbe?: { readonly answered: boolean; readonly tookMs: number };
+}
+
+export interface ContainerMeasures {
+  readonly cores: number;
+  readonly throttledShare: number;
+  /** Threads that ran or were ready to, at both ends of the window. Null if the engine does not list them. */
+  readonly runnable: number | null;
+  readonly cpu: Resource;
+}
+
+export interface MachineMeasures extends Pick<Measures, 'cpu' | 'memory' | 'io'> {
+  /** Threads that ran or were ready to, at both ends of the window, for each CPU. */
+  readonly runnablePerCpu: number;
 }
 
 export interface Measures {

@@ -1,8 +1,31 @@
 import type { DiagnosisClass } from '../../contracts/words.js';
 import { formatDuration } from '../../text/duration.js';
 import type { Assessment } from '../port.js';
-import { blockedFact, cpuFact, loadFacts, rateFacts, shortageFacts, symptomFact } from './facts.js';
-import { isBusy, isCrowded, isSurge, isThrottled, progresses, shortageOf, type Shortage } from './thresholds.js';
+import {
+  blockedFact,
+  containerFacts,
+  cpuFact,
+  loadFacts,
+  longProbeFacts,
+  machineFacts,
+  rateFacts,
+  shortageFacts,
+  symptomFact,
+  userFacts,
+} from './facts.js';
+import {
+  isBusy,
+  isCrowded,
+  isOverloaded,
+  isRunnableAndWaiting,
+  isSurge,
+  isThrottled,
+  pressureOn,
+  progresses,
+  shortageOf,
+  takerOf,
+  type Shortage,
+} from './thresholds.js';
 import type { Measures, Signals } from './signals.js';
 
 /** Gives the facts if the row applies, with the conclusion first. */
@@ -14,6 +37,11 @@ const ROWS: readonly (readonly [DiagnosisClass, Test])[] = [
   ['crash', ({ process }) => process === 'gone' && ['its process is gone']],
   ['crash', ({ process }) => process === 'stopped' && ['its process is stopped by a signal']],
   ['external-load', unseenUnderSurge],
+  ['ambiguous', containerThrottled],
+  ['contention', containerStarved('another target is taking what it needs', true)],
+  ['external-load', containerStarved('outside work is taking what it needs', false)],
+  ['contention', underPressure('another target is loading the machine', true)],
+  ['external-load', underPressure('outside work is loading the machine', false)],
   ['crash', measured(spinning)],
   ['contention', starved('another target is taking what it needs', ({ takenBy }) => takenBy === 'managed')],
   ['external-load', starved('outside work is taking what it needs', ({ takenBy }) => takenBy === 'outsiders')],
@@ -55,6 +83,29 @@ function isUnexplained({ of, takenBy }: Shortage, { throttledShare }: Measures):
 
 function unseenUnderSurge(signals: Signals): string[] | false {
   return signals.process === 'unseen' && isSurge(signals.rate) && ['it is under a surge of requests', ...seen(signals)];
+}
+
+function containerThrottled(signals: Signals): string[] | false {
+  return isThrottled(signals.container?.throttledShare ?? 0) && ['it is held back by its own quota', ...seen(signals)];
+}
+
+function containerStarved(conclusion: string, byTargets: boolean): Test {
+  return ({ container }) => {
+    if (!container || !isRunnableAndWaiting(container)) return false;
+    const applies = (takerOf(container.cpu) === 'managed') === byTargets;
+    return applies && [conclusion, ...containerFacts(container), ...userFacts('cpu', container.cpu)];
+  };
+}
+
+/** A hung service on a busy machine must still be restarted, so mere pressure counts only if it answers late. */
+function underPressure(conclusion: string, byTargets: boolean): Test {
+  return (signals) => {
+    const { machine, longProbe } = signals;
+    const of = machine && pressureOn(machine);
+    if (!of || !(isOverloaded(signals) || longProbe?.answered)) return false;
+    const applies = (takerOf(machine[of]) === 'managed') === byTargets;
+    return applies && [conclusion, ...machineFacts(of, machine), ...seen(signals)];
+  };
 }
 
 /** On a loaded machine an endless loop waits for a CPU too. But with this much of one, it would have failed anywhere. */
@@ -99,8 +150,8 @@ function notServing(signals: Signals): string[] {
 }
 
 function seen(signals: Signals): string[] {
-  const { process } = signals;
-  return typeof process === 'object'
-    ? [cpuFact(process.now), ...loadFacts(process, signals)]
-    : [...rateFacts(signals), 'its process cannot be measured from here'];
+  const { process, container } = signals;
+  if (typeof process === 'object') return [cpuFact(process.now), ...loadFacts(process, signals)];
+  const own = container ? containerFacts(container) : ['its process cannot be measured from here'];
+  return [...rateFacts(signals), ...own, ...longProbeFacts(signals)];
 }

@@ -1,6 +1,12 @@
+import type { Probe } from '../../contracts/settings.js';
 import type { RequestRate } from '../port.js';
-import type { Activity, Measures, Resource, Signals, User } from './signals.js';
+import type { Activity, ContainerMeasures, MachineMeasures, Measures, Resource, Signals, User } from './signals.js';
 
+/** Between the two samples of an assessment. */
+export const WINDOW_MS = 400;
+/** Allows for a daemon that is itself short of CPU, and so late with the next probe. */
+const SERIES_SLACK_MS = 2000;
+const NO_PROBE_GAP_MS = 3000;
 /** Of one core: a tree that runs or waits to run for less than this has caught up with its work. */
 const BUSY_SHARE = 0.7;
 /** Of the time for which it wants a CPU. One equal rival makes it a half. */
@@ -12,6 +18,12 @@ const RIVALS_SHARE = 0.25;
 /** Of what others use: shedding less than this would not be felt. */
 const MANAGED_SHARE = 1 / 3;
 const PRESSURE_SHARE = 0.1;
+/** Some thread waits for a CPU now and then on any machine that is in use. */
+const CPU_PRESSURE_SHARE = 0.5;
+/** Runnable threads for each CPU, for a kernel that reports no pressure. */
+const QUEUED_PER_CPU = 2;
+const OVERLOADED_PER_CPU = 5;
+const THRASHING_PRESSURE_SHARE = 0.5;
 const THROTTLED_SHARE = 0.25;
 const LOW_MEMORY_SHARE = 0.05;
 const THRASHING_FAULTS_PER_S = 20;
@@ -25,6 +37,11 @@ export type ResourceName = 'cpu' | 'memory' | 'io';
 export interface Shortage {
   readonly of: ResourceName;
   readonly takenBy: 'managed' | 'outsiders' | 'itself' | 'nobody';
+}
+
+/** Assessments that are no further apart than this are of probes that failed in a row. */
+export function seriesGapMs(probe: Probe | null): number {
+  return (probe ? probe.everyMs + probe.timeoutMs : NO_PROBE_GAP_MS) + SERIES_SLACK_MS;
 }
 
 export function isBusy({ workMs, waitMs, spanMs }: Activity): boolean {
@@ -65,7 +82,26 @@ export function shortageOf(measures: Measures, signals: Signals): Shortage | nul
   return starvedSpan(measures, signals) ? lacking('cpu') : null;
 }
 
-function takerOf({ own, managed, strangers, unseen }: Resource): Shortage['takenBy'] {
+/** It wants a CPU all the time, and gets well under one. */
+export function isRunnableAndWaiting({ runnable, cores }: Omit<ContainerMeasures, 'cpu'>): boolean {
+  return runnable !== null && runnable > 0 && cores < 1 - STARVED_SHARE;
+}
+
+/** What the machine as a whole is short of. */
+export function pressureOn({ cpu, memory, io, runnablePerCpu }: MachineMeasures): ResourceName | null {
+  if ((memory.pressure ?? 0) >= PRESSURE_SHARE || (memory.availableShare ?? 1) < LOW_MEMORY_SHARE) return 'memory';
+  if ((cpu.pressure ?? 0) >= CPU_PRESSURE_SHARE || runnablePerCpu >= QUEUED_PER_CPU) return 'cpu';
+  return (io.pressure ?? 0) >= PRESSURE_SHARE ? 'io' : null;
+}
+
+/** So short that a sound service may not answer however long we wait. A container seen to be asleep is not waiting for a CPU. */
+export function isOverloaded({ machine, container }: Signals): boolean {
+  if (!machine) return false;
+  if ((machine.memory.pressure ?? 0) >= THRASHING_PRESSURE_SHARE) return true;
+  return machine.runnablePerCpu >= OVERLOADED_PER_CPU && container?.runnable !== 0;
+}
+
+export function takerOf({ own, managed, strangers, unseen }: Resource): Shortage['takenBy'] {
   const others = total(managed) + total(strangers) + unseen;
   if (others + own === 0) return 'nobody';
   if (others < RIVALS_SHARE * (others + own)) return 'itself';
