@@ -7,6 +7,7 @@ import {
   fileProbe,
   kill,
   killAndRecover,
+  LATE_TRIALS,
   left,
   outcomes,
   probeRounds,
@@ -24,7 +25,7 @@ t.test(
   async (t) => {
     const site = await createSite(t);
     const api = shell('api', 'until test -e ill; do sleep 0.05; done; sleep 1; exit 1');
-    site.configure({ targets: { api, clock: { probe: fileProbe('clock') } } });
+    site.configure({ defaults: LATE_TRIALS, targets: { api, clock: { probe: fileProbe('clock') } } });
     await site.start();
     await running(site, 'api');
     site.write('ill');
@@ -40,7 +41,7 @@ t.test(
 
 t.test('after two attempts, a kill -9, a reload and a clean restart of the daemon, one attempt remains', async (t) => {
   const site = await createSite(t);
-  site.configure({ targets: { api: shell('api') } });
+  site.configure({ defaults: LATE_TRIALS, targets: { api: shell('api') } });
   await site.start();
   await killAndRecover(site, 'api');
   await killAndRecover(site, 'api');
@@ -65,7 +66,7 @@ t.test(
   async (t) => {
     const site = await createSite(t);
     site.write('api.crash');
-    const defaults = { caps: { max: 1, window: '3s' }, backoff: '0s' };
+    const defaults = { caps: { max: 1, window: '3s', retry: '3s' }, backoff: '0s' };
     site.configure({ defaults, targets: { api: { ...shell('api'), probe: fileProbe('api') } } });
     site.write('api.sick');
     await site.start();
@@ -75,7 +76,7 @@ t.test(
 
     t.match(await site.hook.resolution(), { resolves: [page.id] });
     const before = await site.incident({ state: 'watching' });
-    t.ok(before.timeline.some(({ reason }) => reason === 'retry'));
+    t.ok(before.timeline.some(({ reason }) => reason === 'trial'));
 
     await site.target('api', ({ budgets }) => budgets.exit.left === 1);
     await killAndRecover(site, 'api');

@@ -15,6 +15,9 @@ export function fileProbe(name, more = {}) {
   return { exec: `echo >> ${name}.probes; test ! -e ${name}.sick`, every: '100ms', timeout: '20s', ...more };
 }
 
+/** For a test that counts the starts up to the cap: however slowly it runs, no trial adds to them. */
+export const LATE_TRIALS = { caps: { retry: '1h' } };
+
 /** Waits until such a probe has run `count` more times, so the daemon has had that many chances to act. */
 export function probeRounds(site, name, count) {
   const wanted = site.read(`${name}.probes`).length + count;

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { CHECKED, crash, MORTAL, sicken } from '../actuators/docker-rig.js';
 import { IDLE, startDocker } from '../rigs/docker.js';
+import { LATE_TRIALS } from './children.js';
 import { containerSite, healed, stepsOf } from './containers.js';
 
 const engine = await startDocker(t);
@@ -114,7 +115,7 @@ test('two targets on one container share its lock and its cap', async (t) => {
 
 test('a budget outlives kill -9, a reload and a new container', async (t) => {
   await engine.run('db', MORTAL);
-  const site = await containerSite(t, engine, { targets: { db: 'db' } });
+  const site = await containerSite(t, engine, { targets: { db: 'db' }, defaults: LATE_TRIALS });
   await site.start();
   await site.target('db');
   for (const count of [1, 2]) {

@@ -131,7 +131,7 @@ t.test(
     const asked = await peer.witness(() => 'healthy');
     site.write('api.sick');
     await peer.diagnose(CRASH);
-    await site.hook.page('cap-reached');
+    await site.hook.page('same-symptom');
     const incident = await site.incident({ state: 'escalated' });
     t.ok(asked.length > 0);
     t.same(outcomes(incident), ['restart failed']);

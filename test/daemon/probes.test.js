@@ -1,7 +1,8 @@
+import { createServer } from 'node:net';
 import t from 'tap';
 import { createSite } from '../rigs/daemon.js';
 import { alive, freePort, signal } from '../rigs/processes.js';
-import { allPages, fileProbe, linesIn, outcomes, probeRounds, running, shell } from './children.js';
+import { allPages, fileProbe, LATE_TRIALS, linesIn, outcomes, probeRounds, running, shell } from './children.js';
 
 t.jobs = 3;
 
@@ -44,14 +45,15 @@ for (const [kind, make] of Object.entries(KINDS)) {
 
 t.test('being alive does not verify a restart while the probe still fails', async (t) => {
   const site = await createSite(t);
-  const api = { ...shell('api'), probe: fileProbe('api', { startup: '0s' }) };
+  const port = await freePort();
+  const api = { ...shell('api'), ...LATE_TRIALS, probe: { tcp: port, every: '100ms', startup: '0s' } };
   site.configure({ defaults: { caps: { max: 2 }, verify: { timeout: '300ms' } }, targets: { api } });
-  site.write('api.sick');
   await site.start();
   await site.hook.page('cap-reached');
   t.same(outcomes(await site.incident()), ['restart failed', 'restart failed']);
 
-  site.remove('api.sick');
+  const server = createServer((connection) => connection.destroy()).listen(port, '127.0.0.1');
+  t.teardown(() => server.close());
   await site.hook.resolution();
   t.equal((await site.incident()).state, 'watching');
 });

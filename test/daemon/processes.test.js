@@ -3,7 +3,19 @@ import t from 'tap';
 import { createSite } from '../rigs/daemon.js';
 import { alive, frozen, signal } from '../rigs/processes.js';
 import { unprivileged } from '../rigs/unprivileged.js';
-import { allPages, calm, command, kill, killAndRecover, left, linesIn, running, shell, tagged } from './children.js';
+import {
+  allPages,
+  calm,
+  command,
+  kill,
+  killAndRecover,
+  LATE_TRIALS,
+  left,
+  linesIn,
+  running,
+  shell,
+  tagged,
+} from './children.js';
 
 t.jobs = 2;
 
@@ -139,7 +151,7 @@ t.test('crashes are grouped by their first error line, which is shown only as ev
   const site = await createSite(t);
   const fault = `if test $(wc -l < api.starts) = 2; then echo 'RangeError: pears'; else echo 'TypeError: apples'; fi`;
   const script = `echo "starting as $$"; ${fault}; echo "Error: afterwards, $$"; exit 1`;
-  site.configure({ defaults: { verify: { settle: '30s' } }, targets: { api: shell('api', script) } });
+  site.configure({ defaults: { ...LATE_TRIALS, verify: { settle: '30s' } }, targets: { api: shell('api', script) } });
   await site.start();
   const page = await site.hook.page('cap-reached');
 

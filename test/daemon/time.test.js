@@ -9,6 +9,7 @@ import {
   fileProbe,
   kill,
   killAndRecover,
+  LATE_TRIALS,
   left,
   preloading,
   probeRounds,
@@ -30,7 +31,7 @@ function shiftClock(site, byMs) {
 t.test('a wall clock that steps an hour back and a day forward stalls nothing and refills no budget', async (t) => {
   const site = await createSite(t);
   const targets = { api: { ...shell('api'), probe: fileProbe('api') }, clock: { probe: fileProbe('clock') } };
-  site.configure({ targets });
+  site.configure({ defaults: LATE_TRIALS, targets });
   shiftClock(site, 0);
   await site.start(SHIFTED);
   await killAndRecover(site, 'api');

@@ -7,10 +7,10 @@ import { until } from './until.js';
 const TEMP_PATHS = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
 
 /**
- * A real nginx in a site's folder, which ends with the site and logs to access.log there. `locations` is the inside of
- * its one server block. Null if the test was skipped for want of one.
+ * Configures a real nginx in a site's folder, which logs to access.log there, and gives the command that runs it.
+ * `locations` is the inside of its one server block. Null if the test was skipped for want of one.
  */
-export async function startNginx(t, site, locations) {
+export async function configureNginx(t, site, locations) {
   const program = await need(t, 'nginx');
   if (!program) return null;
   const port = await freePort();
@@ -23,8 +23,17 @@ export async function startNginx(t, site, locations) {
       server { listen 127.0.0.1:${port}; ${locations} }
     }`,
   );
+  const command = [program, '-p', site.dir, '-c', 'nginx.conf', '-e', 'nginx.errors'];
+  return { command, port, url: `http://127.0.0.1:${port}` };
+}
+
+/** Runs such an nginx, which ends with the site. */
+export async function startNginx(t, site, locations) {
+  const nginx = await configureNginx(t, site, locations);
+  if (!nginx) return null;
+  const { command, port, url } = nginx;
   // A zone with an odd offset, spelt so that it needs no database.
-  const child = site.spawn(program, ['-p', site.dir, '-c', 'nginx.conf', '-e', 'nginx.errors'], {
+  const child = site.spawn(command[0], command.slice(1), {
     env: { TZ: 'IST-5:30' },
   });
   await until(async () => {
@@ -35,7 +44,7 @@ export async function startNginx(t, site, locations) {
       () => false,
     );
   });
-  return { port, url: `http://127.0.0.1:${port}`, reopenLogs: () => child.kill('SIGUSR1') };
+  return { port, url, reopenLogs: () => child.kill('SIGUSR1') };
 }
 
 /** Sends the same request several times, one after the other. */

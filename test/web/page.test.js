@@ -5,11 +5,14 @@ import { access } from './access.js';
 import { crowds } from './crowds.js';
 import { fleet } from './fleet.js';
 import { operating } from './operating.js';
+import { outage } from './outage.js';
 import { repairing } from './repairing.js';
 
 t.setTimeout(900_000);
 const browser = await startBrowser(t);
 
-for (const [name, scenarios] of Object.entries(browser ? { operating, access, repairing, crowds, fleet } : {})) {
+for (const [name, scenarios] of Object.entries(
+  browser ? { operating, outage, access, repairing, crowds, fleet } : {},
+)) {
   await t.test(name, { timeout: 400_000 }, (t) => scenarios(t, browser));
 }
