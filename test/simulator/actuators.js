@@ -86,7 +86,7 @@ export class Actuators {
     if (order.kind === 'act' && (failure === null || (failure === 'uncertain' && random.chance(0.5)))) {
       clock.after(tookMs, () => {
         if (order.action === 'shed') service.starved = false;
-        else if (service.ours) service.hung = false;
+        else if (service.ours) Object.assign(service, { hung: false, erring: false });
         else machine.launch(service, null);
         if (order.action === 'redeploy') service.drifted = false;
       });

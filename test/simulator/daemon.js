@@ -165,6 +165,7 @@ export class Daemon {
       if (service.instance !== instance || service.watcher !== this) return;
       service.watcher = null;
       this.loop.dispatch({ kind: 'exited', target, code, signal: null });
+      this.senses.readExit(service);
     });
   }
 

@@ -3,20 +3,36 @@ import { alert, anyTarget, diagnose, falseReport, meddle } from './people.js';
 const CLASS_OF = {
   hung: 'crash',
   sick: 'crash',
+  erring: 'crash',
+  faulty: 'crash',
+  cutOff: 'crash',
   starved: 'contention',
   loaded: 'external-load',
   drifted: 'config-drift',
 };
 /** These end by themselves, since no remedy mends them. */
-const PASSING = ['sick', 'loaded', 'looping'];
+const PASSING = ['sick', 'loaded', 'looping', 'faulty', 'cutOff', 'blocked', 'unprobeable'];
+/** The end of these is a change that the daemon can see. */
+const ENDINGS = { blocked: 'port 80 is free', cutOff: 'something listens on port 5432 again' };
+
+function showChange({ daemon }, target, what) {
+  if (daemon.listening) daemon.loop.dispatch({ kind: 'change-seen', target, what });
+}
 
 function afflict(world, target, trouble, forMs = world.random.between(5000, 400_000)) {
   const { machine, clock, random } = world;
   const service = machine.of(target);
   world.trace(`${target} is ${trouble}`);
   service[trouble] = true;
-  if (PASSING.includes(trouble)) clock.after(forMs, () => (service[trouble] = false));
-  if (trouble === 'looping') machine.exit(service, 1);
+  const pass = () => {
+    if (!service[trouble]) return;
+    world.trace(`${target} is no longer ${trouble}`);
+    service[trouble] = false;
+    if (trouble in ENDINGS) showChange(world, target, ENDINGS[trouble]);
+  };
+  if (PASSING.includes(trouble)) clock.after(forMs, pass);
+  if (trouble === 'unprobeable') return;
+  if (trouble === 'looping' || trouble === 'blocked') machine.exit(service, 1);
   else if (random.chance(0.15)) alert(world, target, CLASS_OF[trouble]);
   else if (random.chance(0.6)) diagnose(world, { target, class: CLASS_OF[trouble] });
 }
@@ -26,6 +42,34 @@ function illness(world) {
   const target = anyTarget(world);
   if (random.chance(0.3)) machine.exit(machine.of(target), random.pick([0, 1, 1]));
   else afflict(world, target, random.pick(['hung', 'sick', 'looping', 'loaded', 'drifted', 'starved']));
+}
+
+const errors = (world) => afflict(world, anyTarget(world), world.random.pick(['erring', 'faulty', 'cutOff']));
+const heldPort = (world) => afflict(world, anyTarget(world), 'blocked');
+const noVerdict = (world) => afflict(world, anyTarget(world), 'unprobeable');
+
+/** A file is written again and again, which mends nothing. */
+function flapping(world) {
+  const { random, clock } = world;
+  const target = anyTarget(world);
+  const [forMs, everyMs] = [random.between(20_000, 200_000), random.between(1000, 8000)];
+  afflict(world, target, random.pick(['looping', 'looping', 'faulty']), forMs);
+  for (let atMs = everyMs; atMs < forMs; atMs += everyMs)
+    clock.after(atMs, () => showChange(world, target, 'its files changed'));
+}
+
+function slowStart(world) {
+  const service = world.machine.of(anyTarget(world));
+  service.slowMs = world.random.pick([0, 10_000, 25_000, 50_000]);
+  world.trace(`${service.name} takes ${service.slowMs / 1000}s to start`);
+  world.machine.exit(service, 1);
+}
+
+function shifts(world) {
+  const service = world.machine.of(anyTarget(world));
+  service.shiftMs = world.random.pick([null, 5000, 14_000, 40_000]);
+  world.trace(`${service.name} works in shifts of ${service.shiftMs} ms`);
+  world.machine.exit(service, 0);
 }
 
 function storm(world) {
@@ -88,6 +132,12 @@ const starve = (world) => afflict(world, world.random.pick(['api', 'api', 'db', 
 const FAULTS = [
   [illness, 12],
   [starve, 4],
+  [errors, 4],
+  [heldPort, 1],
+  [noVerdict, 1.5],
+  [flapping, 0.7],
+  [slowStart, 1],
+  [shifts, 0.7],
   [falseReport, 8],
   [meddle, 16],
   [deploy, 3],
@@ -120,5 +170,9 @@ export function relent(world) {
   world.odds = { messages: 0, actuators: 0, disk: 0, kills: 0 };
   world.disk.failing = null;
   if (!world.maintenance) window(world);
-  for (const service of world.machine.services.values()) for (const trouble of PASSING) service[trouble] = false;
+  for (const service of world.machine.services.values()) {
+    for (const trouble of PASSING) service[trouble] = false;
+    Object.assign(service, { slowMs: 0, shiftMs: null });
+  }
+  world.emit('relented');
 }

@@ -7,6 +7,7 @@ class Service {
   alive = false;
   frozen = false;
   instance = 0;
+  launchedAt = 0;
   readyAt = 0;
   running = null;
   declared = 'g1';
@@ -18,6 +19,18 @@ class Service {
   starved = false;
   sick = false;
   loaded = false;
+  /** It answers with errors. A restart mends `erring` alone, and only `cutOff` leaves its cause in the log. */
+  erring = false;
+  faulty = false;
+  cutOff = false;
+  /** Its port is held, so it exits as it starts, and says why. */
+  blocked = false;
+  /** Its probe cannot be carried out, or is turned away. */
+  unprobeable = false;
+  /** How much longer than a moment each start takes. */
+  slowMs = 0;
+  /** Each instance ends with code 0 after this long. */
+  shiftMs = null;
   /** The undo of a shed, armed outside the daemon. */
   keeper = null;
   /** The daemon that would hear of its exit. */
@@ -47,10 +60,22 @@ export class Machine {
 
   /** The class of what keeps the target from serving; null if it serves. */
   ailment(name) {
-    const { alive, frozen, hung, sick, starved, loaded, readyAt } = this.of(name);
-    if (!alive || frozen || hung || sick || this.#world.clock.now < readyAt) return 'crash';
-    if (this.#world.settings.targets.get(name)?.dependsOn.some((other) => this.ailment(other))) return 'crash';
-    return starved ? 'contention' : loaded ? 'external-load' : null;
+    const { starved, loaded } = this.of(name);
+    return this.#crash(name) ? 'crash' : starved ? 'contention' : loaded ? 'external-load' : null;
+  }
+
+  #crash(name) {
+    const { alive, frozen, hung, sick, erring, faulty, cutOff, readyAt } = this.of(name);
+    if (!alive || this.#world.clock.now < readyAt) return 'refused';
+    if (frozen || hung || sick) return 'timeout';
+    const deprived = this.#world.settings.targets.get(name)?.dependsOn.some((other) => this.ailment(other));
+    return erring || faulty || cutOff || deprived ? 'error' : null;
+  }
+
+  /** How a probe of it would fail now; null if it would pass. */
+  probe(name) {
+    if (this.of(name).unprobeable) return 'unknown';
+    return this.#crash(name) ?? (this.ailment(name) && 'timeout');
   }
 
   suffers = (name, cause) => (cause === 'config-drift' ? this.of(name).drifted : this.ailment(name) !== null);
@@ -58,11 +83,12 @@ export class Machine {
   launch(service, generation) {
     const { clock, random } = this.#world;
     const instance = service.instance + 1;
-    Object.assign(service, { alive: true, frozen: false, hung: false, instance, running: generation });
-    service.readyAt = clock.now + random.span(3000);
+    Object.assign(service, { alive: true, frozen: false, hung: false, erring: false, instance, running: generation });
+    Object.assign(service, { launchedAt: clock.now, readyAt: clock.now + service.slowMs + random.span(3000) });
     this.#world.emit('launched', service);
-    const ends = () => service.instance === instance && this.exit(service, 1);
-    if (service.looping || generation?.endsWith('!')) clock.after(random.span(8000), ends);
+    const ends = (code) => () => service.instance === instance && this.exit(service, code);
+    if (service.looping || service.blocked || generation?.endsWith('!')) clock.after(random.span(8000), ends(1));
+    else if (service.shiftMs !== null) clock.after(service.shiftMs, ends(0));
   }
 
   exit(service, code) {

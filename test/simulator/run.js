@@ -40,6 +40,7 @@ async function simulate(world, faults, calmMs) {
 export function runSeed(seed, log) {
   const random = new Random(seed);
   const world = new World(random, configurations(random), log);
+  if (random.chance(0.3)) world.machine.of(random.pick(['db', 'indexer', 'web-1'])).slowMs = 50_000;
   const faults = () => {
     unleash(world, 20 * MINUTE_MS);
     return world.runFor(20 * MINUTE_MS);

@@ -3,6 +3,8 @@ import { CONTAINERS } from './settings.js';
 
 const REPLY_TIMEOUT_MS = 2000;
 const POLL_MS = 30_000;
+const PORT_HELD = { advice: 'port 80 is in use', port: { number: 80, wanted: 'free' } };
+const REFUSED = { advice: 'nothing listens on port 5432', port: { number: 5432, wanted: 'listening' } };
 
 /** One daemon's probes, looks and questions to a controller. Each reads the machine first, and is heard later. */
 export class Senses {
@@ -38,17 +40,29 @@ export class Senses {
 
   #probe(target) {
     const { loop } = this.#daemon;
-    const cause = this.#world.machine.ailment(target);
-    const assessment = cause ? { class: cause, facts: [] } : undefined;
-    const event = {
-      kind: 'probed',
-      target,
-      startedAt: loop.now(),
-      failure: cause ? 'timeout' : null,
-      detail: 'probe',
-      assessment,
-    };
-    this.#daemon.after(this.#delayMs(), () => loop.dispatch(event));
+    const { machine } = this.#world;
+    const failure = machine.probe(target);
+    const assessment = failure && failure !== 'unknown' ? { class: machine.ailment(target), facts: [] } : undefined;
+    const event = { kind: 'probed', target, startedAt: loop.now(), failure, detail: 'probe', assessment };
+    this.#report(target, event, this.#delayMs());
+  }
+
+  /** The log of a target that answers with an error is read before the engine hears of that answer. */
+  #report(target, event, delayMs) {
+    const { loop, after } = this.#daemon;
+    const { machine, clock } = this.#world;
+    const failure = machine.probe(target);
+    const explained = failure === 'error' && machine.of(target).cutOff;
+    const reading = { target, failure, at: clock.now };
+    after(delayMs, () => {
+      if (explained) loop.dispatch({ kind: 'cause-found', target, cause: REFUSED });
+      if (loop.targets.get(target)?.probe) this.#world.emit('read', reading);
+      loop.dispatch(event);
+    });
+  }
+
+  readExit({ name: target, blocked }) {
+    this.#daemon.loop.dispatch({ kind: 'cause-found', target, cause: blocked ? PORT_HELD : null });
   }
 
   observe(target) {
@@ -71,13 +85,14 @@ export class Senses {
     const lies = asked && this.#world.falters('messages') && random.chance(0.3);
     const ill = machine.suffers(target, incident.class) !== lies;
     const comparable = incident.class === 'config-drift' && config.process;
+    const failure = config.probe ? machine.probe(target) : 'unknown';
     const sighting = {
       answer: asked && !lost ? (ill ? 'unhealthy' : 'healthy') : null,
-      probe: config.probe && !machine.ailment(target),
+      ...(failure === 'unknown' ? { probe: null } : { probe: failure === null, failure: failure ?? undefined }),
       drift: comparable ? machine.compare(machine.of(target), loop.state.targets.get(target).generation.pin) : null,
     };
     this.observe(target);
     const event = { kind: 'looked', incident: id, look, sighting };
-    this.#daemon.after(lost ? REPLY_TIMEOUT_MS : this.#delayMs(), () => loop.dispatch(event));
+    this.#report(target, event, lost ? REPLY_TIMEOUT_MS : this.#delayMs());
   }
 }

@@ -9,10 +9,10 @@ export const CONTAINERS = { queue: 'broker', 'queue-admin': 'broker' };
 export const SECRET = 'hunter2-correct-horse';
 
 /** What a reload may change. The limits stay, so that a check knows which of them applied. */
-function variant(random, plain) {
+function variant(random, plain, startup) {
   const pick = (choices) => (plain ? choices[0] : random.pick(choices));
   const mode = () => pick(['act', 'act', 'act', 'act', 'act', 'ask', 'ask', 'dry-run']);
-  const probe = { tcp: 80, every: '10s', failures: 2, startup: '15s' };
+  const probe = { tcp: 80, every: '10s', failures: 2, startup };
   const child = (more) => ({ process: { command: 'serve' }, probe, mode: mode(), ...more });
   const crash = () =>
     pick([
@@ -91,13 +91,15 @@ function load(config) {
 
 /** The configurations that one run goes between. Waits are short, so that a few minutes pass every one of them. */
 export function configurations(random, plain = false) {
+  const retry = plain || random.pick([true, true, true, true, '8s', '45s', false]);
+  const startup = plain || random.chance(0.5) ? '15s' : undefined;
   const defaults = {
-    caps: { max: plain ? 3 : random.between(2, 4), window: '2m', retry: plain || random.chance(0.8) },
+    caps: { max: plain ? 3 : random.between(2, 4), window: '2m', retry },
     backoff: ['1s', '4s', '16s'],
     verify: { timeout: '10s', watch: '1m', alertTimeout: '1m' },
     tries: plain ? 1 : random.between(1, 2),
     maxAge: '1m',
     pageAfter: '3m',
   };
-  return Array.from({ length: plain ? 1 : 2 }, () => load({ ...variant(random, plain), defaults }));
+  return Array.from({ length: plain ? 1 : 2 }, () => load({ ...variant(random, plain, startup), defaults }));
 }

@@ -10,7 +10,7 @@ function describeEffect({ kind, incident, ...rest }) {
 /** One step as lines of a trace. A probe that passed and changed nothing has none. */
 export function describeStep({ event: { kind, ...event }, reply, effects }) {
   const lines = effects.filter(({ kind }) => kind !== 'gather' && kind !== 'archive').map(describeEffect);
-  if (lines.length === 0 && (event.ok || kind === 'woke')) return [];
+  if (lines.length === 0 && (event.failure === null || event.cause === null || kind === 'woke')) return [];
   return [
     `${kind} ${json(event)}${reply.refusal ? ` refused: ${reply.refusal}` : ''}`,
     ...lines.map((line) => `    ${line}`),

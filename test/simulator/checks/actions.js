@@ -1,12 +1,12 @@
 import { PERSON } from '../people.js';
 import { REPLICAS } from '../settings.js';
 
-const DISRUPTING = ['restart', 'redeploy', 'bounce'];
+export const DISRUPTING = ['restart', 'redeploy', 'bounce'];
 const SHED_SLACK_MS = 45_000;
 
 /** Rules 5, 7, 8, 9, 10, 13 and 17, and the modes, the policy, the group and the storm guard: who may be touched. */
 export function checkActions(world, facts) {
-  const { clock, machine } = world;
+  const { clock } = world;
   /** What this daemon has under way, by the id of the operation or step. */
   const busy = new Map();
   /** The children that this daemon has been told are dead, or failing their probe. */
@@ -39,8 +39,10 @@ export function checkActions(world, facts) {
     if (kind === 'observed') placed.add(target);
     if (kind === 'exited' && event.code !== 0) dead.add(target);
     if (kind === 'operation-ended') dead.delete(target);
-    if (kind === 'probed')
-      misses.set(target, event.ok ? 0 : (misses.get(target) ?? 0) + +(clock.now > machine.of(target).readyAt + 20_000));
+    if (kind === 'probed') {
+      const missed = event.failure !== null && event.failure !== 'unknown';
+      misses.set(target, missed ? (misses.get(target) ?? 0) + +!facts.sight.mayBeStarting(target) : 0);
+    }
     if (kind === 'looked' || kind === 'exited' || kind === 'announced' || kind === 'operation-ended') misses.clear();
     if (event.damage) for (const each of [rejected, leases]) each.clear();
     if (!command) return;

@@ -1,3 +1,5 @@
+import { trialCheck } from './trials.js';
+
 /** Rules 2, 3 and 11, and the policy's limits, on the world's own clock. */
 export function checkLimits(world, facts) {
   const { clock, machine } = world;
@@ -9,6 +11,7 @@ export function checkLimits(world, facts) {
   const streaks = new Map();
   const damagedAt = new Map();
   const lastDeed = new Map();
+  const checkTrial = trialCheck(world, facts);
   const forget = (matches) => (spent = spent.filter((deed) => !matches(deed)));
   const endStreaks = (target) => streaks.forEach((deed, id) => deed.target === target && streaks.delete(id));
 
@@ -50,7 +53,11 @@ export function checkLimits(world, facts) {
     const charged = effect.order ? true : deed.opens && attempt.skill === undefined;
     if (deed.opens) {
       const before = streaks.get(incident.id);
-      const waited = !before || before.attempt.steps || at - before.at >= config.backoffMs[0];
+      const waited =
+        !before ||
+        before.attempt.steps ||
+        at - before.at >= config.backoffMs[0] ||
+        facts.sight.changedSince(target, before.at);
       facts.expect('3', waited, `${verb} of ${target} came with no backoff`);
       streaks.set(incident.id, deed);
       const lowest = config.rungs.find(({ actions }) => actions.includes(verb))?.actuator;
@@ -60,13 +67,13 @@ export function checkLimits(world, facts) {
     if (!charged) return;
 
     const { windowMs, max } = config.caps;
-    if (damagedAt.has(target))
-      facts.expect('11', at - damagedAt.get(target) >= windowMs, `${verb} of ${target} on a budget that was lost`);
+    if (at - damagedAt.get(target) < windowMs)
+      checkTrial('11', deed, damagedAt.get(target), 'on a budget that was lost');
     forget((other) => other.at <= at - 5 * 60_000);
     const alike = spent.filter((other) => reached.has(other.effect) && other.attempt.budget === attempt.budget);
     const recent = alike.filter((other) => other.at > at - windowMs);
     const own = recent.filter((other) => other.target === target && !other.forgiven);
-    facts.expect('2', own.length < max, `${verb} of ${target} is one past the cap of ${max}`);
+    if (own.length >= max) checkTrial('2', deed, own.at(-1).at, `past the cap of ${max}`);
     if (config.pattern) {
       const shared = recent.filter((other) => other.config.pattern);
       facts.expect('2', shared.length < config.pattern.caps.max, `${verb} of ${target} is past its pattern's cap`);

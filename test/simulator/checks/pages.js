@@ -41,13 +41,14 @@ export function checkPages(world, facts) {
     (name === 'queue' && facts.maybe('queue-admin'));
 
   // An action or a shed may let the daemon see the target well, or hide it, for less than one round.
-  world.on('told', ({ event }) => (event.ok || event.sighting?.probe) && downSince.delete(event.target));
+  world.on('told', ({ event }) => event.failure === null && downSince.delete(event.target));
   world.on('deed', ({ verb, target }) => verb === 'unshed' && downSince.delete(target));
   const round = () => {
     clock.after(ROUND_MS, round);
     for (const { name, probe, pageAfterMs } of world.settings.targets.values()) {
       if (!probe) continue;
-      if (!world.daemon.listening || !machine.ailment(name) || isKnown(name)) downSince.delete(name);
+      const unseen = machine.of(name).unprobeable || (probe.startupMs === null && facts.sight.mayBeStarting(name));
+      if (!world.daemon.listening || !machine.ailment(name) || unseen || isKnown(name)) downSince.delete(name);
       else if (!downSince.has(name)) downSince.set(name, clock.now);
       else {
         const forMs = clock.now - Math.max(downSince.get(name), facts.awakeSince);

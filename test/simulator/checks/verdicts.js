@@ -1,3 +1,8 @@
+const OLD_MS = 30_000;
+
+const saysIll = ({ answer, probe, drift }) =>
+  answer === 'unhealthy' || probe === false || drift?.differences.length > 0;
+
 /** Rules 4 and 6, and the parts of 1 and 5 that are about evidence: what the daemon may conclude, and from what. */
 export function checkVerdicts(world, facts) {
   const { clock } = world;
@@ -21,7 +26,7 @@ export function checkVerdicts(world, facts) {
       facts.expect(doubt?.rule ?? '6', !doubt, `${verb} of ${target} came with no fresh look`);
   });
 
-  world.on('told', ({ event, reply, effects }) => {
+  world.on('told', ({ event, command, reply, effects }) => {
     const { kind, report, result } = event;
     const ended = working.get(event.operation ?? event.run);
     working.delete(event.operation ?? event.run);
@@ -29,20 +34,29 @@ export function checkVerdicts(world, facts) {
     const reports = event.reports ?? (report ? [report] : []);
     for (const { status, target } of reports) if (status === 'cleared') cleared.add(target);
 
-    const ill = kind === 'exited' || (kind === 'probed' && !event.ok) || event.observation?.state === 'dead';
-    const old = kind === 'diagnosed' && handed.ageMs > world.settings.targets.get('db').maxAgeMs;
-    for (const [id, { target }] of doubted) {
-      const news = (ill && event.target === target) || (!old && reports.some((each) => each.target === target));
-      if (news || (kind === 'looked' && event.incident === id)) doubted.delete(id);
+    const ill = kind === 'exited' || (kind === 'probed' && !!event.assessment) || event.observation?.state === 'dead';
+    const old = kind === 'diagnosed' && handed.ageMs > OLD_MS;
+    const { maxAgeMs } = world.settings.targets.get('db');
+    for (const [id, doubt] of doubted) {
+      const reported = reports.some(({ target }) => target === doubt.target);
+      if (reported && old) doubt.expiresAt = Math.max(doubt.expiresAt, clock.now + maxAgeMs - handed.ageMs);
+      if (command?.verb === 'approve' && command.incident === id) doubt.expiresAt = Infinity;
+      const news = (ill && event.target === doubt.target) || (reported && !old);
+      // With no verdict, only what is approved or younger than `maxAge` goes ahead.
+      const settled =
+        kind === 'looked' && event.incident === id && (saysIll(event.sighting) || clock.now < doubt.expiresAt);
+      if (news || settled) doubted.delete(id);
     }
-    if (ended && result.failure === 'uncertain') doubted.set(ended, { rule: '1', target: event.target });
+    if (ended && result.failure === 'uncertain')
+      doubted.set(ended, { rule: '1', target: event.target, expiresAt: Infinity });
     if (kind !== 'diagnosed') return;
     const opened = effects.some(
       ({ incident }) => incident && incident.id === reply.incident && incident.reports === 1 && incident.changes === 1,
     );
     if (report.duplicate) facts.expect('5', !opened, `a duplicate opened #${reply.incident}`);
     const probed = world.daemon.loop.targets.get(report.target)?.probe && world.machine.ailment(report.target);
-    if (old && opened && !probed) doubted.set(reply.incident, { rule: '6', target: report.target });
+    if (old && opened && !probed)
+      doubted.set(reply.incident, { rule: '6', target: report.target, expiresAt: clock.now + maxAgeMs - handed.ageMs });
   });
 
   function checkWitness({ event }, incident) {
