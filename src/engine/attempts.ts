@@ -3,7 +3,7 @@ import { SKILL_RUNNER } from '../contracts/skill.js';
 import { isAction, OWN_SOURCES } from '../contracts/words.js';
 import { spend } from './budget.js';
 import { countChange } from './changes.js';
-import { illDependency, isDead, siblingsOf } from './condition.js';
+import { illDependency, isDead, neverAnswered, siblingsOf } from './condition.js';
 import type { Go } from './decision.js';
 import type { ActOrder } from './events.js';
 import { fallbackGeneration, updateGeneration } from './generations.js';
@@ -65,6 +65,8 @@ export function beginAttempt(
   const why = go.reason === 'known-change' && target.change ? `: ${target.change.what}` : '';
   if (go.reason === 'known-change') countChange(pass, target);
   if (target.change && disrupts(pass, step)) target.change = null;
+  // The usual allowance was only a guess for a target whose start was never timed, so the next gets that of a first start.
+  if (target.longestStartMs === 0 && neverAnswered(pass, config)) target.longestStartMs = undefined;
   if (config.group !== null && disrupts(pass, step)) {
     occupySlot(pass, config);
     pass.vitals(config.name).claim = null;
@@ -90,6 +92,7 @@ export function orderAction(pass: Pass, config: Target, incident: Incident, step
   const respawn = isDead(pass, incident) && action === 'restart' && actuator === PROCESS_RUNG;
   takeLeases(pass, target, order, pass.operate(config.name, order, { incident: incident.id, respawn }));
   if (!shed) target.replacedInstance = target.instance;
+  if (!shed) pass.vitals(config.name).givenUp = true;
   if (action === 'redeploy' && rungOf(config, actuator)?.reversible) target.staged = { ...deed, generation: null };
 }
 

@@ -16,6 +16,7 @@ export function setRun(pass: Pass, target: TargetState, run: TargetState['run'])
     troubles: 0,
     assessment: null,
     startingSince: pass.now,
+    givenUp: false,
   });
 }
 
@@ -70,8 +71,8 @@ export function startupMs(pass: Pass, { name, probe }: Target): number {
 
 /** Until when a check that has not passed yet is excused; long past once it has, or where there is none. */
 export function startingUntil(pass: Pass, config: Target): number {
-  const { probe, seen } = pass.vitals(config.name);
-  const ours = config.probe && probe === 'unknown' ? startupMs(pass, config) : -Infinity;
+  const { probe, seen, givenUp } = pass.vitals(config.name);
+  const ours = config.probe && probe === 'unknown' && !givenUp ? startupMs(pass, config) : -Infinity;
   const theirs = seen?.health === 'starting' ? (seen.startupMs ?? 0) : -Infinity;
   return pass.target(config.name).runSince + Math.max(ours, theirs);
 }
@@ -81,7 +82,7 @@ export function isStarting(pass: Pass, config: Target): boolean {
 }
 
 /** The instance has used up its start-up allowance without answering its probe. */
-function neverAnswered(pass: Pass, config: Target): boolean {
+export function neverAnswered(pass: Pass, config: Target): boolean {
   const { probeFailure, startingSince } = pass.vitals(config.name);
   return probeFailure !== null && probeFailure !== 'error' && startingSince !== null && !isStarting(pass, config);
 }

@@ -22,6 +22,10 @@ import { advanceEverything, onDaemonStarted, onReloaded } from './startup.js';
 import type { State } from './state.js';
 import { takeCensus } from './storm.js';
 
+/** A target is advanced a few times for one event. Past this, it would be a loop that stops the whole daemon. */
+const ADVANCES_MAX = 100;
+const PUT_OFF_MS = 1000;
+
 export interface Reply {
   /** Why a command was refused. */
   readonly refusal?: Reason | null;
@@ -127,10 +131,17 @@ function cancelAttempts(pass: Pass): void {
 function advanceAgenda(pass: Pass): void {
   const before = new Pass(pass.state, pass.world);
   const freed = new Set<string>();
+  const advances = new Map<string, number>();
   // What arrives together is counted before any of it is acted on.
   if (pass.agenda.size > 1) for (const name of [...pass.agenda]) takeCensus(pass, name);
   for (const name of pass.agenda) {
     pass.agenda.delete(name);
+    const count = (advances.get(name) ?? 0) + 1;
+    advances.set(name, count);
+    if (count > ADVANCES_MAX) {
+      pass.reached(name, pass.now + PUT_OFF_MS);
+      continue;
+    }
     advance(pass, name);
     takeCensus(pass, name);
     const config = pass.world.targets.get(name);

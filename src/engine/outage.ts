@@ -30,6 +30,7 @@ export function trackOutage(pass: Pass, config: Target): void {
     vitals.wellSince = null;
   } else if (target.intent || target.lease || target.run === 'finished') {
     target.downSince = null;
+    vitals.wellSince = null;
   } else if (isObservable(pass, name) && (health ? health === 'passing' : settled())) {
     target.downSince = null;
     vitals.wellSince ??= pass.now;
@@ -60,6 +61,7 @@ function incidentOfOutage(pass: Pass, config: Target): Incident {
 
   // A controller may say for ever that it is restarting the target, which opens no incident by itself.
   const known = findIncident(pass, name, 'crash');
+  if (known && known.phase.kind !== 'watching') return known;
   const incident = known ?? openIncident(pass, name, 'crash', 'exited');
   if (!known) enter(pass, incident, 'observing', 'exited');
   reopen(pass, config, incident, 'it is down');

@@ -124,6 +124,7 @@ export class Pass {
         probeFailure: null,
         noVerdicts: 0,
         startingSince: null,
+        givenUp: false,
         wellSince: null,
         dependencyOut: false,
         probeDetail: '',

@@ -23,7 +23,11 @@ export function onProbed(pass: Pass, name: string, { startedAt, failure, detail,
   if (ok) probePassed(pass, config);
   else Object.assign(vitals, { probeFailure: failure, probeDetail: detail });
   if (vitals.noVerdicts < config.probe.failures) vitals.noVerdicts = 0;
-  if (!ok && isStarting(pass, config)) return;
+  if (!ok && isStarting(pass, config)) {
+    // No failure counts yet. But if load is what keeps it from answering, its start must not end in another restart.
+    vitals.assessment = assessment ? { ...assessment, count: 0 } : null;
+    return;
+  }
   if (!ok) {
     endNoVerdict(pass, name, 'probe-works');
     vitals.probeFailures = Math.min(vitals.probeFailures + 1, config.probe.failures);
@@ -52,7 +56,10 @@ export function probePassed(pass: Pass, config: Target): void {
   const tookMs = Math.round(pass.now - (vitals.startingSince ?? pass.now));
   // Past its allowance, errors or a very long silence were an outage, which says nothing of how long a start takes.
   const wasStart = isStarting(pass, config) || (vitals.probeFailure !== 'error' && tookMs <= FIRST_STARTUP_MS);
-  target.longestStartMs = Math.max(target.longestStartMs ?? 0, wasStart ? tookMs : 0);
+  // What somebody else runs, and is well when we first look, may have started long ago.
+  const witnessed = config.process !== null || target.lastActionAt !== null || vitals.probeFailure !== null;
+  const timed = wasStart && witnessed && vitals.startingSince !== null;
+  target.longestStartMs = Math.max(target.longestStartMs ?? 0, timed ? Math.max(tookMs, 1) : 0);
   if (vitals.probeFailure !== null && target.outsideCause) target.outsideCause = null;
   Object.assign(vitals, { probe: 'passing', probeFailures: 0, probeFailure: null, startingSince: null });
   endNoVerdict(pass, config.name, 'probe-works');

@@ -57,8 +57,8 @@ export interface TargetState {
   downSince: number | null;
   /** When it first went down since it last ran well for a minute. */
   troubledSince?: number | null;
-  /** The longest that it took to pass its probe after a start; absent if it was never seen healthy. */
-  longestStartMs?: number;
+  /** The longest that it took to pass its probe after a start; 0 if no start was timed, absent if it was never seen healthy. */
+  longestStartMs?: number | undefined;
   /** What may have mended it since the last attempt, and when earlier changes brought an attempt forward. */
   change?: { readonly what: string; readonly at: number } | null;
   changesHeeded?: readonly number[];
@@ -183,6 +183,8 @@ export interface Vitals {
   noVerdicts: number;
   /** When the present instance started, if this daemon saw that and the probe has not passed since. */
   startingSince: number | null;
+  /** We set out to replace the present instance, so it is no longer given time to start. */
+  givenUp: boolean;
   wellSince: number | null;
   dependencyOut: boolean;
   probeDetail: string;

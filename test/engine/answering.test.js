@@ -65,6 +65,12 @@ t.test('a first start gets 5m, and a later one three times the longest known', a
   t.equal(daemon.status('api'), 'watching: healthy');
 });
 
+t.test('a slow starter whose start was never timed is cut short only once', async (t) => {
+  const db = 'db: { exec: { restart: again }, probe: { tcp: 5432 } }';
+  const daemon = running(db).set('db', { startMs: 50_000, failure: 'refused', hung: true }).run('10m');
+  t.same([daemon.times('restart', 'db').length, daemon.status('db')], [2, 'watching: healthy']);
+});
+
 t.test('a start that outlasts its allowance names probe.startup', async (t) => {
   const daemon = running(API).set('api', { startMs: Infinity, failure: 'refused' }).exit('api').run('3m');
   t.match(daemon.incident('api').attempts[0], { outcome: 'failed', detail: /within 30s.*probe\.startup/ });

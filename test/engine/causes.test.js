@@ -26,6 +26,13 @@ t.test('that page is not swallowed by another page, or by ignoring something els
   t.equal(longPages(loaded.set('api', unclear).run('1h')).length, 1);
 });
 
+t.test('ignoring a crash whose verification fails for another cause leaves the engine at rest', async (t) => {
+  const daemon = running(API, 'pageAfter: 20s').set('api', { hung: true }).run('11s');
+  daemon.set('api', { sick: true, cause: 'external-load' }).run('25s');
+  daemon.command('ignore', daemon.incident('api').id);
+  t.equal(daemon.run('10m').status('api'), 'ignored: ignored');
+});
+
 t.test('one reading of a crash among others restarts nothing', async (t) => {
   for (const other of [
     [true, 'ambiguous'],
@@ -44,6 +51,13 @@ t.test('one reading of a crash among others restarts nothing', async (t) => {
 t.test('a starved target that exits is restarted for the exit, and not for being starved', async (t) => {
   const daemon = running(API).set('api', { sick: true, cause: 'external-load' }).run('1m').exit('api').run('30m');
   t.same(daemon.log(), ['restart api @60']);
+});
+
+t.test('a hung target whose fresh instance is starved is not restarted again', async (t) => {
+  const daemon = running(API).set('api', { hung: true }).run('11s');
+  daemon.set('api', { sick: true, cause: 'external-load' }).run('30m');
+  t.equal(daemon.times('restart', 'api').length, 1);
+  t.equal(daemon.status('api', 'external-load'), 'escalated: external-load');
 });
 
 t.test("a source's word of load holds a restart back for maxAge, and an ignored one not at all", async (t) => {
