@@ -16,9 +16,11 @@ t.test('eight kills, a crash of NATS and a lost node break no guarantee', async 
 t.test('the judge names each broken guarantee', async (t) => {
   const page = (target) => ({ incident: { target }, reasons: ['cap-reached'] });
   const pages = [page('looper'), page('ticket-1')];
+  const cap = { max: 2, windowMs: 60_000 };
   const sound = {
-    caps: { looper: { max: 2, windowMs: 10_000, lasting: true } },
-    attempts: { looper: [0, 100, 10_000] },
+    caps: { looper: { ...cap, line: 'start', lasting: true }, api: { ...cap, line: 'stop' } },
+    attempts: { looper: [0, 100, 2000, 17_000], api: [0, 100, 60_000] },
+    orderlyStops: 0,
     twins: [],
     children: [{ name: 'batch', state: 'running' }],
     counted: 5,
@@ -31,7 +33,8 @@ t.test('the judge names each broken guarantee', async (t) => {
   const faultsWith = (change) => [breachesIn, debtsIn].flatMap((judge) => judge({ ...sound, ...change }));
   t.strictSame(faultsWith({}), []);
   for (const [change, fault] of [
-    [{ attempts: { looper: [0, 100, 6000] } }, 'looper had 3 attempts in one window, and its cap is 2'],
+    [{ attempts: { looper: [0, 100, 2000, 8000], api: [] } }, 'looper had 2 trials too soon'],
+    [{ attempts: { looper: [], api: [0, 100, 30_000] } }, 'api still served, and was restarted past its cap'],
     [{ twins: [{ name: 'api', pid: 7 }] }, 'api was started while its instance 7 was alive'],
     [{ children: [{ name: 'batch', state: 'frozen' }] }, 'batch was left frozen'],
     [{ counted: 4 }, '1 of 5 acknowledged diagnoses were lost'],

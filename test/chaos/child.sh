@@ -1,6 +1,6 @@
 # A child that keeps its own record in $1.record: one line of "what pid tick" for its start, for a SIGTERM, and for each
-# earlier instance that it finds alive. With a second argument it then crashes.
-record=$1.record crashes=$2
+# earlier instance that it finds alive. It then crashes if the file $1.broken exists.
+record=$1.record
 
 # Sets `born` to a live process's start, in ticks since boot.
 look() {
@@ -28,6 +28,6 @@ while read -r what pid tick; do
   fi
 done <"$record"
 
-[ -z "$crashes" ] || exit 1
+[ ! -e "$1.broken" ] || exit 1
 sleep 3600 &
 wait

@@ -3,7 +3,7 @@ import { STREAMS } from './outages.js';
 import { capsFor, pidOf, recordOf, SURVIVORS } from './targets.js';
 
 /** Gives a function that reads all that the judge goes by. */
-export function evidenceReader({ site, cluster, traffic, kills }) {
+export function evidenceReader({ site, cluster, traffic, killer, kills }) {
   const caps = capsFor(kills);
   const stream = [];
   let sequence = 0;
@@ -41,12 +41,12 @@ export function evidenceReader({ site, cluster, traffic, kills }) {
     const incidents = await readIncidents();
     const tallies = incidents.filter(({ target }) => target === 'tally').map(({ id }) => site.get(`/incidents/${id}`));
     const reports = (await Promise.all(tallies)).flatMap(({ evidence }) => evidence);
-    const names = ['looper', ...SURVIVORS];
     return {
       caps,
+      orderlyStops: killer.orderlyStops,
       attempts: Object.fromEntries(Object.entries(caps).map(([name, cap]) => [name, attemptsOf(name, cap)])),
-      starts: names.flatMap((name) => recordOf(site, name, 'start')).length,
-      twins: names.flatMap((name) => recordOf(site, name, 'twin').map(({ pid }) => ({ name, pid }))),
+      starts: SURVIVORS.flatMap((name) => recordOf(site, name, 'start')).length,
+      twins: SURVIVORS.flatMap((name) => recordOf(site, name, 'twin').map(({ pid }) => ({ name, pid }))),
       children: SURVIVORS.map((name) => ({ name, state: stateOf(pidOf(site, name)) })),
       tallied: traffic.acknowledged.filter((target) => target === 'tally').length,
       counted: reports.reduce((sum, { kind, count }) => sum + (kind === 'diagnosis' ? count : 0), 0),

@@ -3,16 +3,21 @@ import { targetsOf } from './traffic.js';
 /** A child's line follows its attempt by as long as the machine takes, so two lines can be closer than their attempts. */
 const LATENESS_MS = 3000;
 
-/** The most of `times`, which ascend, in any stretch shorter than `spanMs`. */
-export function mostWithin(times, spanMs) {
-  return Math.max(0, ...times.map((from, at) => times.slice(at).filter((time) => time - from < spanMs).length));
+const SHORTEST_TRIAL_WAIT_MS = 15_000;
+
+/** The attempts that their cap had no room for, each with how long it came after the one before. `times` ascend. */
+function waitsPastCap(times, { max, windowMs }) {
+  return times.flatMap((time, at) => (time - times[at - max] < windowMs - LATENESS_MS ? [time - times[at - 1]] : []));
 }
 
 /** What no later event can put right. */
-export function breachesIn({ attempts, caps, twins, counted, tallied, incidents }) {
-  const overCap = Object.entries(caps).flatMap(([name, { max, windowMs }]) => {
-    const most = mostWithin(attempts[name], windowMs - LATENESS_MS);
-    return most > max ? [`${name} had ${most} attempts in one window, and its cap is ${max}`] : [];
+export function breachesIn({ attempts, caps, orderlyStops, twins, counted, tallied, incidents }) {
+  const overCap = Object.entries(caps).flatMap(([name, cap]) => {
+    const waits = waitsPastCap(attempts[name], cap);
+    if (cap.line === 'stop') return waits.length > 0 ? [`${name} still served, and was restarted past its cap`] : [];
+    // A start after an orderly stop brings one trial forward, and the run begins with such a stop.
+    const early = waits.filter((waitMs) => waitMs < SHORTEST_TRIAL_WAIT_MS - LATENESS_MS).length;
+    return early > orderlyStops + 1 ? [`${name} had ${early} trials too soon`] : [];
   });
   const tickets = incidents.map(({ target }) => target).filter((target) => target.startsWith('ticket-'));
   return [

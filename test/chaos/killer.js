@@ -12,6 +12,8 @@ const STAGE_WAIT_MS = 900;
 /** Starts daemons, and kills each at a stage of its life. */
 export class Killer {
   stages = {};
+  /** How many daemons were asked to shut down, whether or not the kill came first. */
+  orderlyStops = 0;
   faults = [];
   /** How often a frozen child was seen to thaw with no daemon alive. */
   unattendedThaws = 0;
@@ -34,6 +36,7 @@ export class Killer {
     child.kill('SIGKILL');
 
     const [code, cause] = await exited;
+    if (wanted === 'shutting down') this.orderlyStops += 1;
     const left = wanted === 'shutting down' && code === 0;
     if (cause !== 'SIGKILL' && !left) this.faults.push(`a daemon ended by itself (${code ?? cause}): ${said.at(-1)}`);
     if (left) return this.killOne();

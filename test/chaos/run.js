@@ -22,6 +22,7 @@ export async function runChaos(t, { seed, kills, onKill = () => undefined }) {
   const named = new Map();
   const dice = (name) => named.get(name) ?? named.set(name, diceFor(seed, name)).get(name);
 
+  site.write('looper.broken');
   site.configure(configFor(kills, cluster.urls, 'keep'));
   await site.start();
   for (const stream of STREAMS) await cluster.replicated(stream);
@@ -44,18 +45,20 @@ export async function runChaos(t, { seed, kills, onKill = () => undefined }) {
 
   site.configure(configFor(kills, cluster.urls, 'stop'));
   await site.start();
-  const seen = await settle(evidenceReader({ site, cluster, traffic, kills }), traffic);
+  const seen = await settle(evidenceReader({ site, cluster, traffic, killer, kills }), site, traffic);
   const faults = [...killer.faults, ...breachesIn(seen), ...debtsIn(seen), ...(await shutDown(site))];
   return { faults, seen, killer, traffic, freezes, outages: outages.done, log: site.logs.map(({ msg }) => msg) };
 }
 
-async function settle(read, traffic) {
+async function settle(read, site, traffic) {
   for (const deadline = performance.now() + SETTLE_MS; ; await delay(500)) {
     const seen = await read();
     const debts = debtsIn(seen);
     if (debts.length === 0 || performance.now() > deadline) return seen;
     // A short run may end before this cap is reached, and so before its page is due.
     if (debts.some((debt) => debt.includes('nagged'))) traffic.diagnose('nagged', 'crash');
+    // Nothing tells the daemon that this fault has ended, so only a trial can find out.
+    if (!debts.some((debt) => debt.includes('about looper'))) site.remove('looper.broken');
   }
 }
 

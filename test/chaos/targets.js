@@ -7,7 +7,7 @@ const HOUR_MS = 3_600_000;
 
 export const LEASE_MS = 1000;
 /** The children that must be running once the faults stop. */
-export const SURVIVORS = ['flaky', 'api', 'nagged', 'batch', 'cron'];
+export const SURVIVORS = ['looper', 'flaky', 'api', 'nagged', 'batch', 'cron'];
 
 /**
  * Each cap, and the line of a child's record that an attempt under it leaves. Those that outlast the run are judged
@@ -26,8 +26,8 @@ export function capsFor(kills) {
 
 export function configFor(kills, urls, onShutdown) {
   const caps = capsFor(kills);
-  const child = (name, ...args) => ({
-    process: { command: ['/bin/sh', CHILD, name, ...args] },
+  const child = (name) => ({
+    process: { command: ['/bin/sh', CHILD, name] },
     ...(caps[name] && { caps: { max: caps[name].max, window: `${caps[name].windowMs}ms` } }),
   });
   const starved = (how) => ({ shed: { ...how, for: `${LEASE_MS}ms` }, caps: { max: 2, window: '6s' } });
@@ -39,7 +39,6 @@ export function configFor(kills, urls, onShutdown) {
     repair: { enabled: false },
     defaults: { maxAge: '1h', maxSteps: 100_000, backoff: ['200ms'], verify: { watch: '2s' } },
     targets: {
-      looper: child('looper', 'crash'),
       ...Object.fromEntries(SURVIVORS.map((name) => [name, child(name)])),
       starved: starved({ pause: ['batch'] }),
       squeezed: starved({ stop: ['cron'] }),

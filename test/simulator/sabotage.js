@@ -16,6 +16,14 @@ const BREAKS = {
   4: ['engine/looks.js', /park\(pass, incident, .unverified.\)/, 'recover(pass, incident, "nobody")'],
   // A hold is not asked about.
   7: ['engine/decide.js', /^\s+onHold,$/m, ''],
+  // What answers with errors is restarted like any other.
+  18: ['engine/decide.js', /^\s+noKillingInVain,$/m, ''],
+  // A probe with no verdict counts as a failure.
+  19: ['engine/probes.js', /failure === .unknown./, 'false'],
+  // A start is given no time.
+  20: ['engine/condition.js', /probe\.startupMs \?\?/, '0 ??'],
+  // What is down is left alone like what still serves.
+  liveness: ['engine/limits.js', /return revives \?/, 'return false ?'],
 };
 
 if (isMainThread) register(import.meta.url);

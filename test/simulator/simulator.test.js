@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import t from 'tap';
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
-const RULES = Array.from({ length: 17 }, (_, index) => String(index + 1));
+const RULES = Array.from({ length: 20 }, (_, index) => String(index + 1));
 
 t.setTimeout(300_000);
 
@@ -26,7 +26,7 @@ t.test('every rule holds under seeded faults, and each had something to judge', 
   t.same([code, stderr], [0, '']);
   const { seen } = JSON.parse(stdout);
   t.same(
-    [...RULES, 'rest'].filter((rule) => !seen[rule]),
+    [...RULES, 'liveness', 'rest'].filter((rule) => !seen[rule]),
     [],
   );
 });
@@ -41,13 +41,17 @@ t.test('and with the daemon killed at points all through one scenario', async (t
 for (const [rule, from] of [
   ['1', 1],
   ['2', 1],
-  ['4', 2],
+  ['4', 1],
   ['7', 2],
+  ['18', 6],
+  ['19', 2],
+  ['20', 1],
+  ['liveness', 1],
 ]) {
   t.test(`a product that breaks rule ${rule} is caught`, async (t) => {
     const { code, stderr } = await simulate(`--from ${from} --steps 100000 --jobs 1 --bail`, rule);
     t.equal(code, 1);
-    t.match(stderr, new RegExp(`^FAILED seed \\d+ at [\\d.]+s, rule ${rule}: `));
+    t.match(stderr, new RegExp(`^FAILED seed \\d+ at [\\d.]+s, (rule )?${rule}: `));
     if (rule !== '1') return;
     const again = await simulate(/npm run simulate -- (.*)/.exec(stderr)[1], rule);
     t.equal(again.stderr, stderr, 'and the command that is printed replays it');

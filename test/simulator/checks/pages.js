@@ -24,13 +24,14 @@ export function checkPages(world, facts) {
       if (!reasons.includes('down-too-long'))
         facts.expect('8', !facts.causeOf(target), `#${id} paged while its dependency is down`);
     }
-    const { failure } = world.daemon.store;
-    if (event.kind === 'world-changed' && failure !== null && world.daemon.loop.life === 'running') {
-      const told = [...world.daemon.loop.state.incidents.values()].some(({ paged }) =>
-        paged.includes('state-unwritable'),
-      );
-      facts.expect('11', told, 'state cannot be written, and nobody was paged');
-    }
+    const { daemon } = world;
+    const unwritable = () => daemon.store.failure !== null && daemon.loop.life === 'running';
+    if (event.kind !== 'world-changed' || !unwritable()) return;
+    // The write that failed may be this very step's, of which the engine hears in a later turn.
+    daemon.after(1, () => {
+      const told = [...daemon.loop.state.incidents.values()].some(({ paged }) => paged.includes('state-unwritable'));
+      if (unwritable()) facts.expect('11', told, 'state cannot be written, and nobody was paged');
+    });
   });
 
   const isKnown = (name) =>
@@ -48,7 +49,8 @@ export function checkPages(world, facts) {
     for (const { name, probe, pageAfterMs } of world.settings.targets.values()) {
       if (!probe) continue;
       const unseen = machine.of(name).unprobeable || (probe.startupMs === null && facts.sight.mayBeStarting(name));
-      if (!world.daemon.listening || !machine.ailment(name) || unseen || isKnown(name)) downSince.delete(name);
+      const shed = world.daemon.loop?.state.targets.get(name)?.lease;
+      if (!world.daemon.listening || !machine.ailment(name) || unseen || shed || isKnown(name)) downSince.delete(name);
       else if (!downSince.has(name)) downSince.set(name, clock.now);
       else {
         const forMs = clock.now - Math.max(downSince.get(name), facts.awakeSince);

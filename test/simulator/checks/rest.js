@@ -1,4 +1,5 @@
-const PATIENCE_MS = 10 * 60_000;
+/** Long enough for every step of a climb to use up the allowance of a slow starter. */
+const PATIENCE_MS = 35 * 60_000;
 const ROUND_MS = 5000;
 
 function whyUnsettled(world, facts, incident) {

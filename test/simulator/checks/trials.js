@@ -25,6 +25,8 @@ export function trialCheck(world, facts) {
     if (command?.verb === 'reset') for (const each of [troubles, early]) each.delete(command.target);
     if (event.kind === 'exited' && clock.now - troubles.get(event.target)?.lastAt >= WELL_MS)
       troubles.delete(event.target);
+    // Runs that end by design add up to a minute of running well.
+    if (event.kind === 'exited' && event.code === 0) troubles.delete(event.target);
     if (event.kind === 'exited' && troubles.has(event.target)) troubles.get(event.target).dead = true;
   });
   world.on('launched', ({ name, ours }) => {
