@@ -17,8 +17,8 @@ export function refuse(reason: RejectionReason, detail: string): Refusal {
 
 export interface Limits {
   readonly bytes: number;
-  /** In any one list or object. */
-  readonly entries?: number;
+  /** The longest list that it may hold, and what that is a list of. No other list or object may be longer. */
+  readonly longest?: { readonly max: number; readonly of: string };
 }
 
 /** The time that JSON.parse takes goes by the number of values far more than by their size. */
@@ -26,7 +26,7 @@ const VALUES_MAX = 250_000;
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
 
 /** Finds the limit that a JSON text breaks, in one pass that builds nothing. Its syntax is left to the parser. */
-function excessIn(body: Uint8Array, { bytes, entries: entriesMax = Infinity }: Limits): Refusal | null {
+function excessIn(body: Uint8Array, { bytes, longest }: Limits): Refusal | null {
   const over = (limit: string): Refusal => refuse('too-large', `the message is over the limit of ${limit}`);
   if (body.length > bytes) return over(`${bytes / 1024} KiB`);
   /** The count so far of each list or object around the present one. */
@@ -45,7 +45,7 @@ function excessIn(body: Uint8Array, { bytes, entries: entriesMax = Infinity }: L
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) {
       entries = outer.pop() ?? 1;
     } else if (byte === COMMA) {
-      if (++entries > entriesMax) return over(`${entriesMax} entries in one list or object`);
+      if (longest && ++entries > longest.max) return over(`${longest.max} ${longest.of}, or of as many other entries`);
       values += 1;
     }
     if (values > VALUES_MAX) return over(`${VALUES_MAX} values`);

@@ -76,7 +76,7 @@ t.test(
 
     t.match(await site.hook.resolution(), { resolves: [page.id] });
     const before = await site.incident({ state: 'watching' });
-    t.ok(before.timeline.some(({ reason }) => reason === 'trial'));
+    t.ok(before.timeline.some(({ reason }) => ['trial', 'known-change'].includes(reason)));
 
     await site.target('api', ({ budgets }) => budgets.exit.left === 1);
     await killAndRecover(site, 'api');

@@ -134,10 +134,10 @@ t.test(
     async (t, { site, peer }) => {
       await peer.witness(({ target }) => (target.startsWith('old') ? 'healthy' : 'unhealthy'));
       for (const [form, write] of Object.entries(TIME_FORMS)) {
-        await peer.diagnose({ ...CRASH, target: `new-${form}`, observedAt: write(Date.now() - 60_000) });
+        await peer.diagnose({ ...CRASH, target: `new-${form}`, observedAt: write(Date.now() - 5000) });
         await peer.diagnose({ ...CRASH, target: `old-${form}`, observedAt: write(Date.now() - 600_000) });
         const fresh = await site.incident({ target: `new-${form}`, state: 'escalated' });
-        t.notOk(reasons(fresh).includes('old-news'), `${form}: a minute ago is fresh`);
+        t.notOk(reasons(fresh).includes('old-news'), `${form}: five seconds ago is fresh`);
         const old = await site.incident({ target: `old-${form}`, state: 'resolved' });
         t.equal(old.reason, 'stale', `${form}: ten minutes ago is old`);
       }

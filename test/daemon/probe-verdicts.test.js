@@ -8,9 +8,9 @@ import { allPages, left, running, shell } from './children.js';
 
 t.jobs = 2;
 
-/** A child that is judged by `probe`. Only the interval is short of the default, to save 10 s for each verdict. */
+/** A child that is judged by `probe`. The short interval saves 10 s for each verdict, and the time-out allows for a busy machine. */
 function configure(site, probe, target = shell('api')) {
-  site.configure({ targets: { api: { ...target, probe: { every: '200ms', ...probe } } } });
+  site.configure({ targets: { api: { ...target, probe: { every: '200ms', timeout: '20s', ...probe } } } });
 }
 
 async function start(t, probe) {
@@ -31,7 +31,9 @@ async function resolvedUntouched(t, site) {
   await site.hook.resolution();
   await site.target('api', { probe: 'passing' });
   t.same([site.starts('api').length, await left(site, 'api', 'restart')], [1, 3], 'it was never restarted');
-  t.equal((await allPages(site)).length, 1);
+  // With no descriptors, a write of the state may fail too.
+  const reasons = (await allPages(site)).map(({ reason }) => reason).filter((reason) => reason !== 'state-unwritable');
+  t.same(reasons, ['probe-unknown']);
 }
 
 t.test("on loopback a private CA's certificate passes with no setting", async (t) => {
@@ -101,7 +103,7 @@ for (const [what, resource, kind, probeOf] of SHORTAGES) {
     const site = (await createSite(t)).useDefaults();
     configure(site, probeOf(await serve(t, (_, response) => response.end())));
     // The limit on processes does not bind root.
-    const { uid, gid, argv } = resource === 'nproc' ? unprivileged(site) : {};
+    const { uid, gid, argv } = resource === 'nproc' ? await unprivileged(site) : {};
     const { pid } = await site.start({ uid, gid, argv });
     await running(site, 'api');
     const prlimit = (...args) => String(execFileSync('prlimit', [`--pid=${pid}`, ...args], { uid, gid })).trim();

@@ -217,7 +217,7 @@ t.test('the supervisor needs no privilege to restart, adopt, shed and end a tree
   const site = await createSite(t);
   const api = shell('api', 'setsid sleep 600 & echo $! > stray.$$; wait');
   site.configure({ targets: { api: { ...api, shed: { pause: 'batch' } }, batch: shell('batch') } });
-  const user = unprivileged(site);
+  const user = await unprivileged(site);
   const daemon = await site.start(user);
   t.not(statusOf(daemon.pid, 'Uid'), 0);
   const pid = await killAndRecover(site, 'api');

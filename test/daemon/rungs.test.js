@@ -32,6 +32,6 @@ t.test('an actuator is closed once, whether or not its configuration came into f
   (await prepare('next')).commit();
   t.strictSame(closed.splice(0), ['running']);
   await prepare('overtaken');
-  await rungs.close();
+  await Promise.all(rungs.closers().map(([, close]) => close()));
   t.strictSame(closed.sort(), ['next', 'overtaken', 'steady'], 'nor does one that a shutdown overtook');
 });

@@ -120,6 +120,7 @@ const CASES = {
     ['a crowd at the usual rate', { now: SERVING, clients: CROWD, rate: USUAL }, /no surge/],
     ["a container's own quota", contained({ throttledShare: 0.9 }), /quota ran out in 90%/],
     ['its own quota', { now: STARVED, cpu: use(0.05), throttledShare: 1 }, /quota ran out/],
+    ['a quota that brief processes use up', { throttledShare: 1, ownQuota: true }, /quota ran out/],
     ['a wait that nobody explains', { before: WAS_STARVED }, /by nobody else/],
     ['a mount that hangs', { now: BLOCKED }, /2 of its threads stayed in uninterruptible sleep/],
   ],

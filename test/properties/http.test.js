@@ -194,7 +194,10 @@ holds(
   (inner, text, wrappers, entries) => {
     let body = inner;
     for (let level = 0; level < wrappers; level++) body = [text, body];
-    const read = parseJson(Buffer.from(JSON.stringify(body)), { bytes: Infinity, entries });
+    const read = parseJson(Buffer.from(JSON.stringify(body)), {
+      bytes: Infinity,
+      longest: { max: entries, of: 'items' },
+    });
     const broken = [depthOf(body) > 16 && 'too-deep', widthOf(body) > entries && 'too-large'].filter(Boolean);
     if (broken.length > 0) ok(broken.includes(read.reason));
     else deepEqual(read, { ok: true, message: body });

@@ -30,6 +30,7 @@ interface Location {
   readonly pid: number;
   /** The probed port, in the network namespace of those processes. */
   readonly port: number | null;
+  readonly containerId?: string;
 }
 
 interface Look {
@@ -121,13 +122,15 @@ export class Assessor {
     const [leader] = membersOf(owner, await this.#ownersIn(machine), machine).sort(
       (a, b) => a.startTicks - b.startTicks,
     );
-    return leader ? { owner, pid: leader.pid, port: port === null ? null : container.innerPort(port) } : null;
+    return leader
+      ? { owner, containerId: container.id, pid: leader.pid, port: port === null ? null : container.innerPort(port) }
+      : null;
   }
 
   async #measure(target: Target, signal: AbortSignal): Promise<Signals['process']> {
     const location = await this.#locate(target);
     if (!location) return 'unseen';
-    const { owner, pid, port } = location;
+    const { owner, pid, port, containerId } = location;
     const series = this.#series.get(seriesKey(target));
     const previous = series?.pid === pid ? series : undefined;
 
@@ -150,7 +153,8 @@ export class Assessor {
     const clients = port === null ? null : clientsOf(last.tree.connections, port);
     const waits = now.waitMs + whole.waitMs > 0 || now.majorFaults > 0 || now.blockedThreads > 0;
     const resources = waits ? await resourcesOf(scene) : NOT_SURVEYED;
-    return { now, before, fruitlessCpuMs, clients, throttledShare: throttling.share, ...resources };
+    const ownQuota = containerId !== undefined && throttling.group.includes(containerId);
+    return { now, before, fruitlessCpuMs, clients, throttledShare: throttling.share, ownQuota, ...resources };
   }
 
   async #look({ owner, pid, port }: Location): Promise<Look | Extract<Signals['process'], string>> {

@@ -67,7 +67,7 @@ export function longProbeFacts({ longProbe }: Signals): string[] {
   return [`a probe that was given more time ${longProbe.answered ? 'passed' : 'failed too,'} after ${took}`];
 }
 
-function quotaFacts(throttledShare: number): string[] {
+export function quotaFacts(throttledShare: number): string[] {
   return isThrottled(throttledShare) ? [`its CPU quota ran out in ${percent(throttledShare)} of periods`] : [];
 }
 

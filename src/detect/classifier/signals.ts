@@ -46,6 +46,8 @@ export interface Measures {
   readonly clients: Clients | null;
   /** The share of its cgroup's periods in which the quota ran out. */
   readonly throttledShare: number;
+  /** The quota that ran out is that of its own container, so nobody else can have used it up. */
+  readonly ownQuota: boolean;
   /** In cores, on the CPUs that the target may use; while it is throttled, under the same quota. */
   readonly cpu: Resource;
   /** In resident bytes. */

@@ -8,6 +8,7 @@ import {
   loadFacts,
   longProbeFacts,
   machineFacts,
+  quotaFacts,
   rateFacts,
   shortageFacts,
   symptomFact,
@@ -48,6 +49,7 @@ const ROWS: readonly (readonly [DiagnosisClass, Test])[] = [
   ['external-load', measured(underSurge)],
   ['ambiguous', measured(crowdedAtUsualRate)],
   ['ambiguous', starved('it is held back, but by nobody else', isUnexplained)],
+  ['ambiguous', measured(overOwnQuota)],
   ['ambiguous', measured(blocked)],
   ['crash', (signals) => signals.symptom.kind !== 'slow' && notServing(signals)],
 ];
@@ -133,6 +135,11 @@ function underSurge(measures: Measures, signals: Signals): string[] | false {
 function crowdedAtUsualRate(measures: Measures, signals: Signals): string[] | false {
   const applies = isCrowded(measures) && isWorking(measures);
   return applies && ['it is working and falling behind, with no surge of requests', ...seen(signals)];
+}
+
+/** Work that is done by short-lived processes shows in no sample of threads, but it does use up the quota. */
+function overOwnQuota({ ownQuota, throttledShare }: Measures): string[] | false {
+  return ownQuota && isThrottled(throttledShare) && ['it is held back by its own quota', ...quotaFacts(throttledShare)];
 }
 
 function blocked(measures: Measures): string[] | false {
