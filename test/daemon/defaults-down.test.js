@@ -17,7 +17,7 @@ async function recovers(t, site, api, endFault, { reason, withinMs }) {
   await endFault();
   const endedAt = Date.now();
   await serving(site, api);
-  t.comment(`MEASURED ${t.name}: ${Date.now() - endedAt} ms`);
+  t.comment(`${t.name}: ${Date.now() - endedAt} ms`);
   const last = (await attemptsOn(site, 'api')).at(-1);
   t.equal(last.reason, reason);
   // Two seconds of each goal are left for the service's own start, which is as slow as the machine is busy.
@@ -190,7 +190,7 @@ t.test('a fault that never ends gets one page and at most 30 starts in an hour, 
   }
 
   const { length } = site.starts('api');
-  t.comment(`MEASURED ${length} starts`);
+  t.comment(`${length} starts`);
   t.ok(length <= 30, `${length} starts`);
   const [page, ...reminders] = await allPages(site);
   t.same(
