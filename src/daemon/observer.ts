@@ -83,7 +83,8 @@ export class Observer {
     const kind = failure ?? (isSlow(probe, result) ? 'slow' : null);
     const said = cure === null ? result.detail : `${result.detail}. ${cure}`;
     const detail = kind === 'slow' ? `it took ${formatDuration(tookMs)}` : redactor.clean(said);
-    const troubled = kind !== null && kind !== 'unknown' && !loop.ask(isStarting, config);
+    // A start is excused its failures, but what it times out for decides whether another restart would help.
+    const troubled = kind !== null && kind !== 'unknown' && (kind === 'timeout' || !loop.ask(isStarting, config));
     const assessment = troubled ? await diagnostician.assess(config, { kind, detail, tookMs }) : undefined;
     if (failure === null) causes.probePassed(target);
     else if (troubled && failure === 'error') await causes.answeredWithError(config);
