@@ -142,7 +142,7 @@ function urlOf({ address, port }: AddressInfo): string {
 }
 
 export async function listen(address: Address, log: Log): Promise<Api> {
-  let take = (_: IncomingMessage): ReturnType<typeof receive> =>
+  let take: (request: IncomingMessage) => ReturnType<typeof receive> = () =>
     Promise.reject(new HttpError(503, 'starting', 'the daemon is starting'));
   const server = createServer(TIME_LIMITS);
   const connections = new Connections(server);

@@ -60,9 +60,11 @@ function answerSignals(starting: Promise<Daemon>): void {
   let askedAt: number | undefined;
   const started = starting.then((it) => (daemon = it)).catch(() => undefined);
   const hurry = (): void => {
-    if (daemon) return daemon.hurry();
-    process.stderr.write('remedyd was told to stop, and abandoned a start-up that had not ended\n');
-    process.exit(1);
+    if (!daemon) {
+      process.stderr.write('remedyd was told to stop, and abandoned a start-up that had not ended\n');
+      process.exit(1);
+    }
+    daemon.hurry();
   };
   const stop = (): void => {
     if (askedAt === undefined) {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 export const ALERTS_MAX_BYTES = 4 * 1024 * 1024;
 const ALERTS_MAX = 5000;
-export const ALERT_MAX_BYTES = 256 * 1024;
+export const ALERT_MAX_BYTES = 512 * 1024;
 export const ALERT_GROUP_LIMITS = { bytes: ALERTS_MAX_BYTES, longest: { max: ALERTS_MAX, of: 'alerts' } };
 
 const labels = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])).nullish();

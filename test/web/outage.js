@@ -31,8 +31,9 @@ export async function outage(t, browser) {
       await visit(view);
       await see(view === '/' ? 'Open incidents' : 'Generations');
       await see('3 of 3 restarts used after exits');
-      await notice.waitFor();
-      const [since, trial] = (await timesIn(notice)).map(Date.parse);
+      // The view before this one may still be leaving.
+      const shown = await site.until(() => timesIn(notice).then((times) => times.length === 2 && times));
+      const [since, trial] = shown.map(Date.parse);
       // Each answer works its times out afresh from the uptime, so two differ by a rounding.
       t.ok(Math.abs(since - Date.parse(downSince)) < 1000, `${view} shows when it went down`);
       t.ok(Math.abs(trial - Date.parse(nextTrialAt)) < 1000, `${view} shows the next trial`);

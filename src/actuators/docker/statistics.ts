@@ -18,7 +18,11 @@ const statsSchema = z.object({
 const topSchema = z.object({ Processes: z.array(z.tuple([z.string(), z.string()])) });
 
 export function measurable(engine: DockerEngine, info: ContainerInspectInfo): Container {
-  const limits = (signal: AbortSignal) => ({ timeoutMs: TIMEOUT_MS, signal, changes: false });
+  const limits = (signal: AbortSignal): Parameters<DockerEngine['call']>[2] => ({
+    timeoutMs: TIMEOUT_MS,
+    signal,
+    changes: false,
+  });
   return {
     id: info.Id,
 
