@@ -7,12 +7,16 @@ import { probedPort } from './classifier/sockets.js';
 const LOOPBACK = /^(?:127\.[\d.]+|localhost|0\.0\.0\.0|::1|\[::1\]):(\d+)$/;
 const GATEWAY = /\b(?:nginx|openresty|haproxy|caddy|traefik|envoy|varnishd?)\b/;
 
-type Reading = (name: string | undefined, ownPort: number | null) => OutsideCause | null;
+const NAMED_PORT = /\bport (\d{2,5})\b/i;
+
+type Reading = (name: string | undefined, ownPort: number | null, lines: readonly string[]) => OutsideCause | null;
 
 /** The signs in a program's output that no restart mends. `name` is the port or address that the line gave. */
 const READINGS: Readonly<Partial<Record<string, Reading>>> = {
-  'port-taken'(name, ownPort) {
-    const port = name === undefined ? ownPort : Number(name);
+  'port-taken'(name, ownPort, lines) {
+    // PostgreSQL, for one, names the port in another line than the error.
+    const named = name ?? ownPort ?? lines.map((line) => NAMED_PORT.exec(line)?.[1]).findLast(Boolean);
+    const port = named === undefined ? null : Number(named);
     return {
       advice: `${port === null ? 'its port' : `port ${port}`} is taken by another process: end that process, or give the target another port`,
       port: port === null ? null : { number: port, wanted: 'free' },
@@ -29,12 +33,17 @@ const READINGS: Readonly<Partial<Record<string, Reading>>> = {
   },
 };
 
+function ownPortOf({ probe, process }: Target): number | null {
+  const declared = process?.env.PORT ?? '';
+  return probedPort(probe) ?? (/^\d{2,5}$/.test(declared) ? Number(declared) : null);
+}
+
 /** The causes outside the target that these lines of its output show, the latest first. */
 export function outsideCausesIn(lines: readonly string[], target: Target): OutsideCause[] {
   const found = SIGNS.flatMap((sign) => {
     const read = READINGS[sign.kind];
     const seen = read && sight(sign, lines);
-    const cause = seen && read(seen.name, probedPort(target.probe));
+    const cause = seen && read(seen.name, ownPortOf(target), lines);
     return cause ? [{ at: seen.at, cause }] : [];
   });
   return found.sort((a, b) => b.at - a.at).map(({ cause }) => cause);
