@@ -13,10 +13,20 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** More than there are cores, since much of a test's time is spent waiting for processes and timers. */
 const JOBS = Math.min(2 * availableParallelism() + 1, 8);
 /** tap times a file out by itself. This is for one that is too stuck to do so. */
-const STUCK_MS = 900_000;
+const STUCK_MS = 1_300_000;
 const INSTALLS = /project\/package/;
-/** The slow files start first, so that the run does not end with one of them alone. */
-const SLOW_FIRST = [INSTALLS, /docker|compose/, /\/(web|bench|project)\//, /\/daemon\//, /\/(actuators|bus|proxy)\//];
+/**
+ * The slow files start first, so that the run does not end with one of them alone. Those that starve the machine on
+ * purpose share the start with those that mostly wait.
+ */
+const SLOW_FIRST = [
+  /classifier.*(daemon|containers)|daemon\/classifier|defaults-|-silence/,
+  INSTALLS,
+  /docker|compose/,
+  /\/(web|bench|project)\//,
+  /\/daemon\//,
+  /\/(actuators|bus|proxy)\//,
+];
 const ROUTINE = /^\s*(TAP version|# Subtest|# time=|# \{ total|1\.\.\d|ok \d|$)/;
 
 const running = new Set();

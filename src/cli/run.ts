@@ -10,6 +10,8 @@ import type { CommonOptions } from './program.js';
 const SAME_SIGNAL_MS = 200;
 const START_UP_WAIT_MS = 30_000;
 const DRAIN_MS = 2000;
+const FILE_CHECKS = 100;
+const FILE_CHECK_MS = 20;
 
 interface RunOptions extends CommonOptions {
   readonly listen?: string;
@@ -29,7 +31,9 @@ function requestFor(command: readonly string[], { config, listen, state }: RunOp
 async function start(request: Request, logLevel: LogLevel): Promise<Daemon> {
   // Imports are what grows the heap, so this comes before those of the daemon.
   favourMemory();
-  const [load, { Daemon }] = await Promise.all([openLoader(request), import('../daemon/daemon.js')]);
+  const importing = Promise.all([import('../daemon/daemon.js')]);
+  // A bad configuration waits for the imports too, whose reads would otherwise look like a disk that hangs.
+  const [load, [{ Daemon }]] = await Promise.all([openLoader(request).finally(() => importing), importing]);
   return Daemon.start(load, logLevel);
 }
 
@@ -45,13 +49,15 @@ async function echoOutput(daemon: Daemon, signal: AbortSignal): Promise<void> {
  * Abandoned work, or a timer of a user's actuator, would keep the process alive. The timer is not itself a reason to
  * stay, and leaves the log time to drain.
  */
-function exitSoon(): void {
+function exitSoon(waitMs = DRAIN_MS, checksLeft = FILE_CHECKS): void {
   setTimeout(() => {
-    // An exit waits for file operations, and so for a disk that no longer answers.
-    if (process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq'))) process.kill(process.pid, 'SIGKILL');
+    // An exit waits for file operations, and so for a disk that no longer answers. A busy one gets a few more chances.
+    const usesFiles = process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq'));
     // The log's own listener waits for its reader without end.
-    process.removeAllListeners('exit').exit();
-  }, DRAIN_MS).unref();
+    if (!usesFiles) process.removeAllListeners('exit').exit();
+    else if (checksLeft > 0) exitSoon(FILE_CHECK_MS, checksLeft - 1);
+    else process.kill(process.pid, 'SIGKILL');
+  }, waitMs).unref();
 }
 
 /** A signal during start-up is answered once that has ended. Failures are reported by `run`, or logged by the reload. */

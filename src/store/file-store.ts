@@ -114,7 +114,7 @@ export class FileStore<Schema extends Record<keyof Schema, object>> implements S
 
   async #flush(): Promise<boolean> {
     try {
-      if (this.isLocked()) return await this.#parts.writer.flush();
+      if (this.isLocked()) return await this.#parts.writer.flush(() => this.isLocked());
       if (this.#phase !== 'closing') await this.#lockAgain();
     } catch (error) {
       this.#fail(error);

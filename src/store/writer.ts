@@ -73,13 +73,14 @@ export class Writer {
     live.settle(this.#written.seq, changes);
   }
 
-  /** False if an earlier flush failed and nothing has made up for it. Calls must not overlap. */
-  async flush(): Promise<boolean> {
+  /** False if an earlier flush failed and nothing has made up for it. Calls must not overlap. The lock may be lost meanwhile. */
+  async flush(isLocked: () => boolean): Promise<boolean> {
     const { journal, mark } = this.#parts;
     const { seq } = this.#written;
     const wasSound = this.#journalIsSound;
     try {
       if (seq > this.#syncedSeq || journal.hasRetired) await journal.flush();
+      if (!isLocked()) throw new Error('the state folder, or its lock, was removed');
       if (wasSound && seq > this.#syncedSeq) {
         mark.advance(seq);
         this.#syncedSeq = seq;
@@ -90,7 +91,7 @@ export class Writer {
     } catch (error) {
       // The kernel may drop the pages of a failed sync and report success for the next one.
       this.#journalIsSound = false;
-      if (seq > this.#syncedSeq) mark.flagUnwritten();
+      if (seq > this.#syncedSeq && isLocked()) mark.flagUnwritten();
       throw error;
     }
   }

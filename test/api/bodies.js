@@ -24,7 +24,7 @@ export const COSTLY = {
   'a million empty lists as alerts': {
     path: ALERTS,
     body: group(list(1_300_000, () => [])),
-    answer: { status: 413, body: { error: /5000 entries/ } },
+    answer: { status: 413, body: { error: /5000 alerts, or of as many other entries/ } },
   },
   'a million empty lists, a thousand at a time': {
     path: ALERTS,
@@ -39,7 +39,7 @@ export const COSTLY = {
   'an alert with 200,000 labels': {
     path: ALERTS,
     body: group([{ labels: keyed(200_000) }]),
-    answer: { status: 413, body: { error: /5000 entries/ } },
+    answer: { status: 413, body: { error: /5000 alerts, or of as many other entries/ } },
   },
   'alerts with 5,000 labels, no two of one name': {
     path: ALERTS,

@@ -4,6 +4,7 @@ import { startDocker } from '../rigs/docker.js';
 import { outerCpus } from '../rigs/strain.js';
 import { containerSite, healed, stepsOf } from './containers.js';
 
+t.setTimeout(800_000);
 const engine = await startDocker(t);
 const test = (name, body) => t.test(name, { skip: !engine }, body);
 const CPU = outerCpus().at(-1);

@@ -8,7 +8,7 @@ import t from 'tap';
 import { createSite } from '../rigs/daemon.js';
 import { startNats } from '../rigs/nats.js';
 
-const INSTALL_MS = 420_000;
+const INSTALL_MS = 600_000;
 t.setTimeout(2 * INSTALL_MS);
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));

@@ -25,18 +25,19 @@ export async function outage(t, browser) {
     site.write('api.crash');
     process.kill(site.starts('api').at(-1), 'SIGKILL');
     await site.hook.page('cap-reached');
-    const { downSince, nextTrialAt } = await site.target('api', (target) => target.nextTrialAt);
 
     for (const view of ['/', '/targets/api']) {
       await visit(view);
       await see(view === '/' ? 'Open incidents' : 'Generations');
       await see('3 of 3 restarts used after exits');
-      // The view before this one may still be leaving.
-      const shown = await site.until(() => timesIn(notice).then((times) => times.length === 2 && times));
-      const [since, trial] = shown.map(Date.parse);
-      // Each answer works its times out afresh from the uptime, so two differ by a rounding.
-      t.ok(Math.abs(since - Date.parse(downSince)) < 1000, `${view} shows when it went down`);
-      t.ok(Math.abs(trial - Date.parse(nextTrialAt)) < 1000, `${view} shows the next trial`);
+      // The view before this one may still be leaving, and the file that was written may bring one trial forward.
+      const agrees = await site.until(async () => {
+        const { downSince, nextTrialAt } = await site.get('/targets/api');
+        const shown = await timesIn(notice);
+        // Each answer works its times out afresh from the uptime, so two differ by a rounding.
+        return [downSince, nextTrialAt].every((time, at) => Math.abs(Date.parse(shown[at]) - Date.parse(time)) < 1000);
+      });
+      t.ok(agrees, `${view} shows when it went down, and the next trial`);
       t.same(await barriersIn(page), []);
     }
 
