@@ -1,33 +1,7 @@
 import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
-
-const ADAPTERS = [
-  'actuators',
-  'api',
-  'bus',
-  'config',
-  'detect',
-  'notify',
-  'repair',
-  'skills',
-  'account',
-  'fleet',
-  'store',
-];
-const OUTER = ['daemon', 'cli', 'client'];
-
-/** Imports point inward: `folder` may not import from the `forbidden` folders of src. */
-function layer(folder, forbidden, extraPatterns = []) {
-  const inward = {
-    regex: `^(\\.\\./)+(${forbidden.join('|')})/`,
-    message: 'Imports point inward: adapters know the engine and the contracts, and only the daemon knows adapters.',
-  };
-  return {
-    files: [`src/${folder}/**`],
-    rules: { 'no-restricted-imports': ['error', { patterns: [inward, ...extraPatterns] }] },
-  };
-}
+import { layers } from './test/project/layers-rule.js';
 
 const noModules = { regex: '^[^.]', message: 'The engine is pure: it imports no package and nothing from Node.js.' };
 
@@ -38,21 +12,23 @@ export default tseslint.config(
   {
     files: ['src/**/*.{ts,tsx}'],
     extends: [tseslint.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    languageOptions: { parserOptions: { project: ['tsconfig.json', 'src/web/tsconfig.json'] } },
+    plugins: { remedyd: { rules: { layers } } },
     rules: {
+      'remedyd/layers': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      // A capability adds its part to a frame's type by extending an interface.
+      '@typescript-eslint/no-empty-object-type': ['error', { allowInterfaces: 'always' }],
     },
   },
-  layer('contracts', ['engine', ...ADAPTERS, ...OUTER]),
-  ...['payload', 'text', 'clock', 'net', 'os'].map((library) => layer(library, ['engine', ...ADAPTERS, ...OUTER])),
-  layer('engine', ['clock', ...ADAPTERS, ...OUTER], [noModules]),
-  ...ADAPTERS.map((adapter) => layer(adapter, [...ADAPTERS.filter((other) => other !== adapter), ...OUTER])),
-  layer('web', ['engine', 'clock', 'net', ...ADAPTERS, 'daemon', 'cli']),
   {
     files: ['src/engine/**'],
-    rules: { 'no-restricted-globals': ['error', 'Date', 'process', 'performance', 'setTimeout', 'setInterval'] },
+    rules: {
+      'no-restricted-imports': ['error', { patterns: [noModules] }],
+      'no-restricted-globals': ['error', 'Date', 'process', 'performance', 'setTimeout', 'setInterval'],
+    },
   },
 );

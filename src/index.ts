@@ -3,7 +3,7 @@ import { createClient, type Client } from './client/index.js';
 import type { ReloadView } from './contracts/views.js';
 import type { LogLevel } from './daemon/log.js';
 
-export { ActuatorError } from './actuators/port.js';
+export { ActuatorError } from './contracts/actuator.js';
 export type {
   Action,
   ActionRequest,
@@ -17,7 +17,7 @@ export type {
   Observation,
   UndoRequest,
   Watcher,
-} from './actuators/port.js';
+} from './contracts/actuator.js';
 export * from './client/index.js';
 export type { IncidentEvent, IncidentSummary, Page, Rejected, ReobserveReply } from './contracts/messages.js';
 export type { IncidentDetail, TargetView } from './contracts/views.js';
@@ -36,9 +36,9 @@ export interface EmbeddedDaemon {
 
 /** Runs the daemon in this process. It installs no signal handler, so the caller decides when it shuts down. */
 export async function startDaemon(options: { config: string; logLevel?: LogLevel }): Promise<EmbeddedDaemon> {
-  const [{ Daemon }, { loadSettings }] = await Promise.all([import('./daemon/daemon.js'), import('./config/load.js')]);
+  const [{ Daemon }, { assemble }, { loadSettings }] = await Promise.all([import('./daemon/daemon.js'), import('./app/assemble.js'), import('./app/settings.js')]);
   const file = resolve(options.config);
-  const daemon = await Daemon.start(() => Promise.resolve().then(() => loadSettings(file)), options.logLevel ?? 'info');
+  const daemon = await Daemon.start(assemble, () => Promise.resolve().then(() => loadSettings(file)), options.logLevel ?? 'info');
   const { bus, settings } = daemon;
   return {
     url: daemon.url,

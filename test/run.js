@@ -1,4 +1,5 @@
-// Fetches the real servers, runs the test files or folders given (or all), and ends with one plain line of counts.
+// Runs the test files or folders given; with none, the quick tier, or with --system the system tier. It fetches the real
+// servers first, and ends with one plain line of counts.
 // Each file is a tap program and is run by plain Node.js: tap's own runner adds loaders that cost a second per file.
 // For its reporters and filters, use `npx tap`.
 import { spawn } from 'node:child_process';
@@ -7,6 +8,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
 import { fetchComponents } from './rigs/components.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -14,18 +16,18 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const JOBS = Math.min(2 * availableParallelism() + 1, 8);
 /** tap times a file out by itself. This is for one that is too stuck to do so. */
 const STUCK_MS = 1_300_000;
+const SYSTEM = /\.system\.test\.js$/;
 const INSTALLS = /project\/package/;
 /**
  * The slow files start first, so that the run does not end with one of them alone. Those that starve the machine on
  * purpose share the start with those that mostly wait.
  */
 const SLOW_FIRST = [
-  /classifier.*(daemon|containers)|daemon\/classifier|defaults-|-silence/,
+  /classifier.*(daemon|containers)|defaults-|-silence/,
   INSTALLS,
-  /docker|compose/,
-  /\/(web|bench|project)\//,
-  /\/daemon\//,
-  /\/(actuators|bus|proxy)\//,
+  /docker|web\/|fleet|\/cli/,
+  /daemon/,
+  /\/(project|rungs|bus)\//,
 ];
 const ROUTINE = /^\s*(TAP version|# Subtest|# time=|# \{ total|1\.\.\d|ok \d|$)/;
 
@@ -96,9 +98,17 @@ async function run(file) {
   }
 }
 
-const args = process.argv.slice(2);
-const queue = [...new Set((args.length > 0 ? args : ['test']).flatMap(filesIn))].sort((a, b) => rankOf(a) - rankOf(b));
-const missing = await fetchComponents().catch((error) => fail(error.message));
+const { values, positionals } = parseArgs({
+  options: { system: { type: 'boolean', default: false } },
+  allowPositionals: true,
+});
+const found = [...new Set((positionals.length > 0 ? positionals : ['test']).flatMap(filesIn))];
+const queue = found
+  .filter((file) => positionals.length > 0 || SYSTEM.test(file) === values.system)
+  .sort((a, b) => rankOf(a) - rankOf(b));
+const leftOut = values.system ? 0 : found.length - queue.length;
+const tiers = ['quick', ...(queue.some((file) => SYSTEM.test(file)) ? ['system'] : [])];
+const missing = await fetchComponents(tiers).catch((error) => fail(error.message));
 
 for (const signal of ['SIGINT', 'SIGTERM']) {
   process.on(signal, () => {
@@ -112,6 +122,10 @@ async function work() {
 }
 await Promise.all(Array.from({ length: JOBS }, work));
 
+if (leftOut > 0)
+  console.log(
+    `Left out: ${leftOut} files that need root, Docker, a cluster, a browser, an install or minutes. Run them with npm run test:system.`,
+  );
 if (missing.length > 0) console.log(`WARNING: the tests that need ${missing.join(' or ')} were skipped.`);
 console.log(`${totals.passed} passed, ${totals.failed} failed, ${totals.skipped} skipped`);
 process.exitCode = totals.failed === 0 ? 0 : 1;

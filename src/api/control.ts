@@ -1,4 +1,3 @@
-import type { AlertCounts } from '../contracts/access-views.js';
 import type { Refusal } from '../contracts/decode.js';
 import type {
   Explanation,
@@ -14,34 +13,13 @@ import type {
   TargetView,
   Unstored,
 } from '../contracts/views.js';
-import type { Command } from '../engine/events.js';
 import type { Reply } from '../engine/engine.js';
-import type { AccessControl } from './routes/access.js';
-import type { AccountControl } from './routes/account.js';
-import type { ChecksControl } from './routes/checks.js';
-import type { CodeFixControl } from './routes/code-fix.js';
-import type { FleetControl } from './routes/fleet.js';
-import type { InvestigationControl } from './routes/investigation.js';
-import type { NotifyControl } from './routes/notify.js';
-import type { SkillsControl } from './routes/skills.js';
-import type { TransformsControl } from './routes/transforms.js';
+import type { Command } from '../engine/events.js';
 
 export type Taken = ({ ok: true } & Receipt) | Refusal | Unstored;
 
-export interface FeatureControls {
-  readonly notify: NotifyControl;
-  readonly skills: SkillsControl;
-  readonly checks: ChecksControl;
-  readonly account: AccountControl;
-  readonly investigation: InvestigationControl;
-  readonly transforms: TransformsControl;
-  readonly codeFix: CodeFixControl;
-  readonly fleet: FleetControl;
-  readonly access: AccessControl;
-}
-
 /** What the HTTP API needs of the daemon. */
-export interface Control extends FeatureControls {
+export interface Control {
   readiness(): Readiness;
   status(): StatusView;
   targetNames(): string[];
@@ -52,7 +30,6 @@ export interface Control extends FeatureControls {
   incident(id: string): Promise<IncidentDetail | undefined>;
   /** A batch of CloudEvents gives one outcome for each. */
   diagnose(body: Uint8Array, header: (name: string) => string | undefined): Promise<Taken | Taken[]>;
-  alerts(body: Uint8Array): Promise<({ ok: true } & AlertCounts) | Refusal | Unstored>;
   checkIn(job: string, body: Uint8Array): Promise<Refusal | Unstored | null>;
   announce(body: Uint8Array, actor: string): Promise<IntentAnswer>;
   /**

@@ -2,8 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { ADMIN } from '../contracts/roles.js';
 import type { Role } from '../contracts/words.js';
-import { HttpError, quoted, type Caller, type Route } from './route.js';
-import type { AccessControl, Reach } from './routes/access.js';
+import { HttpError, quoted, type Authenticator, type Caller, type Reach, type Route } from './route.js';
 
 const METRICS_PATH = '/metrics';
 /** A probe has no token, and comes by whatever name its platform gives the daemon. */
@@ -51,7 +50,7 @@ export function requireRole({ actor, roles }: Caller, role: Role): void {
   throw new HttpError(403, 'forbidden', `this needs the role ${role}, and ${actor} has ${roles.join(', ')}`);
 }
 
-function authenticate(request: IncomingMessage, access: AccessControl): Caller {
+function authenticate(request: IncomingMessage, access: Authenticator): Caller {
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
   if (token === undefined) {
     unauthorized(`send "Authorization: Bearer" with a named token, or that of ${ADMIN} in the state folder`);
@@ -77,7 +76,7 @@ export interface Asked {
  */
 export function admit(
   request: IncomingMessage,
-  access: AccessControl,
+  access: Authenticator,
   { path, route, listensOnLoopback }: Asked,
 ): Caller {
   const reach = access.reach();

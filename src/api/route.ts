@@ -20,8 +20,11 @@ export interface Caller {
   readonly expiresAtMs: number | null;
 }
 
-export interface Call {
+export interface Call<Service = unknown> {
   readonly control: Control;
+  /** The service of the feature whose route it is. */
+  readonly service: Service;
+  readonly tokens: Authenticator;
   /** What stood for each `{name}` of the route's path, in order. */
   readonly params: readonly string[];
   readonly query: URLSearchParams;
@@ -41,7 +44,7 @@ export type Answer = { readonly status: number; readonly headers?: Headers } & (
   | { readonly stream: (response: ServerResponse) => void; readonly type: string }
 );
 
-export interface Route {
+export interface Route<Service = unknown> {
   readonly method: 'GET' | 'POST';
   /** As OpenAPI writes it: `/api/v1/targets/{name}`. */
   readonly path: string;
@@ -51,13 +54,34 @@ export interface Route {
   /** What each query parameter means. */
   readonly query?: Readonly<Record<string, string>>;
   readonly request?: z.ZodType;
-  /** The name of a type that a `*views.ts` file of the contracts exports, or a media type. */
+  /** The name of a type that a `*views.ts` file exports, or a media type. */
   readonly response: string;
   /** The status of success, where that is not 200. */
   readonly status?: number;
   /** Where a body may be larger than one message. */
   readonly maxBytes?: number;
-  answer(call: Call): Answer | Promise<Answer>;
+  readonly answer: (call: Call<Service>) => Answer | Promise<Answer>;
+}
+
+export function boundTo<Service>(service: Service, routes: readonly Route<Service>[]): Route[] {
+  return routes.map((route) => ({ ...route, answer: (call) => route.answer({ ...call, service }) }));
+}
+
+/** The names by which the daemon is known. */
+export interface Reach {
+  readonly url: string;
+  readonly listen: string;
+  readonly hosts: readonly string[];
+}
+
+/** Who may use the API. */
+export interface Authenticator {
+  /** Lets the token of the state folder in. */
+  trust(adminToken: string): void;
+  identify(token: string): Caller | undefined;
+  reach(): Reach;
+  /** The body with `source` filled in if it names none, or the other source that it claims. */
+  bind(source: string, body: Uint8Array, header: Call['header']): { body: Uint8Array } | { claimed: string };
 }
 
 export class HttpError extends Error {
@@ -135,4 +159,14 @@ export function requireStored(stored: boolean): void {
 export function bodyOf<Body>(schema: z.ZodType<Body>, body: Uint8Array): Body {
   const decoded = decode(schema, body.length === 0 ? Buffer.from('{}') : body);
   return decoded.ok ? decoded.message : notTaken(decoded);
+}
+
+export function wrongSource({ actor, source }: Caller, problem: string): never {
+  throw new HttpError(403, 'wrong-source', `${actor} may speak only as the source ${quoted(source ?? '')}, ${problem}`);
+}
+
+/** Alerts and check-ins are recorded under sources of remedyd's own, and can close the incidents of those. */
+export function speakAs(caller: Caller, source: string): void {
+  if (caller.source !== null && caller.source !== source)
+    wrongSource(caller, `and this needs a token with "source: ${source}"`);
 }

@@ -1,26 +1,31 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { ownTurn } from '../clock/turn.js';
 import type { Log } from '../contracts/log.js';
 import { MESSAGE_MAX_BYTES } from '../contracts/messages.js';
 import type { Address } from '../contracts/settings.js';
+import { ownTurn } from '../sys/own-turn.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import { Connections } from './connections.js';
 import type { Control } from './control.js';
 import { admit, isLoopback } from './guard.js';
-import { HttpError, type Answer } from './route.js';
-import { ROUTES } from './routes/index.js';
+import { HttpError, type Answer, type Authenticator, type Route } from './route.js';
 
 /** How long a client has to send the head of a request, and the whole of it. */
 const TIME_LIMITS = { headersTimeout: 5000, requestTimeout: 30_000, connectionsCheckingInterval: 1000 };
 /** A body up to this size is cheap to handle, whatever it holds. */
 const SMALL_BODY_BYTES = 4096;
 const CLOSE_GRACE_MS = 500;
-const COMPILED = ROUTES.map((each) => ({
-  ...each,
-  pattern: RegExp(`^${each.path.replaceAll('.', '\\.').replace(/\{\w+\}/g, '([^/]+)')}$`),
-}));
+
+/** What the server answers from. */
+export interface Served {
+  readonly control: Control;
+  readonly tokens: Authenticator;
+  readonly routes: readonly Route[];
+}
+
+const patternOf = ({ path }: Route): RegExp =>
+  RegExp(`^${path.replaceAll('.', '\\.').replace(/\{\w+\}/g, '([^/]+)')}$`);
 
 /** On every answer, so that one which a browser is led to show can do no more than the page itself. */
 const SAFE_HEADERS = {
@@ -44,7 +49,7 @@ export interface Api {
   readonly url: string;
   readonly connectionsMax: number;
   /** Until this is called, every request is answered 503. */
-  open(control: Control, token: string): void;
+  open(served: Served): void;
   close(): Promise<void>;
 }
 
@@ -75,15 +80,15 @@ function decodeSegment(segment: string): string {
 /** Admits a request and reads its body. What is left to do then no longer depends on the client. */
 async function receive(
   request: IncomingMessage,
-  control: Control,
+  { control, tokens, routes }: Omit<Served, 'routes'> & { routes: readonly (Route & { pattern: RegExp })[] },
   listensOnLoopback: boolean,
 ): Promise<() => Promise<Answer>> {
   const [, rawPath = '', search] = /^([^?]*)\??(.*)$/s.exec(request.url ?? '') ?? [];
   const path = rawPath.replace(/(?<=.)\/$/, '');
-  const onPath = COMPILED.filter(({ pattern }) => pattern.test(path));
+  const onPath = routes.filter(({ pattern }) => pattern.test(path));
   const found = onPath.find(({ method }) => method === (request.method === 'HEAD' ? 'GET' : request.method));
   const asked = { path, route: found, listensOnLoopback };
-  const admitted = admit(request, control.access, asked);
+  const admitted = admit(request, tokens, asked);
   if (!found) {
     const allow = [...new Set(onPath.map(({ method }) => method))];
     throw allow.length > 0
@@ -95,10 +100,20 @@ async function receive(
   return async () => {
     if (body.length > SMALL_BODY_BYTES) await ownTurn();
     // A slow body must not carry a request past the revocation of its token.
-    const caller = body.length > 0 ? admit(request, control.access, asked) : admitted;
+    const caller = body.length > 0 ? admit(request, tokens, asked) : admitted;
     const header = (name: string): string | undefined => request.headersDistinct[name]?.[0];
     const query = new URLSearchParams(search);
-    return found.answer({ control, params, query, body, header, actor: caller.actor, caller });
+    return found.answer({
+      control,
+      service: undefined,
+      tokens,
+      params,
+      query,
+      body,
+      header,
+      actor: caller.actor,
+      caller,
+    });
   };
 }
 
@@ -177,9 +192,9 @@ export async function listen(address: Address, log: Log): Promise<Api> {
   return {
     url: urlOf(bound),
     connectionsMax: connections.max,
-    open(control, token) {
-      control.access.trust(token);
-      take = (request) => receive(request, control, isLoopback(bound.address));
+    open(served) {
+      const routes = served.routes.map((route) => ({ ...route, pattern: patternOf(route) }));
+      take = (request) => receive(request, { ...served, routes }, isLoopback(bound.address));
     },
     async close() {
       const timer = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { onAbort, pause } from '../clock/pause.js';
 import { subjects } from '../contracts/subjects.js';
+import { onAbort, pause } from '../sys/pause.js';
 import { encodeJson } from './json.js';
 import type { Answer, Bus, BusStatus, Delivery, Handler, Intake } from './port.js';
 

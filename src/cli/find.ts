@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { DEFAULT_STATE_DIR, findConfigFile, stateDirOf } from '../config/locate.js';
 import { UserError } from '../text/errors.js';
-import type { CommonOptions } from './program.js';
+import type { CommonOptions } from './registry.js';
 
 export function configFile({ config }: CommonOptions): string {
   const file = findConfigFile(config, process.cwd());

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { reportCrashes } from '../os/crash-report.js';
+import { VERBS } from '../app/verbs.js';
+import { reportCrashes } from '../sys/crash-report.js';
 import { codeOf, UserError } from '../text/errors.js';
 import { printable } from '../text/printable.js';
 import { buildProgram } from './program.js';
@@ -10,7 +11,7 @@ reportCrashes();
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 
 try {
-  await buildProgram().parseAsync();
+  await buildProgram(VERBS).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;

@@ -1,5 +1,5 @@
 import { printable } from '../text/printable.js';
-import type { CommonOptions } from './program.js';
+import type { CommonOptions } from './registry.js';
 
 export function print(options: CommonOptions, data: object, lines: () => readonly string[]): void {
   const text = options.json ? JSON.stringify(data, null, 2) : lines().map(printable).join('\n');

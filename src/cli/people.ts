@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { GenerationList, IncidentDetail, StatusView, TargetView } from '../contracts/views.js';
 import { print, table } from './output.js';
-import type { CommonOptions } from './program.js';
+import type { CommonOptions } from './registry.js';
 import { call } from './remote.js';
 import { describeHold, renderIncident } from './render.js';
 import { incidentPath, knownClass, targetPath } from './verbs.js';

@@ -1,22 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { Command, Option } from 'commander';
+import { Command } from 'commander';
 import { CLASSES } from '../contracts/words.js';
-import { registerAccess } from './commands/access.js';
-import { registerAccount } from './commands/account.js';
-import { registerChecks } from './commands/checks.js';
-import { registerCodeFix } from './commands/code-fix.js';
-import { registerInvestigation } from './commands/investigation.js';
-import { registerNotify } from './commands/notify.js';
-import { registerPeople } from './commands/people.js';
-import { registerSkills } from './commands/skills.js';
-import { registerTransforms } from './commands/transforms.js';
-import { lazy, type Registry } from './registry.js';
-
-export interface CommonOptions {
-  readonly config?: string;
-  readonly state?: string;
-  readonly json?: boolean;
-}
+import { registerPeople } from './people-verbs.js';
+import { lazy, type CommonOptions, type Registry } from './registry.js';
 
 const verbs = (): Promise<typeof import('./verbs.js')> => import('./verbs.js');
 
@@ -26,18 +12,6 @@ const TARGET_VERBS = {
   restart: 'restart a target now, without spending its automatic budget',
   reset: "refill a target's budgets, lift its pin, and close what was left to a person",
 } as const;
-
-const FEATURES = [
-  registerPeople,
-  registerNotify,
-  registerSkills,
-  registerChecks,
-  registerAccount,
-  registerInvestigation,
-  registerTransforms,
-  registerCodeFix,
-  registerAccess,
-];
 
 /** The headings of `--help`, with their verbs in order. */
 const HEADINGS = {
@@ -62,7 +36,7 @@ function arrangeHelp(program: Command): void {
   program.commandsGroup('Help:').helpCommand('help [command]', "show a command's arguments and options");
 }
 
-export function buildProgram(): Command {
+export function buildProgram(registers: readonly ((registry: Registry) => void)[]): Command {
   const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
   const program = new Command('remedyd')
     .description('Routes each diagnosis to the remedy that fits its cause, and verifies the fix.')
@@ -80,35 +54,13 @@ export function buildProgram(): Command {
       .option('--json', 'print JSON, for scripts');
   const group: Registry['group'] = (name, description) => program.command(name).description(description);
 
-  command('run [command...]', 'run the daemon in the foreground; with -- COMMAND, supervise that with no file')
-    .option('--listen <address>', 'with a command: where the API listens (127.0.0.1:7600)')
-    .option('--state <folder>', 'with a command: the state folder (.remedyd)')
-    .showHelpAfterError(
-      'A command with options of its own goes after --, as in: remedyd run -- node server.js --port 80',
-    )
-    .addOption(
-      new Option('--log-level <level>', 'the least that is logged')
-        .choices(['debug', 'info', 'warn', 'error', 'silent'])
-        .default('info'),
-    )
-    .action(
-      lazy(
-        () => import('./run.js'),
-        (module) => module.run,
-      ),
-    );
-  command('check', 'validate the configuration; exits 0, or 2 if it is bad')
-    .option('--json', 'print JSON, for scripts')
-    .action(
-      lazy(
-        () => import('./check.js'),
-        (module) => module.check,
-      ),
-    );
-
-  verb('status', 'show every target, its budgets and its open incidents')
-    .option('--fleet', 'show every daemon on this NATS, and the slots of each group')
-    .action(lazy(verbs, (v) => v.status));
+  let showStatus = lazy(verbs, (v) => v.status);
+  const status = verb('status', 'show every target, its budgets and its open incidents').action(
+    (options: CommonOptions) => showStatus(options),
+  );
+  const statusView: Registry['statusView'] = (flag, description, show) => {
+    status.option(`--${flag}`, description).on(`option:${flag}`, () => (showStatus = show));
+  };
   verb('incidents', 'list incidents, newest first')
     .option('--open', 'only those that are open')
     .option('--ignored', 'only those that are ignored')
@@ -131,19 +83,10 @@ export function buildProgram(): Command {
   verb('explain <target> <class>', 'say what this class would do to this target now, and why').action(
     lazy(verbs, (v) => v.explain),
   );
-  verb('logs <target>', "print a target's output; works while the daemon is down")
-    .option('-f, --follow', 'keep printing')
-    .option('-n, --lines <count>', 'how many of the last lines to begin with', '40')
-    .action(
-      lazy(
-        () => import('./logs.js'),
-        (module) => module.logs,
-      ),
-    );
   for (const [name, description] of Object.entries(TARGET_VERBS)) {
     verb(`${name} <target>`, description).action(lazy(verbs, (v) => v.commandTarget(name)));
   }
-  for (const register of FEATURES) register({ verb, group });
+  for (const register of [registerPeople, ...registers]) register({ command, verb, group, statusView });
   verb('checkin <job>', 'say that a run of a job has ended')
     .option('--failed', 'it failed')
     .option('--summary <text>', 'what happened')

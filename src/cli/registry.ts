@@ -1,10 +1,14 @@
 import type { Command } from 'commander';
 
 export interface Registry {
+  /** A verb that takes the configuration, and no more. */
+  readonly command: (usage: string, description: string) => Command;
   /** A verb that talks to the daemon, with the options that find it, and `--json`. */
   readonly verb: (usage: string, description: string, parent?: Command) => Command;
   /** A word that only leads to verbs, as `notify` does to `notify test`. */
   readonly group: (name: string, description: string) => Command;
+  /** A flag that makes `status` show something else. */
+  readonly statusView: (flag: string, description: string, show: (options: CommonOptions) => Promise<void>) => void;
 }
 
 /** Each verb's code is loaded when it is used: the daemon's memory is mostly imports, and so is a verb's start-up. */
@@ -13,4 +17,10 @@ export function lazy<Module, Args extends unknown[]>(
   pick: (module: Module) => (...args: Args) => void | Promise<void>,
 ): (...args: Args) => Promise<void> {
   return async (...args) => pick(await load())(...args);
+}
+
+export interface CommonOptions {
+  readonly config?: string;
+  readonly state?: string;
+  readonly json?: boolean;
 }

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { readToken, readWhereabouts } from '../api/whereabouts.js';
-import { httpRequest, type HttpCall } from '../net/http.js';
+import { httpRequest, type HttpCall } from '../sys/http.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import { stateDir } from './find.js';
-import type { CommonOptions } from './program.js';
+import type { CommonOptions } from './registry.js';
 
 /** A question is answered at once, while a command may have to wait out the grace of a stop. */
 const TIMEOUT_MS = { GET: 10_000, POST: 600_000 } as const;

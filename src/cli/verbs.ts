@@ -6,7 +6,7 @@ import { CLASSES, parseClass } from '../contracts/words.js';
 import { UserError } from '../text/errors.js';
 import { stateDir } from './find.js';
 import { print } from './output.js';
-import type { CommonOptions } from './program.js';
+import type { CommonOptions } from './registry.js';
 import { call, remoteUrl } from './remote.js';
 import { renderExplanation, renderIncident, renderIncidents, renderStatus } from './render.js';
 
@@ -23,8 +23,7 @@ export function knownClass(text: string): string {
   throw new UserError(`"${text}" is not one of ${CLASSES.join(', ')}${didYouMean(text, CLASSES)}`, 2);
 }
 
-export async function status(options: CommonOptions & { fleet?: boolean }): Promise<void> {
-  if (options.fleet) return (await import('./fleet.js')).fleetStatus(options);
+export async function status(options: CommonOptions): Promise<void> {
   const view = await call<views.StatusView>(options, 'GET', '/status');
   print(options, view, () => renderStatus(view));
 }

@@ -1,8 +1,8 @@
 import { decodeJson } from '../bus/json.js';
 import type { Handler } from '../bus/port.js';
-import { type ActReply, type ActRequest, actRequestSchema } from '../contracts/messages.js';
+import { actRequestSchema, type ActReply, type ActRequest } from '../contracts/messages.js';
 import { ACTIONS } from '../contracts/words.js';
-import { type ActHandler, type ActResult, perform } from './act-handler.js';
+import { perform, type ActHandler, type ActResult } from './act-handler.js';
 import { Sheds } from './sheds.js';
 
 const REMEMBERED_MAX = 10_000;

@@ -1,8 +1,8 @@
 import type { Handler, Transport } from '../bus/port.js';
 import { SUBJECT_TOKEN, subjects } from '../contracts/subjects.js';
-import { type ActHandlers, checkHandlers, Controller } from './act.js';
-import { composeDiagnosis, type DiagnosisInput, messageId } from './diagnosis.js';
-import { type ClientOptions, identityOf } from './identity.js';
+import { checkHandlers, Controller, type ActHandlers } from './act.js';
+import { composeDiagnosis, messageId, type DiagnosisInput } from './diagnosis.js';
+import { identityOf, type ClientOptions } from './identity.js';
 import { announce, type IntentInput } from './intent.js';
 import { answerReobserve, type ReobserveHandler } from './reobserve.js';
 

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { type Diagnosis, diagnosisSchema, MESSAGE_MAX_BYTES, MESSAGE_MAX_DEPTH } from '../contracts/messages.js';
+import { diagnosisSchema, MESSAGE_MAX_BYTES, MESSAGE_MAX_DEPTH, type Diagnosis } from '../contracts/messages.js';
 import type { DiagnosisClass } from '../contracts/words.js';
 import { messageOf } from '../text/errors.js';
 

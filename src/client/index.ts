@@ -1,5 +1,5 @@
-import { type Client, createClient } from './client.js';
-import { type ClientOptions, identityOf } from './identity.js';
+import { createClient, type Client } from './client.js';
+import { identityOf, type ClientOptions } from './identity.js';
 
 export type { Answer, Transport } from '../bus/port.js';
 export type { ActRequest, Diagnosis, ReobserveRequest } from '../contracts/messages.js';

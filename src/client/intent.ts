@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { decodeJson } from '../bus/json.js';
 import type { Transport } from '../bus/port.js';
-import { withinAwake } from '../clock/awake-timeout.js';
-import { type Intent, intentSchema } from '../contracts/messages.js';
+import { intentSchema, type Intent } from '../contracts/messages.js';
 import { subjects } from '../contracts/subjects.js';
+import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
 
 const REPLY_WAIT_MS = 10_000;

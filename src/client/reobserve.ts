@@ -1,7 +1,7 @@
 import { decodeJson } from '../bus/json.js';
 import type { Handler } from '../bus/port.js';
-import { type ReobserveReply, type ReobserveRequest, reobserveRequestSchema } from '../contracts/messages.js';
-import { type Verdict, VERDICTS } from '../contracts/words.js';
+import { reobserveRequestSchema, type ReobserveReply, type ReobserveRequest } from '../contracts/messages.js';
+import { VERDICTS, type Verdict } from '../contracts/words.js';
 
 /** Looks at the target again, now. The daemon waits two seconds for the verdict, and then asks anew. */
 export type ReobserveHandler = (request: ReobserveRequest) => Verdict | Promise<Verdict>;

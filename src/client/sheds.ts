@@ -1,8 +1,8 @@
-import { succeedsWithin } from '../clock/pause.js';
-import { Turns } from '../clock/turns.js';
 import type { ActRequest } from '../contracts/messages.js';
+import { succeedsWithin } from '../sys/pause.js';
+import { SerialQueue } from '../sys/serial-queue.js';
 import { parseTime } from '../text/time.js';
-import { type ActHandler, type ActResult, perform } from './act-handler.js';
+import { perform, type ActHandler, type ActResult } from './act-handler.js';
 
 const LEASES_MAX = 10_000;
 /** The longest delay that setTimeout takes. */
@@ -22,13 +22,13 @@ interface Lease {
 export class Sheds {
   readonly #leases = new Map<string, Lease>();
   /** By target, so that an `unshed` never overtakes its `shed`. */
-  readonly #turns = new Turns();
+  readonly #queue = new SerialQueue();
   #closed = false;
 
   lease(request: ActRequest, shed: ActHandler, unshed: ActHandler): Promise<ActResult> {
     const { target } = request;
     const untilMs = parseTime(request.until ?? '');
-    return this.#turns.take(target, async () => {
+    return this.#queue.takeFor(target, async () => {
       if (untilMs === undefined || untilMs - Date.now() > LEASE_MAX_MS) {
         return { result: 'refused', detail: 'a shed needs an "until" within the next 24 days' };
       }
@@ -49,8 +49,8 @@ export class Sheds {
 
   async close(): Promise<void> {
     this.#closed = true;
-    const targets = new Set([...this.#leases.keys(), ...this.#turns.busy()]);
-    const ends = [...targets].map((target) => this.#turns.take(target, () => this.#end(target)));
+    const targets = new Set([...this.#leases.keys(), ...this.#queue.busy()]);
+    const ends = [...targets].map((target) => this.#queue.takeFor(target, () => this.#end(target)));
     await succeedsWithin(CLOSE_WAIT_MS, Promise.all(ends));
   }
 
@@ -61,7 +61,7 @@ export class Sheds {
       // A renewal may have been ahead of it in the queue.
       if (this.#leases.get(target)?.timer === timer) await this.#end(target);
     };
-    const timer = setTimeout(() => void this.#turns.take(target, expire), Math.max(0, forMs));
+    const timer = setTimeout(() => void this.#queue.takeFor(target, expire), Math.max(0, forMs));
     this.#leases.set(target, { ...lease, timer });
   }
 

@@ -4,11 +4,11 @@ import type { Damage, Loaded } from './loaded.js';
 import { faultOfPath } from './on-disk.js';
 import type { KeyPath, Problem, Quote } from './problems.js';
 import type { TlsFiles } from './resolve-rungs.js';
-import { SECTIONS } from './sections/index.js';
+import type { Section } from './section.js';
 import { checkTargets } from './target-checks.js';
 
 /** What is wrong between keys. */
-export function crossCheck(loaded: Loaded, damage: Damage): Problem[] {
+export function crossCheck(loaded: Loaded, damage: Damage, sections: readonly Section[]): Problem[] {
   const { config, settings, quote } = loaded;
   const declared = Object.keys(config.targets).flatMap((name) => settings.targets.get(name) ?? []);
   return [
@@ -20,7 +20,7 @@ export function crossCheck(loaded: Loaded, damage: Damage): Problem[] {
       message: `dependency cycle: ${cycle.join(' -> ')}`,
     })),
     ...checkTargets(loaded, damage),
-    ...SECTIONS.flatMap((section) => [...(section.problems?.(loaded, damage) ?? [])]),
+    ...sections.flatMap((section) => [...(section.problems?.(loaded, damage) ?? [])]),
     ...checkDetectors(loaded, damage.sections.has('targets')),
   ];
 }

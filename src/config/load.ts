@@ -1,4 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
+import type { z } from 'zod';
 import type { Settings } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { printable } from '../text/printable.js';
@@ -7,23 +8,33 @@ import { damageOf } from './loaded.js';
 import { faultOfExecutable } from './on-disk.js';
 import { ConfigError, formatPath } from './problems.js';
 import { resolveSettings } from './resolve.js';
+import type { Config } from './schema/top.js';
+import type { Section } from './section.js';
 import { readSource } from './source.js';
 import { validate } from './validate.js';
 import type { Env } from './variables.js';
 import { findWarnings } from './warnings.js';
 
-export { ConfigError };
+/** What a configuration may hold, with the features that are built in. */
+export interface ConfigFormat {
+  readonly sections: readonly Section[];
+  readonly schema: z.ZodType<Config>;
+}
 
 /** Reads and checks a configuration. Throws a ConfigError with one line for each problem. */
-export function loadSettings(file: string, env: Env = process.env): { settings: Settings; warnings: string[] } {
-  const source = readSource(file, env);
-  const { config, problems } = validate(source.data, source.problems);
-  const settings = resolveSettings(config, resolve(file), dirname(file), env, source.filled);
+export function readSettings(
+  { sections, schema }: ConfigFormat,
+  file: string,
+  env: Env,
+): { settings: Settings; warnings: string[] } {
+  const source = readSource(file, env, sections);
+  const { config, problems } = validate(schema, source.data, source.problems);
+  const settings = resolveSettings(sections, config, resolve(file), dirname(file), env, source.filled);
   const loaded = { config, settings, quote: source.quote };
 
-  const all = [...problems, ...crossCheck(loaded, damageOf(problems))];
+  const all = [...problems, ...crossCheck(loaded, damageOf(problems), sections)];
   if (all.length > 0) throw new ConfigError(source.format(all));
-  return { settings, warnings: source.format(findWarnings(loaded, env)) };
+  return { settings, warnings: source.format(findWarnings(loaded, env, sections)) };
 }
 
 export interface CommandOptions {
@@ -34,18 +45,23 @@ export interface CommandOptions {
 }
 
 /** The settings for `remedyd run -- COMMAND`: one target, named after its executable. */
-export function settingsForCommand(argv: readonly string[], options: CommandOptions, env: Env = process.env): Settings {
+export function commandSettings(
+  { sections, schema }: ConfigFormat,
+  argv: readonly string[],
+  options: CommandOptions,
+  env: Env,
+): Settings {
   const { cwd, listen, state } = options;
   const [executable] = argv;
   if (!executable?.trim()) throw new ConfigError(['expected a command after --']);
 
   const targets = { [targetNameFor(executable)]: { process: { command: argv } } };
-  const { config, problems } = validate({ listen, state, targets }, []);
+  const { config, problems } = validate(schema, { listen, state, targets }, []);
   const lines = problems.map(({ path, message }) => `${path.length === 1 ? '--' : ''}${formatPath(path)}: ${message}`);
   const fault = faultOfExecutable(executable, cwd, env.PATH);
   if (fault) lines.push(printable(`cannot run the command: ${fault}`));
   if (lines.length > 0) throw new ConfigError(lines);
-  return resolveSettings(config, null, cwd, env, []);
+  return resolveSettings(sections, config, null, cwd, env, []);
 }
 
 function targetNameFor(executable: string): string {

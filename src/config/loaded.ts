@@ -1,6 +1,6 @@
-import type { Config } from '../contracts/config.js';
 import type { Settings } from '../contracts/settings.js';
 import type { Problem, Quote } from './problems.js';
+import type { Config } from './schema/top.js';
 
 export interface Loaded {
   readonly config: Config;

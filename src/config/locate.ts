@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { ConfigError, fatal } from './problems.js';
 import { decode, readBytes } from './read-text.js';
 import { parseSyntax } from './syntax.js';
-import { Tree } from './tree.js';
+import { YamlTree } from './tree.js';
 import { fillVariables, resolvePath, type Env } from './variables.js';
 
 export const DEFAULT_STATE_DIR = '.remedyd';
@@ -30,7 +30,7 @@ export function stateDirOf(file: string, env: Env = process.env): string {
 
 function stateIn(file: string, text: string, ifBroken: () => string | undefined): string | undefined {
   try {
-    const tree = new Tree(file, parseSyntax(file, text));
+    const tree = new YamlTree(file, parseSyntax(file, text));
     const entry = tree.top().get('state');
     const value = entry && tree.valueOf(entry, ['state'], (written) => written);
     return typeof value === 'string' ? value : undefined;

@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
-import type { PolicyConfig } from '../contracts/config-policy.js';
-import type { TargetConfig } from '../contracts/config-target.js';
 import { PROXY_PROBE_PATH, type ProxySettings } from '../contracts/detector-settings.js';
 import type { Target } from '../contracts/settings.js';
-import { authorityOf } from '../net/address.js';
+import { authorityOf } from '../sys/address.js';
 import { MINUTE_MS, SECOND_MS } from '../text/duration.js';
+import type { PolicyConfig } from './schema/policy.js';
+import type { TargetConfig } from './schema/target.js';
 import type { Absolute } from './variables.js';
 
 const PROXY_MAIN = fileURLToPath(new URL('../proxy/main.js', import.meta.url));

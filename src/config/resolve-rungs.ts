@@ -1,8 +1,3 @@
-import type { ContainerConfig, DeclarationConfig, DockerConfig } from '../contracts/config-docker.js';
-import type { TlsConfig } from '../contracts/config-network.js';
-import type { ExecConfig } from '../contracts/config-rungs.js';
-import type { TargetConfig } from '../contracts/config-target.js';
-import type { Config } from '../contracts/config.js';
 import {
   EXEC_COMMANDS,
   type ContainerDeclaration,
@@ -13,6 +8,11 @@ import {
 } from '../contracts/rung-settings.js';
 import type { NatsSettings, Target } from '../contracts/settings.js';
 import { ACTIONS } from '../contracts/words.js';
+import type { ContainerConfig, DeclarationConfig, DockerConfig } from './schema/docker.js';
+import type { TlsConfig } from './schema/network.js';
+import type { ExecConfig } from './schema/rungs.js';
+import type { TargetConfig } from './schema/target.js';
+import type { Config } from './schema/top.js';
 import type { Absolute } from './variables.js';
 
 export type TlsFiles = NonNullable<NatsSettings['tls']>;

@@ -1,11 +1,11 @@
-import type { PolicyConfig } from '../contracts/config-policy.js';
-import type { ProbeConfig, ProcessConfig, TargetConfig } from '../contracts/config-target.js';
 import { isPattern } from '../contracts/patterns.js';
 import type { PatternSettings, Probe, ProbeCheck, ProcessSettings, Target } from '../contracts/settings.js';
 import { CLASSES, DEFAULT_ROUTES } from '../contracts/words.js';
 import { MINUTE_MS, SECOND_MS } from '../text/duration.js';
 import { resolveDetectors } from './resolve-detectors.js';
 import { resolveOuterRungs } from './resolve-rungs.js';
+import type { PolicyConfig } from './schema/policy.js';
+import type { ProbeConfig, ProcessConfig, TargetConfig } from './schema/target.js';
 import type { Absolute } from './variables.js';
 
 /** Its rungs are left empty, because they depend on the other targets. */

@@ -1,21 +1,22 @@
-import type { Config } from '../contracts/config.js';
 import { proxyTargetName, UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { rungsFor } from '../contracts/rungs.js';
 import { secretsIn } from '../contracts/secrets.js';
-import type { NatsSettings, Settings, Target } from '../contracts/settings.js';
+import type { FeatureSettings, NatsSettings, Settings, Target } from '../contracts/settings.js';
 import { DEFAULT_NAME, subjects } from '../contracts/subjects.js';
 import { credentialVariables } from './credentials.js';
-import { declaredSecrets } from './declared-secrets.js';
+import { connectionSecrets, declaredSecrets } from './declared-secrets.js';
 import { sortByDependency } from './dependencies.js';
 import { DEFAULT_STATE_DIR } from './locate.js';
 import { proxyTargetConfig } from './resolve-detectors.js';
 import { resolveActuators, resolveDocker, resolveTls } from './resolve-rungs.js';
 import { resolveTarget } from './resolve-target.js';
-import { resolveFeatures } from './sections/index.js';
+import type { Config } from './schema/top.js';
+import type { Section } from './section.js';
 import { resolvePath, type Absolute, type Env, type Filled } from './variables.js';
 
 /** Applies the defaults, and makes paths absolute from `folder`. */
 export function resolveSettings(
+  sections: readonly Section[],
   config: Config,
   file: string | null,
   folder: string,
@@ -39,7 +40,13 @@ export function resolveSettings(
   const actuators = resolveActuators(config, absolute);
   const reach = { targets: byName(declared), docker, actuators };
   const all = declared.map((target) => ({ ...target, rungs: rungsFor(target, reach) }));
-  const { features, secrets } = resolveFeatures(config, { absolute, env, stateDir, targets: byName(all) });
+  const context = { absolute, env, stateDir, targets: byName(all) };
+  const parts = sections.map((section) => ({ section, resolved: section.resolve(config, context) }));
+  const features = Object.fromEntries(
+    parts.map(({ section, resolved }) => [section.name, resolved]),
+  ) as unknown as FeatureSettings;
+  const secrets = parts.flatMap(({ section, resolved }) => section.secrets?.(resolved) ?? []);
+  const credentials = parts.flatMap(({ section, resolved }) => section.credentials?.(resolved) ?? []);
   const { enabled, minTargets, share, cooldown } = config.storm ?? {};
   const settings = {
     ...features,
@@ -64,7 +71,7 @@ export function resolveSettings(
   return {
     ...settings,
     secrets: [...new Set([...declaredSecrets(settings), ...secrets, ...secretsIn(env, { declared: false })])],
-    credentialVariables: credentialVariables(settings, filled, env),
+    credentialVariables: credentialVariables([{ parts: connectionSecrets(settings) }, ...credentials], filled, env),
   };
 }
 

@@ -1,10 +1,10 @@
-import { IGNORED_KEY } from '../contracts/config.js';
-import { COMMAND_KEYS } from '../contracts/config-target.js';
 import { formatProblems, type KeyPath, type Problem, type Quote } from './problems.js';
 import { decode, readBytes } from './read-text.js';
-import { SECTIONS } from './sections/index.js';
+import { COMMAND_KEYS } from './schema/target.js';
+import { IGNORED_KEY } from './schema/top.js';
+import type { SectionKeys } from './section.js';
 import { parseSyntax } from './syntax.js';
-import { Tree } from './tree.js';
+import { YamlTree } from './tree.js';
 import { fillVariables, type Env, type Filled } from './variables.js';
 
 /** A file's content with its variables filled in, and the way back from a key to its line. */
@@ -17,8 +17,18 @@ export interface Source {
   readonly format: (problems: readonly Problem[]) => string[];
 }
 
-export function readSource(file: string, env: Env): Source {
-  const tree = new Tree(file, parseSyntax(file, decode(readBytes(file))));
+export function readSource(file: string, env: Env, sections: readonly SectionKeys[]): Source {
+  const isInCommand = under([
+    ...COMMAND_KEYS.map((key) => `targets.*.${key}`),
+    ...sections.flatMap(({ commands }) => commands ?? []),
+  ]);
+  // No schema gives these their types, so there YAML does.
+  const isInOptions = under([
+    'actuators.*.options',
+    'targets.*.custom',
+    ...sections.flatMap(({ untyped }) => untyped ?? []),
+  ]);
+  const tree = new YamlTree(file, parseSyntax(file, decode(readBytes(file))));
   const problems: Problem[] = [];
   const variablesAt = new Map<string, Filled>();
 
@@ -61,18 +71,6 @@ function under(keys: readonly string[]): (path: KeyPath) => boolean {
     );
   };
 }
-
-const isInCommand = under([
-  ...COMMAND_KEYS.map((key) => `targets.*.${key}`),
-  ...SECTIONS.flatMap(({ commands }) => commands ?? []),
-]);
-
-/** No schema gives these their types, so there YAML does. */
-const isInOptions = under([
-  'actuators.*.options',
-  'targets.*.custom',
-  ...SECTIONS.flatMap(({ untyped }) => untyped ?? []),
-]);
 
 /** A long id would lose its last digits as a number, and JSON has no infinity. */
 function isExact(typed: unknown): boolean {

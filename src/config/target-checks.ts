@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { TargetConfig } from '../contracts/config-target.js';
 import { isPattern, patternFor } from '../contracts/patterns.js';
 import type { Target } from '../contracts/settings.js';
 import { didYouMean } from '../contracts/suggest.js';
@@ -7,6 +6,7 @@ import { dependenciesOf } from './dependencies.js';
 import type { Damage, Loaded } from './loaded.js';
 import { checkProbe } from './probe-checks.js';
 import type { KeyPath, Problem } from './problems.js';
+import type { TargetConfig } from './schema/target.js';
 
 const SUGGESTIONS_MAX = 100;
 

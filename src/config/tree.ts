@@ -15,7 +15,7 @@ export interface Entry {
 type ReadScalar = (written: string, path: KeyPath, typed: unknown) => unknown;
 
 /** A parsed file as plain data, with aliases and merges expanded within bounds. */
-export class Tree {
+export class YamlTree {
   readonly problems: Problem[] = [];
   readonly #anchored = new Map<Alias, Node | undefined>();
   readonly #offsets = new Map<string, number>();

@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import { configSchema } from '../contracts/config.js';
 import { closest } from '../contracts/suggest.js';
 import { formatPath, type KeyPath } from './problems.js';
 
 const ANY_NAME = '<name>';
 
 /** The path of every key that a schema knows. List indexes are left out. */
-function keysOf(schema: z.core.$ZodType, path: string[]): string[][] {
+export function keysOf(schema: z.core.$ZodType, path: string[]): string[][] {
   if (schema instanceof z.ZodObject) {
     const shape: z.ZodRawShape = schema.shape;
     return Object.entries(shape).flatMap(([key, inner]) => [[...path, key], ...keysOf(inner, [...path, key])]);
@@ -18,13 +17,10 @@ function keysOf(schema: z.core.$ZodType, path: string[]): string[][] {
   return wraps ? keysOf(schema.unwrap(), path) : [];
 }
 
-let knownKeys: string[][] | undefined;
-
 /** What to say of `key`, which the map at `parent` does not have. */
-export function explainUnknownKey(parent: KeyPath, key: string): string {
+export function explainUnknownKey(knownKeys: readonly string[][], parent: KeyPath, key: string): string {
   if (key.includes('\u00a0')) return 'unknown key; it has a no-break space, which does not indent';
   if (/^\/[/*]/.test(key)) return 'unknown key; a comment starts with #, in JSON too';
-  knownKeys ??= keysOf(configSchema, []);
   const here = parent.filter((part) => typeof part === 'string');
   const sharedDepth = (known: string[]): number => {
     const differs = here.findIndex((part, at) => known[at] !== part && known[at] !== ANY_NAME);

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { configSchema, type Config } from '../contracts/config.js';
 import type { KeyPath, Problem } from './problems.js';
-import { explainUnknownKey } from './unknown-keys.js';
+import type { Config } from './schema/top.js';
+import { explainUnknownKey, keysOf } from './unknown-keys.js';
 
 type Issue = z.core.$ZodIssue;
 
@@ -12,27 +12,32 @@ export interface Validated {
 }
 
 /** Checks `data` against the schema. `earlier` are the problems met while reading, whose values are not judged again. */
-export function validate(data: Record<string, unknown>, earlier: readonly Problem[]): Validated {
-  const result = configSchema.safeParse(data);
+export function validate(
+  schema: z.ZodType<Config>,
+  data: Record<string, unknown>,
+  earlier: readonly Problem[],
+): Validated {
+  const result = schema.safeParse(data);
   if (result.success && earlier.length === 0) return { config: result.data, problems: [] };
 
-  const known = new Set(earlier.map(({ path }) => JSON.stringify(path)));
-  const found = (result.error?.issues ?? []).flatMap((issue) => explain(issue, [], data));
-  const problems = [...earlier, ...found.filter(({ path }) => !known.has(JSON.stringify(path)))];
-  return { config: configSchema.safeParse(without(data, problems)).data ?? { targets: {} }, problems };
+  const reported = new Set(earlier.map(({ path }) => JSON.stringify(path)));
+  const known = keysOf(schema, []);
+  const found = (result.error?.issues ?? []).flatMap((issue) => explain(issue, [], data, known));
+  const problems = [...earlier, ...found.filter(({ path }) => !reported.has(JSON.stringify(path)))];
+  return { config: schema.safeParse(without(data, problems)).data ?? { targets: {} }, problems };
 }
 
-function explain(issue: Issue, base: KeyPath, data: unknown): Problem[] {
+function explain(issue: Issue, base: KeyPath, data: unknown, known: readonly string[][]): Problem[] {
   const path = [...base, ...issue.path.filter((part) => typeof part !== 'symbol')];
   switch (issue.code) {
     case 'unrecognized_keys':
-      return issue.keys.map((key) => ({ path: [...path, key], message: explainUnknownKey(path, key) }));
+      return issue.keys.map((key) => ({ path: [...path, key], message: explainUnknownKey(known, path, key) }));
     case 'invalid_key':
       return issue.issues.slice(0, 1).map(({ message }) => ({ path, message }));
     case 'invalid_union': {
       // The branches differ in shape, so the one that the writer meant is the one that got past its type check.
       const meant = issue.errors.find((issues) => !issues.some(isWrongShape)) ?? issue.errors[0] ?? [];
-      return meant.flatMap((inner) => explain(inner, path, data));
+      return meant.flatMap((inner) => explain(inner, path, data, known));
     }
     case 'invalid_type':
       return [{ path, message: wrongShape(issue, valueAt(data, path)) }];

@@ -1,19 +1,16 @@
 import type { Target } from '../contracts/settings.js';
 import { CLASSES, isAction, type Action, type RouteStep } from '../contracts/words.js';
-import { isLoopbackHost } from '../net/address.js';
+import { isLoopbackHost } from '../sys/address.js';
 import type { Loaded } from './loaded.js';
 import type { Problem } from './problems.js';
-import { SECTIONS } from './sections/index.js';
+import type { Section } from './section.js';
 import { checkOnDisk } from './target-paths.js';
 import type { Env } from './variables.js';
 
 /** What is probably a mistake, yet must not keep the other targets down. */
-export function findWarnings(loaded: Loaded, env: Env): Problem[] {
+export function findWarnings(loaded: Loaded, env: Env, sections: readonly Section[]): Problem[] {
   const { settings, quote } = loaded;
-  const warnings = SECTIONS.flatMap((section) => [...(section.warnings?.(loaded, env) ?? [])]);
-  if (!settings.nats && settings.notify.channels.size === 0) {
-    warnings.push({ path: ['notify'], message: 'no channel (neither notify nor nats), so a page is only a log line' });
-  }
+  const warnings = sections.flatMap((section) => [...(section.warnings?.(loaded, env) ?? [])]);
   const targets = [...settings.targets.values(), ...settings.patterns.values()];
   if (targets.length === 0) warnings.push({ path: ['targets'], message: 'is empty, so nothing is looked after' });
   const { endpoint } = settings.docker;

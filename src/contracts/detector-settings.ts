@@ -53,3 +53,20 @@ export const PROXY_PROBE_PATH = '/.well-known/remedyd-proxy';
 
 /** The target on which alerts that name no other are recorded. */
 export const UNMATCHED_ALERTS = 'remedyd-alerts';
+
+export interface DiskSettings {
+  readonly path: string;
+  readonly thresholdPercent: number;
+  readonly goalPercent: number;
+  readonly everyMs: number;
+  readonly maxBytes: number;
+  readonly clean: readonly CleanRule[];
+}
+
+export interface CleanRule {
+  readonly folder: string;
+  readonly patterns: readonly string[];
+  readonly olderThanMs: number;
+  /** Null to delete. */
+  readonly archive: string | null;
+}

@@ -31,3 +31,13 @@ export interface Drift {
   /** The names of what differs, and never the values. */
   readonly differences: readonly string[];
 }
+
+export interface ProbeResult {
+  readonly ok: boolean;
+  /** Why it failed. It is outside text. */
+  readonly detail: string;
+  readonly failure: 'refused' | 'dropped' | 'error' | 'timeout' | 'unknown' | null;
+  /** For `unknown`: a sentence that names the setting that mends it. */
+  readonly cure: string | null;
+  readonly tookMs: number;
+}

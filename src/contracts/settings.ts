@@ -1,11 +1,4 @@
-import type { AccessSettings } from './access-settings.js';
-import type { ChecksSettings } from './checks-settings.js';
-import type { CodeFixSettings } from './code-fix-settings.js';
-import type { AlertRule, ErrorSettings, JobSettings, ProxySettings } from './detector-settings.js';
-import type { FleetSettings } from './fleet-settings.js';
-import type { InvestigationSettings } from './investigation-settings.js';
-import type { NotifySettings } from './notify-settings.js';
-import type { RepairSettings } from './repair-settings.js';
+import type { AlertRule, DiskSettings, ErrorSettings, JobSettings, ProxySettings } from './detector-settings.js';
 import type {
   ContainerSettings,
   ControllerSettings,
@@ -14,12 +7,11 @@ import type {
   ExecSettings,
   Rung,
 } from './rung-settings.js';
-import type { SkillsSettings } from './skills-settings.js';
-import type { TransformsSettings } from './transforms-settings.js';
+import type { Policy } from './skill.js';
 import type { DiagnosisClass, Mode, RouteStep } from './words.js';
 
 /** The configuration once it is loaded: defaults merged in, variables filled, paths absolute, durations in ms. */
-export interface Settings extends Features {
+export interface Settings extends FeatureSettings {
   /** The file that these came from; null for `remedyd run -- COMMAND`. */
   readonly file: string | null;
   readonly name: string;
@@ -47,16 +39,16 @@ export interface Settings extends Features {
   readonly credentialVariables: readonly string[];
 }
 
-export interface Features {
-  readonly notify: NotifySettings;
+/** Each feature's `settings.ts` adds its own part. */
+export interface FeatureSettings {
   readonly skills: SkillsSettings;
-  readonly repair: RepairSettings;
-  readonly access: AccessSettings;
-  readonly checks: ChecksSettings;
-  readonly investigation: InvestigationSettings;
-  readonly transforms: TransformsSettings;
-  readonly codeFix: CodeFixSettings;
-  readonly fleet: FleetSettings;
+}
+
+/** What the engine and the disk detector need of the skills' settings. That feature adds the rest. */
+export interface SkillsSettings {
+  readonly policy: Policy;
+  /** By target. */
+  readonly disks: ReadonlyMap<string, DiskSettings>;
 }
 
 export interface StormSettings {

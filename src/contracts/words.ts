@@ -71,3 +71,11 @@ const CLASS_BY_SQUEEZED = new Map(CLASSES.map((known) => [squeeze(known), known]
 export function parseClass(text: string): DiagnosisClass | undefined {
   return CLASS_BY_SQUEEZED.get(text) ?? CLASS_BY_SQUEEZED.get(squeeze(text));
 }
+
+export const NOTICE_KINDS = ['recovered', 'ambiguous', 'investigated', 'fix-ready'] as const;
+
+export type NoticeKind = (typeof NOTICE_KINDS)[number];
+
+export const BUNDLE_NAMES = ['connectivity', 'resources', 'pipeline', 'behaviour'] as const;
+
+export type BundleName = (typeof BUNDLE_NAMES)[number];

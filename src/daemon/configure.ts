@@ -2,21 +2,16 @@
 import type { Settings } from '../contracts/settings.js';
 import { digest } from '../text/digest.js';
 import { messageOf, UserError } from '../text/errors.js';
-import type { Parts } from './assemble.js';
-import type { Feature } from './features/feature.js';
+import type { Parts } from './parts.js';
 import type { PreparedRungs } from './rungs.js';
-
-export function featuresOf({ features }: Parts): Feature[] {
-  return Object.values<Feature>({ ...features });
-}
 
 /** Loads all that the settings call for. It rejects if some part refuses them. */
 export async function prepareSettings(parts: Parts, written: Settings): Promise<PreparedRungs> {
   try {
     let settings = written;
-    for (const feature of featuresOf(parts)) settings = (await feature.amend?.(settings)) ?? settings;
-    for (const feature of featuresOf(parts)) await feature.prepare?.(settings);
-    await parts.detectors.prepare([...settings.targets.values()]);
+    for (const feature of parts.features.values()) settings = (await feature.amend?.(settings)) ?? settings;
+    for (const feature of parts.features.values()) await feature.prepare?.(settings);
+    await parts.detectors.prepare(settings);
     return await parts.rungs.prepare(settings);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
@@ -47,21 +42,20 @@ export async function declaredGenerations(
 }
 
 /** What has to be in place before the engine is told of the targets. */
-export function applySettings({ loop, supervisor, observer, features, redactor }: Parts, settings: Settings): void {
+export function applySettings({ loop, supervisor, observer, peers, redactor }: Parts, settings: Settings): void {
   redactor.add(settings.secrets);
-  loop.roster.configure(settings, loop.state.targets.values());
+  loop.registry.configure(settings, loop.state.targets.values());
   supervisor.configure([...settings.targets.values()]);
   observer.schedule.configure(settings.targets);
   loop.rules = { ...settings.skills.policy, storm: settings.storm, drills: settings.drills };
-  // The very first event may page, so the channels come before it.
-  features.notify.connect(settings);
+  peers.paging.connect(settings);
 }
 
 /** These speak to the engine at once, so it has to know the targets first. */
 export function watchTargets(parts: Parts, settings: Settings): void {
-  parts.lookout.configure(settings.docker.enabled);
-  for (const feature of featuresOf(parts)) feature.configure?.(settings);
+  parts.controllers.configure(settings.docker.enabled);
+  for (const feature of parts.features.values()) feature.configure?.(settings);
   parts.detectors.configure([...settings.targets.values()]);
   parts.changes.wake();
-  parts.news.emit('changed', 'status');
+  parts.events.emit('changed', 'status');
 }

@@ -1,19 +1,19 @@
 import type { Control, Taken } from '../api/control.js';
 import { requireStored } from '../api/route.js';
-import { ownTurn } from '../clock/turn.js';
 import { decode, refuse } from '../contracts/decode.js';
 import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { checkInSchema } from '../contracts/messages.js';
 import { isPattern } from '../contracts/patterns.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import type { Readiness, TargetView } from '../contracts/views.js';
-import { splitBatch } from '../detect/cloudevents.js';
 import { REASONS } from '../engine/reasons.js';
 import { explain, viewDaemon, viewGenerations, viewTarget } from '../engine/target-view.js';
 import type { LockChange } from '../store/port.js';
-import type { Parts } from './assemble.js';
+import { ownTurn } from '../sys/own-turn.js';
 import { findIncident, listIncidents } from './incidents.js';
-import { NOT_STORED, SHUTTING_DOWN } from './intake.js';
+import { splitBatch } from './intake/cloudevents.js';
+import { NOT_STORED, SHUTTING_DOWN } from './intake/intake.js';
+import type { Parts } from './parts.js';
 
 /** The commands that are worth making an instance of a pattern for. */
 const ADMITTING = ['restart', 'hold', 'run', 'drill'];
@@ -29,7 +29,7 @@ export interface Life extends Pick<Control, 'reload' | 'shutdown'> {
 
 /** Answers the API's questions from the engine's state, and hands it the commands. */
 export function createControl(parts: Parts, life: Life): Control {
-  const { loop, store, history, bus, supervisor, features, intake, detectors, redactor, log, news } = parts;
+  const { loop, store, history, bus, supervisor, peers, intake, detectors, redactor, log, events } = parts;
   const { settings } = life;
   const view = (config: Target): TargetView => ({
     ...viewTarget(loop.state, loop.world(), config, supervisor.pid(config.name)),
@@ -42,7 +42,6 @@ export function createControl(parts: Parts, life: Life): Control {
   };
 
   return {
-    ...features,
     reload: (actor) => life.reload(actor),
     shutdown: (keep) => life.shutdown(keep),
     readiness,
@@ -52,7 +51,7 @@ export function createControl(parts: Parts, life: Life): Control {
       ...readiness(),
       stateFailure: store.failure,
       diagnoses: { ...intake.counts },
-      undeliveredPages: features.notify.undelivered,
+      undeliveredPages: peers.paging.undelivered,
       ...viewDaemon(loop.state, loop.world()),
       targets: [...loop.targets.values()]
         .map(view)
@@ -64,7 +63,7 @@ export function createControl(parts: Parts, life: Life): Control {
       return config && view(config);
     },
     explain(target, cause) {
-      const config = loop.roster.preview(target);
+      const config = loop.registry.preview(target);
       const world = loop.world();
       return (
         config && explain(loop.state, { ...world, targets: new Map(world.targets).set(target, config) }, config, cause)
@@ -73,7 +72,7 @@ export function createControl(parts: Parts, life: Life): Control {
     incidents: (query) => listIncidents(loop.state, history, query),
     async incident(id) {
       const found = parts.pastDrills.get(id) ?? (await findIncident(loop, history, id));
-      return found && { ...found, investigation: await features.investigation.of(id) };
+      return found && { ...found, investigation: (await peers.investigation?.of(id)) ?? null };
     },
     generations(target) {
       const config = loop.targets.get(target);
@@ -90,23 +89,22 @@ export function createControl(parts: Parts, life: Life): Control {
         outcomes.push(ownTurn().then(() => Promise.all(batch.message.slice(at, at + BATCH_SLICE).map(take))));
       return (await Promise.all(outcomes)).flat();
     },
-    alerts: async (body) => (await import('./alert-intake.js')).takeAlerts(parts, intake, settings().alerts, body),
     async checkIn(job, body) {
       if (loop.life !== 'running') return SHUTTING_DOWN;
       const checkIn = decode(checkInSchema, body.length === 0 ? Buffer.from('{}') : body);
       if (!checkIn.ok) return intake.reject(checkIn, body, 'http', 'a check-in');
       const { status, summary } = checkIn.message;
       const ok = status !== 'failed';
-      if (!detectors.jobs?.checkIn(job, ok, redactor.clean(summary ?? '')))
+      if (!detectors.jobs?.checkIn?.(job, ok, redactor.clean(summary ?? '')))
         return refuse('unknown-target', 'it has no job');
       if (await loop.stored()) return null;
-      if (!ok) detectors.jobs.uncountFailure(job);
+      if (!ok) detectors.jobs.uncountFailure?.(job);
       return NOT_STORED;
     },
     announce: (body, actor) => intake.announce(body, 'http', actor),
     async command(command, actor) {
       const target = 'target' in command ? command.target : null;
-      if (target !== null && ADMITTING.includes(command.verb)) loop.roster.admit(target);
+      if (target !== null && ADMITTING.includes(command.verb)) loop.registry.admit(target);
       if (target !== null && isPattern(target) && !settings().patterns.has(target))
         return { refusal: 'unknown-target' };
       const words = 'why' in command && command.why !== null && { why: redactor.clean(command.why) };
@@ -115,7 +113,7 @@ export function createControl(parts: Parts, life: Life): Control {
       if (command.verb === 'reset' && reply.refusal === 'unknown-target' && settings().patterns.has(command.target))
         return {};
       if (reply.refusal) {
-        news.emit('refused', reply.refusal);
+        events.emit('refused', reply.refusal);
         return reply;
       }
       const subject = target ?? ('incident' in command ? `incident ${command.incident}` : 'the daemon');
@@ -125,7 +123,7 @@ export function createControl(parts: Parts, life: Life): Control {
       const storedAtOnce = loop.stored();
       if (target !== null && command.verb !== 'hold') await loop.until(() => !loop.state.vitals.get(target)?.operation);
       const stored = (await loop.stored()) || (await storedAtOnce);
-      news.emit('changed', 'status');
+      events.emit('changed', 'status');
       requireStored(stored);
       return reply;
     },

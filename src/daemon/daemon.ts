@@ -1,20 +1,22 @@
+import type { Control } from '../api/control.js';
+import type { Route } from '../api/route.js';
 import { newToken, readToken, removeWhereabouts, writeToken, writeWhereabouts } from '../api/whereabouts.js';
 import type { Transport } from '../bus/port.js';
-import { bootId } from '../clock/boot.js';
 import type { Log } from '../contracts/log.js';
 import type { Settings } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
-import { redactCrashesWith } from '../os/crash-report.js';
-import { withholdVariables } from '../os/environment.js';
 import type { LockChange } from '../store/port.js';
+import { bootId } from '../sys/boot.js';
+import { redactCrashesWith } from '../sys/crash-report.js';
+import { withholdVariables } from '../sys/environment.js';
 import { formatDuration } from '../text/duration.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
-import { assemble } from './assemble.js';
 import { applySettings, declaredGenerations, prepareSettings, watchTargets } from './configure.js';
-import type { Feature, Host } from './features/feature.js';
+import type { Life } from './control.js';
 import { createLog, type LogLevel } from './log.js';
+import type { Parts } from './parts.js';
 import { mergeReload } from './reload.js';
 import { CLOSING_MAX_MS, ShutdownDeadline, windDownLimitMs } from './shutdown.js';
 
@@ -22,6 +24,14 @@ const LOCK_CHECK_MS = 1000;
 
 /** Reads the configuration, at the start and on every reload. It throws a UserError if that is bad. */
 export type Loader = () => Promise<{ settings: Settings; warnings: readonly string[] }>;
+
+export interface Assembled extends Parts {
+  readonly control: Control;
+  readonly routes: readonly Route[];
+}
+
+/** Builds the daemon's parts. It rejects if the state folder or the port is taken. */
+export type Assemble = (settings: Settings, log: Log, redactor: Redactor, life: Life) => Promise<Assembled>;
 
 /** The life of one daemon: start, reloads and shutdown. */
 export class Daemon {
@@ -37,7 +47,7 @@ export class Daemon {
   private reloading: Promise<unknown> = Promise.resolve();
 
   private constructor(
-    private readonly parts: Host,
+    private readonly parts: Assembled,
     private readonly load: Loader,
     /** As it was read, before any feature amended it. */
     private written: Settings,
@@ -47,7 +57,7 @@ export class Daemon {
     this.closed = new Promise((resolve) => (this.markClosed = resolve));
   }
 
-  static async start(load: Loader, logLevel: LogLevel): Promise<Daemon> {
+  static async start(assemble: Assemble, load: Loader, logLevel: LogLevel): Promise<Daemon> {
     const { settings, warnings } = await load();
     const redactor = new Redactor();
     redactor.add(settings.secrets);
@@ -56,7 +66,7 @@ export class Daemon {
     const log = createLog(logLevel, redactor);
     let onLockChange: (change: LockChange) => void = () => undefined;
     let current = (): Settings => settings;
-    const host = await assemble(settings, log, redactor, {
+    const parts = await assemble(settings, log, redactor, {
       settings: () => current(),
       reload: (actor) => daemon.reload(actor),
       redeclare: async (actor) => {
@@ -65,7 +75,7 @@ export class Daemon {
       shutdown: (keep) => daemon.shutdown(keep),
       onLockChange: (change) => onLockChange(change),
     });
-    const daemon: Daemon = new Daemon(host, load, settings);
+    const daemon: Daemon = new Daemon(parts, load, settings);
     current = () => daemon.settings;
     onLockChange = (change) => (change.kind === 'lost' ? daemon.giveWay(change.why) : daemon.restoreFiles());
     for (const warning of warnings) log.warn({}, warning);
@@ -155,7 +165,7 @@ export class Daemon {
   }
 
   private async begin(): Promise<void> {
-    const { loop, store, history, supervisor, api, bus, intake, control, log } = this.parts;
+    const { loop, store, history, supervisor, api, bus, intake, control, routes, peers, log } = this.parts;
     const prepared = await prepareSettings(this.parts, this.settings);
     const { settings } = prepared;
     const token = this.publishWhereabouts();
@@ -183,7 +193,8 @@ export class Daemon {
 
     if (this.displaced !== null) return;
     this.lockCheck = setInterval(() => void (store.isLocked() || store.sync()), LOCK_CHECK_MS).unref();
-    api.open(control, token);
+    peers.access.trust(token);
+    api.open({ control, routes, tokens: peers.access });
     bus.serve(subjects.intent(settings.name), (body) => intake.announce(body, 'bus', 'the bus'));
     bus.consume(intake);
     log.info({ url: api.url, targets: settings.targets.size }, `remedyd ${settings.name} is listening on ${api.url}`);
@@ -233,13 +244,13 @@ export class Daemon {
   }
 
   private async release(): Promise<void> {
-    const { loop, rungs, lookout, detectors, diagnostician, observer, bus, supervisor, store, api, log } = this.parts;
+    const { loop, rungs, controllers, detectors, classifier, observer, bus, supervisor, store, api, log } = this.parts;
     clearInterval(this.lockCheck);
     loop.close();
     observer.close();
-    lookout.close();
-    diagnostician.close();
-    const features = Object.entries<Feature>({ ...this.parts.features });
+    controllers.close();
+    classifier.close();
+    const features = [...this.parts.features];
     await this.deadline.close([
       { 'the detectors and jobs': () => detectors.close() },
       { 'the sync of the state': () => loop.stored() },

@@ -1,11 +1,14 @@
+import type { ClaimAnswer } from '../engine/events.js';
 import { detail } from '../engine/incident-view.js';
-import type { Parts } from './assemble.js';
 import type { EffectRunner } from './loop.js';
+import type { Parts } from './parts.js';
+
+const NO_FLEET: ClaimAnswer = { refusal: 'fleet-unreachable', detail: 'this build has no fleet' };
 
 /** Hands each of the engine's effects to the part that carries it out. */
 export function effectRunner(parts: () => Parts): EffectRunner {
   return (effect) => {
-    const { operations, plans, observer, lookout, features, history, pastDrills, loop, news } = parts();
+    const { operations, plans, observer, controllers, peers, history, pastDrills, loop, events } = parts();
     switch (effect.kind) {
       case 'operate':
         return operations.begin(effect);
@@ -18,35 +21,34 @@ export function effectRunner(parts: () => Parts): EffectRunner {
       case 'look':
         return () => void observer.look(effect.look, effect.incident);
       case 'observe':
-        return () => void lookout.observe(effect.target);
+        return () => void controllers.observe(effect.target);
       case 'gather':
-        return () => void lookout.gather(effect);
+        return () => void controllers.gather(effect);
       case 'claim':
         return () => {
           const { target, id } = effect.claim;
-          void features.fleet
-            .claim(effect.claim)
-            .then((answer) => loop.dispatch({ kind: 'claimed', target, id, answer }));
+          const answering = peers.fleet?.claim(effect.claim) ?? Promise.resolve(NO_FLEET);
+          void answering.then((answer) => loop.dispatch({ kind: 'claimed', target, id, answer }));
         };
       case 'release':
-        return () => features.fleet.release(effect.target, effect.group);
+        return () => peers.fleet?.release(effect.target, effect.group);
       case 'announce':
       case 'acknowledge': {
-        const rest = features.notify[effect.kind](effect.incident);
+        const rest = peers.paging[effect.kind](effect.incident);
         return (stored) => {
           rest(stored);
-          news.emit('incident', effect.incident);
+          events.emit('incident', effect.incident);
         };
       }
       case 'page':
-        return features.notify.page(effect.incident, effect.number, effect.reasons);
+        return peers.paging.page(effect.incident, effect.number, effect.reasons);
       case 'resolve':
-        return features.notify.resolve(effect.incident, effect.number, effect.pages);
+        return peers.paging.resolve(effect.incident, effect.number, effect.pages);
       case 'archive': {
         const closed = detail(effect.incident);
         if (effect.incident.drill?.keep === false) pastDrills.keep(closed);
         else history.append(closed);
-        return () => news.emit('closed', closed);
+        return () => events.emit('closed', closed);
       }
     }
   };

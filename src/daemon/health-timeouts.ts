@@ -1,8 +1,7 @@
-import { pause } from '../clock/pause.js';
 import type { Observation } from '../contracts/observation.js';
 import type { DiagnosisClass } from '../contracts/words.js';
-import type { Symptom } from '../detect/classifier/signals.js';
-import type { Assessment } from '../detect/port.js';
+import { pause } from '../sys/pause.js';
+import type { Assessment, Symptom } from './detector.js';
 
 const ASSESS_EVERY_MS = 1000;
 /** One odd reading decides nothing: a starved process that has just caught up looks idle. */

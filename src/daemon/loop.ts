@@ -2,10 +2,10 @@ import type { Target } from '../contracts/settings.js';
 import { step, type Reply } from '../engine/engine.js';
 import type { Effect, Event } from '../engine/events.js';
 import { Pass, type Change, type World } from '../engine/pass.js';
-import type { Census, Look, State, Vitals } from '../engine/state.js';
-import type { News } from './news.js';
-import type { DaemonStore } from './records.js';
-import { Roster } from './roster.js';
+import type { Look, StandingCounts, State, Vitals } from '../engine/state.js';
+import type { DaemonEvents } from './events.js';
+import type { DaemonStore } from './tables.js';
+import { TargetRegistry } from './target-registry.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -18,7 +18,7 @@ export type EffectRunner = (effect: Exclude<Effect, { kind: 'wake' }>) => Deferr
 /** Feeds events to the engine, stores what changed, and only then lets the effects loose. */
 export class Loop {
   readonly state: State;
-  readonly roster = new Roster();
+  readonly registry = new TargetRegistry();
   life: World['life'] = 'running';
   started = false;
   rules: World['rules'] | null = null;
@@ -27,7 +27,7 @@ export class Loop {
 
   private readonly vitals = new Map<string, Vitals>();
   private readonly looks = new Map<string, Look>();
-  private readonly census = new Map<string, Census>();
+  private readonly census = new Map<string, StandingCounts>();
   private readonly timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
   private readonly waiters = new Set<() => void>();
   private readonly touched = new Set<string>();
@@ -37,7 +37,7 @@ export class Loop {
 
   constructor(
     private readonly store: DaemonStore,
-    private readonly news: News,
+    private readonly events: DaemonEvents,
     private readonly run: EffectRunner,
   ) {
     const { targets, incidents, ledger } = store.tables;
@@ -45,7 +45,7 @@ export class Loop {
   }
 
   get targets(): ReadonlyMap<string, Target> {
-    return this.roster.targets;
+    return this.registry.targets;
   }
 
   now(): number {
@@ -144,7 +144,7 @@ export class Loop {
     setImmediate(() => {
       const names = [...this.touched];
       this.touched.clear();
-      if (!this.closed) for (const name of names) this.news.emit('target', name);
+      if (!this.closed) for (const name of names) this.events.emit('target', name);
     });
   }
 
@@ -153,7 +153,7 @@ export class Loop {
     else if (change.table === 'looks') put(this.looks, change.key, change.record);
     else if (change.table === 'census') put(this.census, change.key, change.record);
     else this.store.set(change.table, change.key, change.record);
-    if (change.table === 'targets' && !change.record) this.roster.release(change.key);
+    if (change.table === 'targets' && !change.record) this.registry.release(change.key);
   }
 
   private wake(target: string, at: number | null): void {

@@ -1,35 +1,36 @@
 import { randomUUID } from 'node:crypto';
 import type { Transport } from '../bus/port.js';
-import { withinAwake } from '../clock/awake-timeout.js';
 import { decode } from '../contracts/decode.js';
 import type { Log } from '../contracts/log.js';
 import { reobserveReplySchema, type ReobserveRequest } from '../contracts/messages.js';
-import type { Probe } from '../contracts/settings.js';
+import type { ProbeResult } from '../contracts/observation.js';
+import type { Probe, Target } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import { isOwnSource } from '../contracts/words.js';
-import { ProbeSchedule } from '../detect/probe-schedule.js';
-import { runProbe, type ProbeResult } from '../detect/probe.js';
 import { isObservable, isStarting } from '../engine/condition.js';
 import type { Sighting } from '../engine/events.js';
 import type { Incident, Witness } from '../engine/state.js';
+import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
 import type { Redactor } from '../text/redactor.js';
 import { isoTime } from '../text/time.js';
-import type { CauseReader } from './cause-reader.js';
+import type { ControllerObserver } from './controller-observer.js';
+import type { Classifier, RunProbe } from './detector.js';
 import type { Detectors } from './detectors.js';
-import type { Diagnostician } from './diagnostician.js';
-import type { Lookout } from './lookout.js';
 import type { Loop } from './loop.js';
+import { ProbeSchedule } from './probe-schedule.js';
 
 const REPLY_TIMEOUT_MS = 2000;
 
 export interface ObserverParts {
   readonly loop: Loop;
   readonly bus: Transport;
-  readonly lookout: Lookout;
+  readonly controllers: ControllerObserver;
   readonly detectors: Detectors;
-  readonly diagnostician: Diagnostician;
-  readonly causes: CauseReader;
+  readonly classifier: Classifier;
+  readonly runProbe: RunProbe;
+  /** Reads a failing target's output for a cause outside it. */
+  readonly causes: { probePassed(target: string): void; answeredWithError(target: Target): Promise<void> };
   readonly redactor: Redactor;
   readonly log: Log;
 }
@@ -46,14 +47,14 @@ export class Observer {
   constructor(private readonly parts: ObserverParts) {}
 
   async look(look: string, incident: Incident): Promise<void> {
-    const { loop, lookout } = this.parts;
+    const { loop, controllers } = this.parts;
     const config = loop.targets.get(incident.target);
     if (!config || this.closing.signal.aborted) return;
     const [answers, probe, drift] = await Promise.all([
       Promise.all(incident.witnesses.map((witness) => this.ask(witness, incident))),
-      config.probe && runProbe(config.probe, this.closing.signal),
-      incident.class === 'config-drift' ? lookout.compare(config, incident) : null,
-      lookout.observe(config.name),
+      config.probe && this.parts.runProbe(config.probe, this.closing.signal),
+      incident.class === 'config-drift' ? controllers.compare(config, incident) : null,
+      controllers.observe(config.name),
     ]);
     const answer = answers.includes('unhealthy') ? 'unhealthy' : answers.includes('healthy') ? 'healthy' : null;
     const failure = probe?.failure ?? undefined;
@@ -73,10 +74,10 @@ export class Observer {
   }
 
   private async probe(target: string, probe: Probe): Promise<boolean> {
-    const { loop, redactor, diagnostician, causes } = this.parts;
+    const { loop, redactor, classifier, causes } = this.parts;
     if (!loop.ask(isObservable, target)) return false;
     const startedAt = loop.now();
-    const result = await runProbe(probe, this.closing.signal);
+    const result = await this.parts.runProbe(probe, this.closing.signal);
     const { failure, cure, tookMs } = result;
     const config = loop.targets.get(target);
     if (!config || this.closing.signal.aborted) return false;
@@ -85,7 +86,7 @@ export class Observer {
     const detail = kind === 'slow' ? `it took ${formatDuration(tookMs)}` : redactor.clean(said);
     // A start is excused its failures, but what it times out for decides whether another restart would help.
     const troubled = kind !== null && kind !== 'unknown' && (kind === 'timeout' || !loop.ask(isStarting, config));
-    const assessment = troubled ? await diagnostician.assess(config, { kind, detail, tookMs }) : undefined;
+    const assessment = troubled ? await classifier.assess(config, { kind, detail, tookMs }) : undefined;
     if (failure === null) causes.probePassed(target);
     else if (troubled && failure === 'error') await causes.answeredWithError(config);
     loop.dispatch({ kind: 'probed', target, startedAt, failure, detail, assessment });

@@ -1,16 +1,15 @@
-import { callActuator } from '../actuators/call.js';
-import { ActuatorError, type ActionRequest, type Done } from '../actuators/port.js';
-import type { ProcessActuator } from '../actuators/process/actuator.js';
-import type { Exit, Supervisor } from '../actuators/process/port.js';
+import { ActuatorError, type ActionRequest, type Done } from '../contracts/actuator.js';
 import type { Log } from '../contracts/log.js';
 import type { Target } from '../contracts/settings.js';
+import type { Exit, ProcessRung, Supervisor } from '../contracts/supervisor.js';
 import type { ActOrder, Effect, Order, Result } from '../engine/events.js';
 import { sourceOf } from '../engine/incident-view.js';
 import { PROCESS_RUNG, rungOf } from '../engine/ladder.js';
 import { REASONS } from '../engine/reasons.js';
-import type { Deed } from '../engine/state.js';
+import type { AttemptRef } from '../engine/state.js';
 import { messageOf } from '../text/errors.js';
 import type { Redactor } from '../text/redactor.js';
+import { callActuator } from './actuator-call.js';
 import type { Deferred, Loop } from './loop.js';
 import type { Rungs } from './rungs.js';
 
@@ -22,7 +21,7 @@ export interface OperationsParts {
   readonly idPrefix: string;
   readonly loop: Loop;
   readonly rungs: Rungs;
-  readonly process: ProcessActuator;
+  readonly process: ProcessRung;
   readonly supervisor: Supervisor;
   readonly redactor: Redactor;
   readonly log: Log;
@@ -44,7 +43,7 @@ const CHORES: Partial<Record<Order['kind'], readonly [string, string]>> = {
 };
 
 /** The same on every retry, and never used for another attempt, of an action or of a skill. */
-export function attemptId(idPrefix: string, { incident, attempt }: Pick<Deed, 'incident' | 'attempt'>): string {
+export function attemptId(idPrefix: string, { incident, attempt }: Pick<AttemptRef, 'incident' | 'attempt'>): string {
   return `${idPrefix}-${incident}-a${attempt}`;
 }
 

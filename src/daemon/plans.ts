@@ -1,21 +1,26 @@
 import type { StepResult } from '../contracts/skill.js';
 import type { Effect } from '../engine/events.js';
 import { REASONS } from '../engine/reasons.js';
-import type { Parts } from './assemble.js';
 import type { Deferred } from './loop.js';
 import { attemptId } from './operations.js';
+import type { Peers } from './peers.js';
+import type { Services } from './services.js';
 
 /** Carries the steps of plans to the skill runner, and their results back. */
 export class Plans {
   private readonly running = new Map<string, AbortController>();
 
-  constructor(private readonly parts: () => Parts) {}
+  constructor(
+    private readonly parts: Pick<Services, 'loop' | 'idPrefix' | 'redactor'> & {
+      readonly peers: Pick<Peers, 'skills'>;
+    },
+  ) {}
 
   begin({ run, request, attempt, unrecorded }: Extract<Effect, { kind: 'run-step' }>): Deferred {
     const controller = new AbortController();
     this.running.set(run, controller);
     return (stored) => {
-      const { loop, features, idPrefix, redactor } = this.parts();
+      const { loop, peers, idPrefix, redactor } = this.parts;
       const incident = request.incident.id;
       const end = ({ outcome, detail, output }: StepResult): void => {
         this.running.delete(run);
@@ -25,7 +30,7 @@ export class Plans {
       if (!stored && !unrecorded) end({ outcome: 'cancelled', detail: REASONS['state-unwritable'], output: null });
       else if (controller.signal.aborted) end({ outcome: 'cancelled', detail: 'it was called off', output: null });
       else
-        void features.skills
+        void peers.skills
           .runStep({ ...request, attempt: attemptId(idPrefix, { incident, attempt }) }, controller.signal)
           .then(end);
     };

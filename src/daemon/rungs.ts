@@ -1,19 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Actuator } from '../actuators/port.js';
-import type { ProcessActuator } from '../actuators/process/actuator.js';
 import type { Transport } from '../bus/port.js';
+import type { Actuator } from '../contracts/actuator.js';
 import type { Log } from '../contracts/log.js';
 import type { Rung } from '../contracts/rung-settings.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import { PROCESS_RUNG } from '../engine/ladder.js';
 import { messageOf, UserError } from '../text/errors.js';
 
-export interface RungsParts {
-  readonly process: ProcessActuator;
+/** What a rung is made from. */
+export interface RungContext {
   readonly bus: Transport;
   readonly log: Log;
-  targets(): ReadonlyMap<string, Target>;
-  onEnvironment(env: Readonly<Record<string, string>>): void;
+  readonly targets: () => ReadonlyMap<string, Target>;
+  /** Told of an environment whose secrets may turn up in logs. */
+  readonly onEnvironment: (env: Readonly<Record<string, string>>) => void;
+}
+
+/** A rung's `index.ts`. It is created, and its code loaded, when some target first has it on its ladder. */
+export interface RungDefinition {
+  serves(name: string, settings: Settings): boolean;
+  /** The settings that it is made from. It is made again when a reload changes them. */
+  settingsOf?(name: string, settings: Settings): unknown;
+  create(name: string, settings: Settings, context: RungContext): Promise<Actuator<Target>>;
 }
 
 export interface PreparedRungs {
@@ -35,7 +43,10 @@ export class Rungs {
   /** Those in force, and those made for a configuration that is not in force yet. */
   private readonly open = new Set<Loaded>();
 
-  constructor(private readonly parts: RungsParts) {}
+  constructor(
+    private readonly definitions: readonly RungDefinition[],
+    private readonly parts: RungContext & { readonly process: Actuator<Target> },
+  ) {}
 
   get(name: string): Actuator<Target> | undefined {
     return name === PROCESS_RUNG ? this.parts.process : this.loaded.get(name)?.actuator;
@@ -82,10 +93,12 @@ export class Rungs {
     for (const target of [...settings.targets.values(), ...settings.patterns.values()]) {
       for (const { actuator: name } of target.rungs) {
         if (name === PROCESS_RUNG || next.has(name)) continue;
-        const source = name === 'docker' ? settings.docker : settings.actuators.get(name);
+        const definition = this.definitions.find((each) => each.serves(name, settings));
+        if (!definition) throw new UserError(`targets.${target.name}: this build has no ${name} rung`, 2);
+        const source = definition.settingsOf?.(name, settings);
         let loaded = this.loaded.get(name);
         if (!loaded || !isDeepStrictEqual(loaded.source, source)) {
-          loaded = { name, source, actuator: await this.create(name, settings) };
+          loaded = { name, source, actuator: await definition.create(name, settings, this.parts) };
           this.open.add(loaded);
         }
         next.set(name, loaded);
@@ -107,18 +120,6 @@ export class Rungs {
     } catch (error) {
       this.parts.log.warn({ actuator: name }, `the ${name} actuator did not close: ${messageOf(error)}`);
     }
-  }
-
-  private async create(name: string, { stateDir, docker, actuators }: Settings): Promise<Actuator<Target>> {
-    const { bus, log } = this.parts;
-    const custom = actuators.get(name);
-    if (custom) return (await import('../actuators/custom.js')).loadCustomActuator(name, custom, log);
-    if (name === 'exec') return (await import('../actuators/exec/actuator.js')).createExecActuator({ stateDir, log });
-    if (name === 'proxy') return (await import('../actuators/proxy/actuator.js')).createProxyActuator({ stateDir });
-    if (name === 'controller')
-      return (await import('../actuators/controller/actuator.js')).createControllerActuator({ bus, log });
-    const { createDockerActuator } = await import('../actuators/docker/actuator.js');
-    return createDockerActuator({ ...this.parts, settings: docker, stateDir });
   }
 }
 

@@ -1,9 +1,9 @@
 // The time limits of a shutdown.
 import { once } from 'node:events';
-import { KILL_WAIT_MS } from '../actuators/process/tree.js';
-import { awakeTimeout, type AwakeTimeout } from '../clock/awake-timeout.js';
 import type { Log } from '../contracts/log.js';
 import type { Target } from '../contracts/settings.js';
+import { KILL_WAIT_MS } from '../contracts/supervisor.js';
+import { awakeTimeout, type AwakeTimeout } from '../sys/awake-timeout.js';
 import { messageOf } from '../text/errors.js';
 
 /** For the actions under way. They are called off after 20 s, and need a moment to end. */

@@ -84,16 +84,16 @@ export function orderAction(pass: Pass, config: Target, incident: Incident, step
   const { action, actuator } = step;
   if (!isAction(action)) throw new Error(`${action} is no action of a rung`);
   const target = pass.target(config.name);
-  const deed = { actuator, incident: incident.id, attempt: step.number };
+  const ref = { actuator, incident: incident.id, attempt: step.number };
   const shed = action === 'shed';
   const members = shed ? sheddable(pass, config, step) : [];
   const until = shed ? pass.now + config.shed.forMs : null;
-  const order: ActOrder = { kind: 'act', action, ...deed, until, members };
+  const order: ActOrder = { kind: 'act', action, ...ref, until, members };
   const respawn = isDead(pass, incident) && action === 'restart' && actuator === PROCESS_RUNG;
   takeLeases(pass, target, order, pass.operate(config.name, order, { incident: incident.id, respawn }));
   if (!shed) target.replacedInstance = target.instance;
   if (!shed) pass.vitals(config.name).givenUp = true;
-  if (action === 'redeploy' && rungOf(config, actuator)?.reversible) target.staged = { ...deed, generation: null };
+  if (action === 'redeploy' && rungOf(config, actuator)?.reversible) target.staged = { ...ref, generation: null };
 }
 
 function canRevert(target: TargetState, incident: Incident): boolean {

@@ -1,7 +1,7 @@
 import { isPattern } from '../contracts/patterns.js';
 import { OWN_SOURCES } from '../contracts/words.js';
-import { AUTOMATIC } from './attempts.js';
 import { answerApproval } from './approvals.js';
+import { AUTOMATIC } from './attempts.js';
 import { engagedIncident, isEngaged } from './condition.js';
 import { beginDrill } from './drills.js';
 import type { Command, HoldTerms, IncidentCommand, TargetCommand } from './events.js';

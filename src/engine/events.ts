@@ -4,7 +4,7 @@ import type { Action, DiagnosisClass, Verdict } from '../contracts/words.js';
 import type { Reason } from './reasons.js';
 import type {
   AssessedObservation,
-  Deed,
+  AttemptRef,
   Drill,
   ExitRecord,
   Incident,
@@ -166,7 +166,7 @@ export interface ShedMember {
   readonly mode: Lease['mode'];
 }
 
-export interface ActOrder extends Deed {
+export interface ActOrder extends AttemptRef {
   readonly kind: 'act';
   readonly action: Action;
   /** For a shed. */
@@ -176,7 +176,7 @@ export interface ActOrder extends Deed {
 
 export type Order =
   | ActOrder
-  | ({ readonly kind: 'rollback' | 'commit' } & Deed)
+  | ({ readonly kind: 'rollback' | 'commit' } & AttemptRef)
   /** `unshed` releases the target itself, and `repay` ends what a controller shed for it. */
   | ({ readonly kind: 'unshed' | 'repay' } & Loan)
   | { readonly kind: 'start'; readonly install: boolean }

@@ -3,7 +3,17 @@ import type { Policy } from '../contracts/skill.js';
 import type { Effect, Order } from './events.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Reason } from './reasons.js';
-import type { Census, Incident, Ledger, Look, Operation, Records, State, TargetState, Vitals } from './state.js';
+import type {
+  Incident,
+  Ledger,
+  Look,
+  Operation,
+  Records,
+  StandingCounts,
+  State,
+  TargetState,
+  Vitals,
+} from './state.js';
 
 /** All that the engine knows besides its state. */
 export interface World {
@@ -92,7 +102,7 @@ export class Pass {
   readonly looks: Drafts<Look>;
   private readonly allVitals: Drafts<Vitals>;
   private readonly ledgers: Drafts<Ledger>;
-  private readonly censuses: Drafts<Census>;
+  private readonly censuses: Drafts<StandingCounts>;
   /** A target's list of ids is replaced whenever it changes, so it serves as the key. */
   private readonly lists = new Map<readonly string[], readonly Incident[]>();
   private ids = 0;
@@ -145,7 +155,7 @@ export class Pass {
     );
   }
 
-  census(): Census {
+  census(): StandingCounts {
     return this.censuses.get(CENSUS_KEY) ?? this.censuses.set(CENSUS_KEY, { well: 0, suspect: 0, ill: 0 });
   }
 

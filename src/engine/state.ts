@@ -17,7 +17,7 @@ export interface Stored {
 export interface Volatile {
   vitals: Vitals;
   looks: Look;
-  census: Census;
+  census: StandingCounts;
 }
 
 export type Records = Stored & Volatile;
@@ -43,7 +43,7 @@ export interface PersonsHold {
 
 /** How a running target looks to the storm guard. A `suspect` one has missed a probe, and has no incident for it. */
 export type Standing = 'well' | 'suspect' | 'ill';
-export type Census = Record<Standing, number>;
+export type StandingCounts = Record<Standing, number>;
 
 /** An action or a skill. Restarts after an exit that we saw are `exit`, so that false reports cannot leave a dead service down. */
 export type Budget = string;
@@ -75,7 +75,7 @@ export interface TargetState {
   /** A controller shed something of its own choosing for this target. At most one for each actuator. */
   loans: readonly Loan[];
   /** A redeploy whose actuator still holds what it replaced. */
-  staged: (Deed & { readonly generation: string | null }) | null;
+  staged: (AttemptRef & { readonly generation: string | null }) | null;
   /** The declaration that such an actuator was made to take back. */
   rejected: string | null;
   budgets: Readonly<Partial<Record<Budget, readonly number[]>>>;
@@ -114,13 +114,13 @@ export interface Intent {
 }
 
 /** Names one attempt, and who carried it out. */
-export interface Deed {
+export interface AttemptRef {
   readonly actuator: string;
   readonly incident: string;
   readonly attempt: number;
 }
 
-export interface Loan extends Deed {
+export interface Loan extends AttemptRef {
   readonly until: number;
   /** Its undo failed, and `until` is when to try again. */
   readonly overdue: boolean;

@@ -147,7 +147,7 @@ function witnessFor(config: Target, cause: DiagnosisClass): string {
   return probeSeesIt ? `${source}, or else the probe` : `only ${source}`;
 }
 
-/** Puts a diagnosis through the real engine and throws the changes away, so the answer cannot differ from the deed. */
+/** Puts a diagnosis through the real engine and throws the changes away, so the answer cannot differ from what would be done. */
 export function explain(state: State, world: World, config: Target, claimed: string): Explanation {
   const known = parseClass(claimed) ?? null;
   const cause = known ?? 'ambiguous';

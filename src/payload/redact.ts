@@ -1,4 +1,4 @@
-import { isObject } from '../contracts/transform-operations.js';
+import { isObject } from './operations.js';
 import { compileSchema, namesIn, type Schema, type Validator } from './schema.js';
 import { StandIns, type Scalar } from './stand-ins.js';
 

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { Ajv, ErrorObject, Options } from 'ajv';
-import { EACH, isObject, pointerOf, segmentsOf } from '../contracts/transform-operations.js';
 import { clip, printable } from '../text/printable.js';
+import { EACH, isObject, pointerOf, segmentsOf } from './operations.js';
 
 /** ajv is loaded only where a schema is declared, by callers that cannot wait for an import. */
 const load = createRequire(import.meta.url);

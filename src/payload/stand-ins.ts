@@ -1,4 +1,4 @@
-import { coerce, PRIMITIVES } from '../contracts/transform-operations.js';
+import { coerce, PRIMITIVES } from './operations.js';
 import { createAjv, subschemas, type Schema } from './schema.js';
 
 export type Scalar = string | number | boolean;

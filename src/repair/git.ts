@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { childEnvironment } from '../os/environment.js';
+import { childEnvironment } from '../sys/environment.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 

@@ -5,13 +5,13 @@ import { makeFolder, prepareStateFolder } from './files.js';
 import { acquireLock, LockHeldError, type Lock } from './lock.js';
 import type { LockChange, Store, Tables } from './port.js';
 import { SerialTask } from './serial-task.js';
-import type { Writer, WriterParts } from './writer.js';
+import type { JournalWriter, WriterParts } from './writer.js';
 
 const RETRY_AFTER_FAILURE_MS = 1000;
 
 export interface StoreParts extends WriterParts {
   readonly dir: string;
-  readonly writer: Writer;
+  readonly writer: JournalWriter;
   readonly checkpoints: Checkpoints;
   readonly lock: Lock;
   readonly log: Log;

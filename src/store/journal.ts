@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { FILE_MODE, ifPossible, makeFolder, NAMES, numbersIn, syncPath, writeFully } from './files.js';
-import { type JournalEntry, seal } from './format.js';
+import { seal, type JournalEntry } from './format.js';
 
 const SUFFIX = '.jsonl';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { NAMES, numbersIn, readStateFile } from './files.js';
-import { decode, type Head, type JournalEntry, linesOf, type Snapshot } from './format.js';
+import { decode, linesOf, type Head, type JournalEntry, type Snapshot } from './format.js';
 import { segmentNumbers, segmentPath } from './journal.js';
 import type { Mark } from './mark.js';
 import { Rows } from './rows.js';

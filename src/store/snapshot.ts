@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import type { Adapter } from 'lowdb';
 import { codeOf } from '../text/errors.js';
 import { FILE_MODE, NAMES, readStateFile, syncPath } from './files.js';
-import { decode, opening, type Snapshot, trailer } from './format.js';
+import { decode, opening, trailer, type Snapshot } from './format.js';
 
 /** How much is serialised in one turn of the event loop, and so how long a restart can be kept waiting. */
 const CHUNK_CHARS = 64 * 1024;

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { bootId, uptimeMs } from '../clock/boot.js';
 import type { Log } from '../contracts/log.js';
+import { bootId, uptimeMs } from '../sys/boot.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import { Checkpoints } from './checkpoints.js';
-import { type Machine, StoreClock } from './clock.js';
+import { StoreClock, type Machine } from './clock.js';
 import { FileStore } from './file-store.js';
 import { prepareStateFolder, syncPath } from './files.js';
 import { Journal } from './journal.js';
@@ -12,7 +12,7 @@ import { acquireLock } from './lock.js';
 import { Mark } from './mark.js';
 import type { LockChange, Store } from './port.js';
 import { recover } from './recover.js';
-import { Writer } from './writer.js';
+import { JournalWriter } from './writer.js';
 
 export interface StoreOptions<Schema> {
   /** The state folder. */
@@ -52,7 +52,7 @@ export async function openStore<Schema extends Record<keyof Schema, object>>(
       clock: new StoreClock(machine, recovered.head?.clock),
       mark,
     };
-    const writer = new Writer(parts, recovered);
+    const writer = new JournalWriter(parts, recovered);
     const store = new FileStore<Schema>({
       ...parts,
       dir,

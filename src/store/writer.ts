@@ -14,7 +14,7 @@ export interface WriterParts {
 }
 
 /** Turns pending changes into journal entries and makes them durable. What the disk refuses is thrown. */
-export class Writer {
+export class JournalWriter {
   readonly epoch: string;
   readonly #parts: WriterParts;
   #damage: string | null;

@@ -32,3 +32,15 @@ export function isDenial(error: unknown): boolean {
   }
   return false;
 }
+
+/** Why something was not done, by a name that stays the same from release to release. */
+export class Refused extends Error {
+  override readonly name = 'Refused';
+
+  constructor(
+    readonly reason: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
+import { useContext, useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import type { IssueList, SessionView } from '../contracts/access-views.js';
 import type { StatusView } from '../contracts/views.js';
 import { token, wordsOf } from './client/api.js';
@@ -8,31 +8,38 @@ import { goLive, outage } from './client/live.js';
 import { place, type Place } from './client/place.js';
 import { Roles } from './client/session.js';
 import { useSignal } from './client/signal.js';
+import { Extensions } from './extension.js';
 import { Conditions, Header, Outage } from './frame.js';
 import { Empty, Loaded } from './parts/basics.js';
 import { Outcome } from './parts/button.js';
 import { Questions } from './parts/question.js';
-import { ChecksPage } from './views/checks.js';
 import { IncidentPage } from './views/incident.js';
 import { IncidentsPage } from './views/incidents.js';
 import { OverviewPage } from './views/overview.js';
 import { SignInPage } from './views/sign-in.js';
-import { SkillsPage } from './views/skills.js';
 import { TargetPage } from './views/target.js';
-import { TrendsPage } from './views/trends.js';
 
 function View({ where, status, needs }: { where: Place; status: StatusView; needs: IssueList }): VNode {
   const [failure] = useErrorBoundary() as [unknown, unknown];
+  const extensions = useContext(Extensions);
   if (failure) return <Empty>This could not be shown ({wordsOf(failure)}). Reloading may help.</Empty>;
   const [section, name, tab] = where.segments;
   if (section === undefined) return <OverviewPage status={status} needs={needs} />;
   if (section === 'incidents' && name === undefined) return <IncidentsPage query={where.query} />;
   if (section === 'incidents' && name) return <IncidentPage id={name} repair={tab === 'repair'} status={status} />;
   if (section === 'targets' && name) return <TargetPage name={name} status={status} />;
-  if (section === 'checks') return <ChecksPage />;
-  if (section === 'skills') return <SkillsPage status={status} />;
-  if (section === 'trends') return <TrendsPage query={where.query} />;
-  return <Empty>There is nothing at this address.</Empty>;
+  const Page = extensions.find(({ page }) => page?.path === section)?.page?.View;
+  if (!Page) return <Empty>There is nothing at this address.</Empty>;
+  return (
+    <>
+      <Page status={status} query={where.query} />
+      {extensions
+        .flatMap(({ below }) => below?.[section] ?? [])
+        .map((Below, index) => (
+          <Below key={index} />
+        ))}
+    </>
+  );
 }
 
 /** The pause has a banner of its own, and is no trouble. */

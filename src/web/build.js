@@ -7,6 +7,7 @@ await build({
   entryPoints: [{ in: 'main.tsx', out: 'app' }, { in: 'styles/app.css', out: 'app' }, 'index.html', 'icon.svg'],
   outdir: '../../dist/web',
   loader: { '.html': 'copy', '.svg': 'copy' },
+  tsconfig: 'tsconfig.json',
   bundle: true,
   minify: true,
   format: 'esm',

@@ -1,9 +1,11 @@
 import type { VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 import type { StatusView } from '../contracts/views.js';
 import { at, post } from './client/api.js';
 import { outage } from './client/live.js';
 import { signOut } from './client/session.js';
 import { useSignal } from './client/signal.js';
+import { Extensions } from './extension.js';
 import { Banner, Tabs } from './parts/basics.js';
 import { Button } from './parts/button.js';
 import { HoldTerms } from './parts/target-buttons.js';
@@ -12,9 +14,6 @@ import { Clock } from './parts/time.js';
 const SECTIONS = [
   ['Overview', ''],
   ['Incidents', 'incidents'],
-  ['Checks', 'checks'],
-  ['Skills', 'skills'],
-  ['Trends', 'trends'],
 ] as const;
 
 interface HeaderProps {
@@ -25,13 +24,17 @@ interface HeaderProps {
 
 export function Header({ section, daemon, actor }: HeaderProps): VNode {
   const live = useSignal(outage) === null;
+  const pages = useContext(Extensions).flatMap(({ page }) => (page ? [[page.title, page.path] as const] : []));
   return (
     <header class="top">
       <div>
         <a class="brand" href="#/">
           <img src="icon.svg" alt="" width="24" height="24" /> remedyd <span class="muted">{daemon}</span>
         </a>
-        <Tabs label="Main" tabs={SECTIONS.map(([name, path]) => [name, `#/${path}`, path === section])} />
+        <Tabs
+          label="Main"
+          tabs={[...SECTIONS, ...pages].map(([name, path]) => [name, `#/${path}`, path === section])}
+        />
         <div class="who row muted small">
           <span>
             <span class={`dot ${live ? 'good' : 'bad'}`} />

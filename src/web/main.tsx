@@ -1,7 +1,9 @@
 import { render } from 'preact';
+import { EXTENSIONS } from '../app/web/extensions.js';
 import { App } from './app.js';
 import { place, replacePlace } from './client/place.js';
 import { signIn } from './client/session.js';
+import { Extensions } from './extension.js';
 
 /** `remedyd open` links to `#/signin/<code>`, and then where to go. The code leaves the address before it is spent. */
 async function takeCode(): Promise<void> {
@@ -13,4 +15,9 @@ async function takeCode(): Promise<void> {
 
 await takeCode();
 place.follow(() => void takeCode());
-render(<App />, document.body);
+render(
+  <Extensions.Provider value={EXTENSIONS}>
+    <App />
+  </Extensions.Provider>,
+  document.body,
+);

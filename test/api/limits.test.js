@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { createServer, get } from 'node:http';
 import t from 'tap';
 import { admit } from '../../dist/api/guard.js';
-import { loadSettings } from '../../dist/config/load.js';
+import { loadSettings } from '../../dist/app/settings.js';
 import { tokenDigest } from '../../dist/contracts/roles.js';
-import { Keyring } from '../../dist/daemon/features/access/keyring.js';
-import { Streams } from '../../dist/daemon/features/access/streams.js';
-import { News } from '../../dist/daemon/news.js';
+import { Keyring } from '../../dist/features/access/keyring.js';
+import { Streams } from '../../dist/features/access/streams.js';
+import { DaemonEvents } from '../../dist/daemon/events.js';
 import { problemsOf, write } from '../config/files.js';
 import { until } from '../rigs/until.js';
 
@@ -81,7 +81,7 @@ t.test("codes expire, and a token's oldest session makes room for its newest", a
 });
 
 t.test('news is coalesced, readers are counted, and one who does not read is dropped', async (t) => {
-  const news = new News();
+  const news = new DaemonEvents();
   const streams = new Streams(news, (caller) => caller, 1024);
   const caller = { roles: ['viewer'] };
   const served = [];

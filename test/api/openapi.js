@@ -1,7 +1,7 @@
 // Makes the OpenAPI document from the built route table. Run as a program, it writes contracts/openapi.json.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { ROUTES } from '../../dist/api/routes/index.js';
+import { ROUTES } from './routes.js';
 import { fromZod, viewSchemas } from './view-schemas.js';
 
 export const OPENAPI_FILE = new URL('../../contracts/openapi.json', import.meta.url);

@@ -5,7 +5,7 @@ import * as generator from 'ts-json-schema-generator';
 import ts from 'typescript';
 import { z } from 'zod';
 
-const CONTRACTS = fileURLToPath(new URL('../../src/contracts', import.meta.url));
+const SRC = fileURLToPath(new URL('../../src', import.meta.url));
 const CONFIG = { ...generator.DEFAULT_CONFIG, additionalProperties: true, sortProps: false };
 
 export function fromZod(schema) {
@@ -20,8 +20,8 @@ const isInferred = (node) => ts.isTypeReferenceNode(node) && /^z\.(infer|output|
 async function zodParser(program) {
   const modules = new Map();
   for (const { fileName, text } of program.getSourceFiles()) {
-    if (!fileName.startsWith(CONTRACTS) || !/z\.(infer|output|input)</.test(text)) continue;
-    modules.set(fileName, await import(pathToFileURL(fileName.replace(/src(\/contracts\/.*)\.ts$/, 'dist$1.js'))));
+    if (!fileName.startsWith(SRC) || !/z\.(infer|output|input)</.test(text)) continue;
+    modules.set(fileName, await import(pathToFileURL(fileName.replace(/^(.*)\/src\/(.*)\.ts$/, '$1/dist/$2.js'))));
   }
   const described = (json) => new generator.AnnotatedType(new generator.AnyType(), json, false);
   return {
@@ -74,9 +74,9 @@ function briefly(generate) {
 
 /** JSON Schemas, by name, for these types of the `*views.ts` files and for all that they refer to. */
 export async function viewSchemas(names) {
-  const files = readdirSync(CONTRACTS)
+  const files = readdirSync(SRC, { recursive: true })
     .filter((name) => name.endsWith('views.ts'))
-    .map((name) => join(CONTRACTS, name));
+    .map((name) => join(SRC, name));
   const program = ts.createProgram(files, {
     strict: true,
     types: [],

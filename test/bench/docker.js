@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { CHECKED, sicken } from '../actuators/docker-rig.js';
-import { containerSite } from '../daemon/containers.js';
+import { CHECKED, sicken } from '../rungs/docker/docker-rig.js';
+import { containerSite } from '../rungs/docker/containers.js';
 import { startDocker } from '../rigs/docker.js';
 import { median, quantile } from './report.js';
 

@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
-import { favourMemory, favourSpeedWhenBusy } from '../../dist/cli/heap.js';
+import { favourMemory, favourSpeedWhenBusy } from '../../dist/app/heap.js';
 import { LINES } from '../rigs/log-lines.js';
 
 favourMemory();
-const { createRouteDetector } = await import('../../dist/detect/routes/detector.js');
+const { createRouteDetector } = await import('../../dist/detectors/routes/detector.js');
 favourSpeedWhenBusy();
 
 const [dir, format, total] = [process.argv[2], process.argv[3], Number(process.argv[4])];

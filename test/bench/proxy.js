@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { killUnderLoad, proxied, steadyLoad } from '../proxy/load.js';
-import { ask } from '../proxy/rig.js';
+import { killUnderLoad, proxied, steadyLoad } from '../rungs/proxy/load.js';
+import { ask } from '../rungs/proxy/rig.js';
 import { createSite } from '../rigs/daemon.js';
 import { freePort } from '../rigs/processes.js';
 import { count, median } from './report.js';

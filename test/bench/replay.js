@@ -2,9 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { idOf, writeDataset } from '../../dist/repair/transforms/dataset.js';
-import { Lane } from '../../dist/repair/worker/lane.js';
-import { convert, copy, datasetOf } from '../repair/transform-rig.js';
+import { WorkerQueue } from '../../dist/sys/worker/queue.js';
+import { convert, copy, datasetOf } from '../repair/transforms/rig.js';
 import { count, median } from './report.js';
+
+const WORKER = new URL('../../dist/repair/transforms/worker-main.js', import.meta.url);
 
 const SAMPLES = 10_000;
 const RUNS = 7;
@@ -41,7 +43,7 @@ export async function replay(scope, report) {
   const dataset = datasetOf(half(true), half(false), SCHEMA);
   await writeDataset(stateDir, dataset);
   const frozen = { stateDir, dataset: idOf(dataset) };
-  const worker = new Lane(600_000, new AbortController().signal);
+  const worker = new WorkerQueue(WORKER, 600_000, new AbortController().signal);
 
   async function timed(job, input, isRight) {
     const timesMs = [];

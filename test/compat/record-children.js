@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { markerVariable } from '../../dist/actuators/process/marker.js';
+import { markerVariable } from '../../dist/sys/processes/marker.js';
 import { createSite } from '../rigs/daemon.js';
 import { environmentOf } from '../rigs/processes.js';
 import { saveSite, startAfterBoot, writeJson } from './releases.js';

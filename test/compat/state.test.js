@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { markerVariable } from '../../dist/actuators/process/marker.js';
+import { markerVariable } from '../../dist/sys/processes/marker.js';
 import { createSite } from '../rigs/daemon.js';
 import { startNats } from '../rigs/nats.js';
 import { alive, signal } from '../rigs/processes.js';

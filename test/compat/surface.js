@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { VERBS } from '../../dist/app/verbs.js';
 import { buildProgram } from '../../dist/cli/program.js';
 import { subjects } from '../../dist/contracts/subjects.js';
 import { REASONS } from '../../dist/index.js';
@@ -37,7 +38,7 @@ export function publicNames() {
       `entry ${entry}`,
       ...(types ? exportsOf(join(ROOT, types)) : []).map((name) => `export ${entry} ${name}`),
     ]),
-    ...commandsOf(buildProgram(), 'remedyd'),
+    ...commandsOf(buildProgram(VERBS), 'remedyd'),
     ...Object.values(subjects).map((subject) => `subject ${subject('NAME', 'STATE')}`),
     ...Object.entries(paths).flatMap(([path, methods]) => Object.keys(methods).map((method) => `${method} ${path}`)),
     ...Object.keys(REASONS).map((reason) => `reason ${reason}`),

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { settingsForCommand } from '../../dist/config/load.js';
+import { settingsForCommand } from '../../dist/app/settings.js';
 import { folder, write } from './files.js';
 
 const settingsFor = (argv, options) => settingsForCommand(argv, { cwd: folder, ...options }, { PATH: folder });

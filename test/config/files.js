@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Ajv from 'ajv';
 import { parse } from 'yaml';
-import { ConfigError, loadSettings } from '../../dist/config/load.js';
+import { ConfigError } from '../../dist/config/problems.js';
+import { loadSettings } from '../../dist/app/settings.js';
 
 export const folder = realpathSync(mkdtempSync(join(tmpdir(), 'remedyd-config-')));
 process.on('exit', () => rmSync(folder, { recursive: true, force: true }));

@@ -3,8 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { openLoader } from '../../dist/cli/loader.js';
-import { ConfigError, loadSettings } from '../../dist/config/load.js';
+import { openLoader } from '../../dist/app/loader.js';
+import { ConfigError } from '../../dist/config/problems.js';
+import { loadSettings } from '../../dist/app/settings.js';
 
 const FULL = fileURLToPath(new URL('../fixtures/config/full.yaml', import.meta.url));
 

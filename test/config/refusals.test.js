@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { loadSettings } from '../../dist/config/load.js';
+import { loadSettings } from '../../dist/app/settings.js';
 import { folder, problemsOf } from './files.js';
 
 const top = (yaml) => `${yaml}\ntargets: {}`;

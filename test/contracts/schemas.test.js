@@ -4,8 +4,8 @@ import { fileURLToPath } from 'node:url';
 import Ajv from 'ajv';
 import t from 'tap';
 import { parse } from 'yaml';
-import { loadSettings } from '../../dist/config/load.js';
-import { CONTRACTS, jsonSchemaFiles } from '../../dist/contracts/json-schemas.js';
+import { loadSettings } from '../../dist/app/settings.js';
+import { CONTRACTS, jsonSchemaFiles } from '../../dist/app/json-schemas.js';
 
 const folder = fileURLToPath(new URL('../../contracts', import.meta.url));
 const read = (...parts) => readFileSync(join(folder, ...parts), 'utf8');

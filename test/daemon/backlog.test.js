@@ -1,5 +1,5 @@
 import t from 'tap';
-import { Backlog } from '../../dist/daemon/backlog.js';
+import { Backlog } from '../../dist/daemon/intake/backlog.js';
 import { until } from '../rigs/until.js';
 
 t.test('each key keeps its order, and a flood on one holds up no other', async (t) => {

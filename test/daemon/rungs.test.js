@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { loadSettings } from '../../dist/config/load.js';
+import { loadSettings } from '../../dist/app/settings.js';
+import { RUNGS } from '../../dist/app/rungs.js';
 import { Rungs } from '../../dist/daemon/rungs.js';
 
 const MODULE = `export default ({ options, log }) => ({
@@ -23,7 +24,7 @@ t.test('an actuator is closed once, whether or not its configuration came into f
     'overtaken.json': config('overtaken'),
   });
   const closed = [];
-  const rungs = new Rungs({ log: { closed } });
+  const rungs = new Rungs(RUNGS, { log: { closed } });
   const prepare = (name) => rungs.prepare(loadSettings(join(dir, `${name}.json`)).settings);
 
   (await prepare('running')).commit();

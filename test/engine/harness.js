@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import parseDuration from 'parse-duration';
-import { loadSettings } from '../../dist/config/load.js';
+import { loadSettings } from '../../dist/app/settings.js';
 import { isObservable } from '../../dist/engine/condition.js';
 import { step } from '../../dist/engine/engine.js';
 import { Pass } from '../../dist/engine/pass.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { loadSettings } from '../../dist/config/load.js';
+import { loadSettings } from '../../dist/app/settings.js';
 
 const DOCS = new URL('../../docs/', import.meta.url);
 const ALERTMANAGER_FILE = /^receivers:/m;

@@ -2,9 +2,9 @@ import { deepEqual, equal, ok } from 'node:assert/strict';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { parseLine } from '../../dist/detect/routes/formats.js';
-import { OpenLog } from '../../dist/detect/routes/open-log.js';
-import { Feed } from '../../dist/proxy/feed.js';
+import { parseLine } from '../../dist/detectors/routes/formats.js';
+import { OpenLog } from '../../dist/detectors/routes/open-log.js';
+import { OutcomeLog } from '../../dist/rungs/proxy/server/outcome-log.js';
 import { routeTemplate } from '../../dist/text/route-template.js';
 import { combinedTime, LINES } from '../rigs/log-lines.js';
 import { between, cuts, cutUp, damaged, epochMs, folderWith, holds, json, oneOf, soup, spelt } from './rig.js';
@@ -89,7 +89,7 @@ holds(
   [fc.array(fc.tuple(soup('/', 'a', '7'), oneOf(0, 200, 404, 500)), { minLength: 1 })],
   async (outcomes) => {
     const file = join(folderWith(), 'feed');
-    const feed = new Feed({ feed: file }, (said) => ok(false, said));
+    const feed = new OutcomeLog({ feed: file }, (said) => ok(false, said));
     for (const [path, status] of outcomes) feed.record('GET', path, status);
     await feed.close();
     const read = readFileSync(file, 'latin1').trimEnd().split('\n');

@@ -2,11 +2,12 @@ import { deepEqual, equal, ok } from 'node:assert/strict';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { stringify } from 'yaml';
-import { ConfigError, loadSettings } from '../../dist/config/load.js';
+import { ConfigError } from '../../dist/config/problems.js';
+import { loadSettings } from '../../dist/app/settings.js';
 import { decode } from '../../dist/config/read-text.js';
-import { destructionIn } from '../../dist/config/sections/skills/backstop.js';
+import { destructionIn } from '../../dist/features/skills/policy/backstop.js';
 import { fillVariables } from '../../dist/config/variables.js';
-import { listenAddress } from '../../dist/contracts/config-network.js';
+import { listenAddress } from '../../dist/config/schema/network.js';
 import { credentialsIn } from '../../dist/contracts/secrets.js';
 import { between, damaged, folderWith, holds, isPrintable, json, oneOf, soup, spelt, word } from './rig.js';
 

@@ -2,14 +2,14 @@ import { deepEqual, equal, ok } from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { addressOf, loadClient } from '../../dist/actuators/docker/client.js';
-import { readEvents } from '../../dist/actuators/docker/events.js';
-import { tailOf } from '../../dist/actuators/docker/logs.js';
-import { parseEnvFile, parseRawEnvFile } from '../../dist/actuators/docker/redeploy/compose/env-file.js';
-import { Field } from '../../dist/actuators/docker/redeploy/compose/field.js';
-import { interpolate, Unreadable } from '../../dist/actuators/docker/redeploy/compose/interpolate.js';
-import { splitWords } from '../../dist/actuators/docker/redeploy/compose/words.js';
-import { dockerSchema } from '../../dist/contracts/config-docker.js';
+import { addressOf, loadClient } from '../../dist/rungs/docker/client.js';
+import { readEvents } from '../../dist/rungs/docker/events.js';
+import { tailOf } from '../../dist/rungs/docker/logs.js';
+import { parseEnvFile, parseRawEnvFile } from '../../dist/rungs/docker/redeploy/compose/env-file.js';
+import { Field } from '../../dist/rungs/docker/redeploy/compose/field.js';
+import { interpolate, Unreadable } from '../../dist/rungs/docker/redeploy/compose/interpolate.js';
+import { splitWords } from '../../dist/rungs/docker/redeploy/compose/words.js';
+import { dockerSchema } from '../../dist/config/schema/docker.js';
 import { between, cuts, cutUp, holds, json, oneOf, soup, spelt, unlessRefused, word } from './rig.js';
 
 const ENV = new Map([

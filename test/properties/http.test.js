@@ -6,8 +6,8 @@ import fc from 'fast-check';
 import { admit } from '../../dist/api/guard.js';
 import { HttpError } from '../../dist/api/route.js';
 import { parseJson } from '../../dist/contracts/decode.js';
-import { answerHeaders, requestHeaders, wireHead } from '../../dist/proxy/headers.js';
-import { survivesRewriting } from '../../dist/proxy/numbers.js';
+import { answerHeaders, requestHeaders, wireHead } from '../../dist/rungs/proxy/server/headers.js';
+import { survivesRewriting } from '../../dist/rungs/proxy/server/numbers.js';
 import { between, damaged, holds, isPrintable, json, oneOf, soup, spelt, word } from './rig.js';
 
 const TOKEN = 'ann-0123456789abcdef';

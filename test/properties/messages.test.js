@@ -1,10 +1,10 @@
 import { deepEqual, equal, match, ok } from 'node:assert/strict';
 import fc from 'fast-check';
 import { overlap } from '../../dist/bus/nats/streams.js';
-import { readAlert } from '../../dist/detect/alerts.js';
-import { splitBatch } from '../../dist/detect/cloudevents.js';
-import { readDiagnosis } from '../../dist/detect/diagnosis.js';
-import { readIntent } from '../../dist/detect/intent.js';
+import { readAlert } from '../../dist/detectors/alerts/reading.js';
+import { splitBatch } from '../../dist/daemon/intake/cloudevents.js';
+import { readDiagnosis } from '../../dist/daemon/intake/diagnosis.js';
+import { readIntent } from '../../dist/daemon/intake/intent.js';
 import { EVIDENCE_MAX_LINES, LINE_MAX_CHARS, Redactor } from '../../dist/text/redactor.js';
 import { damaged, epochMs, holds, isPrintable, json, oneOf, soup, word } from './rig.js';
 

@@ -4,7 +4,7 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { readCommits } from '../../dist/repair/investigation/commits.js';
 import { tracesIn, unfold } from '../../dist/repair/investigation/stack.js';
-import { diffView } from '../../dist/repair/patch/diff-view.js';
+import { diffView } from '../../dist/repair/review/diff-view.js';
 import { between, folderWith, holds, isPrintable, oneOf, soup, spelt, word } from './rig.js';
 
 const file = fc

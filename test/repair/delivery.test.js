@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import t from 'tap';
 import { deliver } from '../../dist/repair/delivery/deliver.js';
-import { preparePatch } from '../../dist/repair/patch/prepare.js';
+import { preparePatch } from '../../dist/repair/transforms/patch/prepare.js';
 import { startGitHub } from '../rigs/github.js';
 import { gitIn, makeRepo } from '../rigs/repo.js';
 

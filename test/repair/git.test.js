@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import t from 'tap';
 import { git } from '../../dist/repair/git.js';
-import { diffView } from '../../dist/repair/patch/diff-view.js';
+import { diffView } from '../../dist/repair/review/diff-view.js';
 import { gitIn, makeRepo } from '../rigs/repo.js';
 
 t.test("no program of the repository's own runs", async (t) => {

@@ -1,13 +1,15 @@
 import t from 'tap';
-import { Lane } from '../../dist/repair/worker/lane.js';
+import { WorkerQueue } from '../../dist/sys/worker/queue.js';
+
+const WORKER = new URL('../../dist/repair/transforms/worker-main.js', import.meta.url);
 
 const missing = { stateDir: t.testdir(), dataset: 'f'.repeat(64) };
 
 t.test('a job that is refused, is late or is cut short says which, and holds up no other', async (t) => {
   const closing = new AbortController();
-  const lane = new Lane(120_000, closing.signal);
+  const lane = new WorkerQueue(WORKER, 120_000, closing.signal);
   await t.rejects(lane.run('read', missing), { reason: 'dataset-damaged' });
-  await t.rejects(new Lane(1, closing.signal).run('read', missing), { reason: 'timed-out' });
+  await t.rejects(new WorkerQueue(WORKER, 1, closing.signal).run('read', missing), { reason: 'timed-out' });
 
   const jobs = Array.from({ length: 33 }, () => lane.run('read', missing).catch(({ reason }) => reason));
   t.equal(await jobs.pop(), 'busy');

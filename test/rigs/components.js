@@ -15,28 +15,28 @@ const COMPOSE_LIBRARIES = `attr certifi chardet charset-normalizer distro distut
 
 /** The real programs that tests and benchmarks run, and the Debian packages that hold them or another way to them. */
 const COMPONENTS = {
-  'nats-server': { program: 'nats-server', packages: ['nats-server'], forTests: true },
-  dockerd: { program: 'dockerd', packages: ['docker.io', 'containerd', 'runc'], forTests: true },
+  'nats-server': { program: 'nats-server', packages: ['nats-server'], tier: 'quick' },
+  dockerd: { program: 'dockerd', packages: ['docker.io', 'containerd', 'runc'], tier: 'system' },
   // The one on PATH may need libraries that an image does not hold.
-  busybox: { program: 'busybox', packages: ['busybox-static'], forTests: true, fetchAlways: true },
+  busybox: { program: 'busybox', packages: ['busybox-static'], tier: 'system', fetchAlways: true },
   python3: {
     program: 'python3',
     packages: ['python3-minimal', 'python3.11-minimal', 'libpython3.11-minimal', 'libpython3.11-stdlib'],
-    forTests: true,
+    tier: 'system',
   },
-  supervisor: { program: 'supervisord', packages: ['supervisor', 'python3-pkg-resources'], forTests: true },
-  nginx: { program: 'nginx', packages: ['nginx'], forTests: true },
-  alertmanager: { fetch: installedAlertmanager, forTests: true },
-  pm2: { fetch: fetchPm2, forTests: true },
+  supervisor: { program: 'supervisord', packages: ['supervisor', 'python3-pkg-resources'], tier: 'system' },
+  nginx: { program: 'nginx', packages: ['nginx'], tier: 'quick' },
+  alertmanager: { fetch: installedAlertmanager, tier: 'system' },
+  pm2: { fetch: fetchPm2, tier: 'system' },
   // Debian's Python runs it, with the libraries that are unpacked beside it.
   compose: {
     program: 'docker-compose',
     packages: ['docker-compose', ...COMPOSE_LIBRARIES],
-    forTests: true,
+    tier: 'system',
     fetchAlways: true,
   },
-  runit: { program: 'runsv', packages: ['runit'], forTests: false },
-  monit: { program: 'monit', packages: ['monit'], forTests: false },
+  runit: { program: 'runsv', packages: ['runit'] },
+  monit: { program: 'monit', packages: ['monit'] },
 };
 
 const lookups = new Map();
@@ -62,10 +62,10 @@ export async function need(t, name) {
   }
 }
 
-/** Fetches all that the tests need, and gives the names of what could not be had. In CI that is a failure. */
-export async function fetchComponents() {
+/** Fetches all that the tests of these tiers need, and gives the names of what could not be had. In CI that is a failure. */
+export async function fetchComponents(tiers) {
   const missing = [];
-  for (const name of Object.keys(COMPONENTS).filter((each) => COMPONENTS[each].forTests)) {
+  for (const name of Object.keys(COMPONENTS).filter((each) => tiers.includes(COMPONENTS[each].tier))) {
     try {
       await component(name);
     } catch (error) {

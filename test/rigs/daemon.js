@@ -7,7 +7,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
-import { markerVariable } from '../../dist/actuators/process/marker.js';
+import { markerVariable } from '../../dist/sys/processes/marker.js';
 import { freePort, pidsWithVariable, signal } from './processes.js';
 import { startReceiver } from './receiver.js';
 import { until } from './until.js';

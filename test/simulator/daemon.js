@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { DiagnosisIntake } from '../../dist/daemon/intake.js';
+import { DiagnosisIntake } from '../../dist/daemon/intake/intake.js';
 import { Loop } from '../../dist/daemon/loop.js';
 import { openStore } from '../../dist/store/store.js';
 import { Redactor } from '../../dist/text/redactor.js';
@@ -69,7 +69,7 @@ export class Daemon {
   #configure(event) {
     const { settings, machine, maintenance } = this.#world;
     const { loop } = this;
-    loop.roster.configure(settings, loop.state.targets.values());
+    loop.registry.configure(settings, loop.state.targets.values());
     const rules = { ...settings.skills.policy, storm: settings.storm, drills: settings.drills };
     Object.assign(loop, { rules, maintenance });
     const names = [...settings.targets.keys()];

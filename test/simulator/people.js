@@ -14,7 +14,7 @@ export function command(world, order) {
 
 export function announce(world, target, intent, ttlMs = null) {
   const { daemon } = world;
-  if (!daemon.listening || daemon.loop.roster.admit(target)) return;
+  if (!daemon.listening || daemon.loop.registry.admit(target)) return;
   daemon.loop.dispatch({ kind: 'announced', announcement: { target, intent, revision: null, ttlMs }, actor: PERSON });
 }
 

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { loadSettings } from '../../dist/config/load.js';
+import { loadSettings } from '../../dist/app/settings.js';
 
 export const WORKERS = ['worker-1', 'worker-2', 'worker-3'];
 export const REPLICAS = ['web-1', 'web-2'];

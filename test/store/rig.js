@@ -29,7 +29,7 @@ export async function open(t, dir, options = {}) {
 /** The folder as a kill -9 would leave it at this moment. No snapshot may be under way. */
 export function crashCopy(t, dir) {
   const copy = folder(t);
-  cpSync(dir, copy, { recursive: true, filter: (path) => !path.endsWith('.sock') });
+  cpSync(dir, copy, { recursive: true, filter: (path) => !/\/lock-[^/]*$/.test(path) });
   return copy;
 }
 

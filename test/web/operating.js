@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { idle } from '../daemon/orchestrator.js';
-import { crash, PLAN, routed } from '../daemon/skills.js';
+import { crash, PLAN, routed } from '../features/skills/rig.js';
 import { barriersIn, openTab, signIn } from '../rigs/browser.js';
 import { createSite } from '../rigs/daemon.js';
 import { handsOn } from './hands.js';

@@ -1,5 +1,5 @@
-import { agentLine, noBubblewrap, SUITE } from '../repair/code-fix-rig.js';
-import { DRIFTED, GOOD, ORDER } from '../repair/transform-rig.js';
+import { agentLine, noBubblewrap, SUITE } from '../repair/code-fix/rig.js';
+import { DRIFTED, GOOD, ORDER } from '../repair/transforms/rig.js';
 import { barriersIn, openTab, signIn } from '../rigs/browser.js';
 import { createSite } from '../rigs/daemon.js';
 import { freePort } from '../rigs/processes.js';

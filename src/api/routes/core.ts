@@ -1,4 +1,3 @@
-import { ALERTS_MAX_BYTES, alertWebhookSchema } from '../../contracts/alerts.js';
 import { checkInSchema, diagnosisSchema, intentSchema } from '../../contracts/messages.js';
 import type { IncidentQuery, Receipt } from '../../contracts/views.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
@@ -10,12 +9,13 @@ import {
   notTaken,
   ok,
   quoted,
+  speakAs,
   unknownIncident,
   unknownTarget,
   wholeNumber,
+  wrongSource,
   type Answer,
   type Call,
-  type Caller,
   type Route,
 } from '../route.js';
 
@@ -32,18 +32,8 @@ function incidentQuery(query: URLSearchParams): IncidentQuery {
   };
 }
 
-function wrongSource({ actor, source }: Caller, problem: string): never {
-  throw new HttpError(403, 'wrong-source', `${actor} may speak only as the source ${quoted(source ?? '')}, ${problem}`);
-}
-
-/** Alerts and check-ins are recorded under sources of remedyd's own, and can close the incidents of those. */
-function speakAs(caller: Caller, source: string): void {
-  if (caller.source !== null && caller.source !== source)
-    wrongSource(caller, `and this needs a token with "source: ${source}"`);
-}
-
-async function diagnose({ control, body, header, caller }: Call): Promise<Answer> {
-  const bound = caller.source === null ? { body } : control.access.bind(caller.source, body, header);
+async function diagnose({ control, tokens, body, header, caller }: Call): Promise<Answer> {
+  const bound = caller.source === null ? { body } : tokens.bind(caller.source, body, header);
   if ('claimed' in bound) wrongSource(caller, `not as ${quoted(bound.claimed)}`);
   const receipt = (taken: Taken): Receipt =>
     taken.ok ? { incident: taken.incident, duplicate: taken.duplicate, stored: taken.stored } : notTaken(taken);
@@ -56,13 +46,6 @@ async function diagnose({ control, body, header, caller }: Call): Promise<Answer
   if (refusal?.ok === false)
     notTaken({ ...refusal, detail: `event ${bad + 1}: ${refusal.detail}; the valid ones were taken` });
   return { status: 202, body: { events: outcome.map(receipt) } };
-}
-
-async function alerts({ control, body, caller }: Call): Promise<Answer> {
-  speakAs(caller, OWN_SOURCES.alerts);
-  const outcome = await control.alerts(body);
-  if (!outcome.ok) notTaken(outcome);
-  return { status: 202, body: { accepted: outcome.accepted, rejected: outcome.rejected } };
 }
 
 async function checkIn({ control, params: [name = ''], body, caller }: Call): Promise<Answer> {
@@ -135,17 +118,6 @@ export const CORE_ROUTES: readonly Route[] = [
     response: 'TargetView',
     request: intentSchema,
     answer: announce,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/intake/alertmanager',
-    role: 'diagnoser',
-    summary: 'Take a webhook from Alertmanager or Grafana.',
-    maxBytes: ALERTS_MAX_BYTES,
-    request: alertWebhookSchema,
-    status: 202,
-    response: 'AlertCounts',
-    answer: alerts,
   },
   {
     method: 'POST',

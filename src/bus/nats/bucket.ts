@@ -1,4 +1,4 @@
-import { DiscardPolicy, headers, type JetStreamClient, type JetStreamManager, type KV, nanos } from 'nats';
+import { DiscardPolicy, headers, nanos, type JetStreamClient, type JetStreamManager, type KV } from 'nats';
 import { codeOf } from '../../text/errors.js';
 import { decodeJson, encodeJson } from '../json.js';
 import type { Bucket, BucketPlan, Entry } from '../port.js';

@@ -1,14 +1,14 @@
-import { onAbort } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
 import type { NatsSettings } from '../../contracts/settings.js';
 import { subjects } from '../../contracts/subjects.js';
+import { onAbort } from '../../sys/pause.js';
 import type { Bus, BusStatus } from '../port.js';
 import { NatsBucket } from './bucket.js';
 import type { Connection } from './connection.js';
-import { Trouble } from './failures.js';
-import { Feed } from './feed.js';
+import { EventPublisher } from './event-publisher.js';
+import { FailureLog } from './failures.js';
+import { DiagnosisFeed } from './feed.js';
 import { Link } from './link.js';
-import { Outlet } from './outlet.js';
 import { Presence } from './presence.js';
 import { request, serve } from './requests.js';
 
@@ -21,12 +21,12 @@ export interface NatsBusOptions {
 /** The daemon's bus on NATS. It returns at once, and connects in the background for as long as it takes. */
 export function createNatsBus({ name, settings, log }: NatsBusOptions): Bus {
   const link = new Link(settings, `remedyd ${name}`, log);
-  const outlet = new Outlet(link, name, settings.replicas, log);
+  const outlet = new EventPublisher(link, name, settings.replicas, log);
   const presence = new Presence(subjects.presence(name));
-  const rivalry = new Trouble(log);
-  let feed: Feed | null = null;
+  const rivalry = new FailureLog(log);
+  let feed: DiagnosisFeed | null = null;
 
-  function feedWhileHolding(connection: Connection, source: Feed): void {
+  function feedWhileHolding(connection: Connection, source: DiagnosisFeed): void {
     const session = new AbortController();
     let term = new AbortController();
     onAbort([connection.signal, link.signal], () => {
@@ -56,7 +56,7 @@ export function createNatsBus({ name, settings, log }: NatsBusOptions): Bus {
   return {
     consume(intake) {
       if (feed) throw new Error('the bus already has an intake');
-      const source = new Feed(name, settings, intake, log);
+      const source = new DiagnosisFeed(name, settings, intake, log);
       feed = source;
       link.use((connection) => feedWhileHolding(connection, source));
     },

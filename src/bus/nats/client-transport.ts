@@ -1,5 +1,5 @@
-import { succeedsWithin } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
+import { succeedsWithin } from '../../sys/pause.js';
 import type { Transport } from '../port.js';
 import type { Connection } from './connection.js';
 import { Link } from './link.js';

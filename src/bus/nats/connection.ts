@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { DebugEvents, headers, type JetStreamManager, type Msg, type MsgHdrs, type NatsConnection } from 'nats';
-import { onAbort, succeedsWithin } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
+import { onAbort, succeedsWithin } from '../../sys/pause.js';
 import { codeOf } from '../../text/errors.js';
 import type { Dialled } from './dial.js';
 import { describeDenial, isApiError, isDenied } from './failures.js';

@@ -1,4 +1,4 @@
-import { AckPolicy, type ConsumerInfo, DeliverPolicy, type JetStreamManager, nanos, type StreamInfo } from 'nats';
+import { AckPolicy, DeliverPolicy, nanos, type ConsumerInfo, type JetStreamManager, type StreamInfo } from 'nats';
 import type { NatsSettings } from '../../contracts/settings.js';
 import type { Intake } from '../port.js';
 import { movedCursor, resumeAt } from './cursor.js';

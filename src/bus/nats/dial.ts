@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
 import { connect, type ConnectionOptions, type NatsConnection } from 'nats';
-import { onAbort } from '../../clock/pause.js';
+import { onAbort } from '../../sys/pause.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const PING_INTERVAL_MS = 2000;

@@ -70,7 +70,7 @@ export function describeDenial({ operation, subject }: { operation: string; subj
 }
 
 /** Logs a trouble when it begins or changes, and not again for each retry. */
-export class Trouble {
+export class FailureLog {
   current: string | null = null;
 
   constructor(private readonly log: Log) {}

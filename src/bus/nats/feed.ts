@@ -1,12 +1,11 @@
-import type { JetStreamManager } from 'nats';
-import type { Msg } from 'nats';
-import { onAbort, pause } from '../../clock/pause.js';
+import type { JetStreamManager, Msg } from 'nats';
 import type { Log } from '../../contracts/log.js';
 import type { NatsSettings } from '../../contracts/settings.js';
+import { onAbort, pause } from '../../sys/pause.js';
 import type { BusStatus, Delivery, Intake } from '../port.js';
 import type { Connection } from './connection.js';
 import { DurableConsumer } from './consumer.js';
-import { causeOf, Trouble } from './failures.js';
+import { causeOf, FailureLog } from './failures.js';
 import { headerOf } from './headers.js';
 import { pull } from './pull.js';
 import { replicasOn } from './streams.js';
@@ -18,12 +17,12 @@ const RECEIVING_MAX = 10_000;
 const STARTING: BusStatus = { ready: false, detail: 'setting up the intake on NATS' };
 
 /** Brings diagnoses from NATS to the intake: through the durable consumer or, without JetStream, as they pass. */
-export class Feed {
+export class DiagnosisFeed {
   status = STARTING;
   private readonly receiving = new Map<string | symbol, Promise<boolean>>();
-  private readonly trouble: Trouble;
-  private readonly losses: Trouble;
-  private readonly plainness: Trouble;
+  private readonly trouble: FailureLog;
+  private readonly losses: FailureLog;
+  private readonly plainness: FailureLog;
 
   constructor(
     private readonly name: string,
@@ -31,9 +30,9 @@ export class Feed {
     private readonly intake: Intake,
     private readonly log: Log,
   ) {
-    this.trouble = new Trouble(log);
-    this.losses = new Trouble(log);
-    this.plainness = new Trouble(log);
+    this.trouble = new FailureLog(log);
+    this.losses = new FailureLog(log);
+    this.plainness = new FailureLog(log);
   }
 
   /** Feeds the intake until `signal` aborts, rebuilding whatever is lost on the way. */

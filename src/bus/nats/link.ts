@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { pause, succeedsWithin } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
+import { pause, succeedsWithin } from '../../sys/pause.js';
 import { Connection } from './connection.js';
 import { dial } from './dial.js';
-import { causeOf, Trouble } from './failures.js';
-import { type Access, addressOf, optionsFor } from './options.js';
+import { causeOf, FailureLog } from './failures.js';
+import { addressOf, optionsFor, type Access } from './options.js';
 
 const RETRY_FIRST_MS = 100;
 const RETRY_MAX_MS = 1000;
@@ -17,7 +17,7 @@ export class Link {
   readonly tried: Promise<void>;
   private readonly users = new Set<(connection: Connection) => void>();
   private readonly closing = new AbortController();
-  private readonly trouble: Trouble;
+  private readonly trouble: FailureLog;
   private closed: Promise<void> | undefined;
 
   constructor(
@@ -26,7 +26,7 @@ export class Link {
     private readonly log: Log,
   ) {
     setMaxListeners(0, this.closing.signal);
-    this.trouble = new Trouble(log);
+    this.trouble = new FailureLog(log);
     this.tried = this.connect();
     void this.tried.then(() => this.maintain());
   }

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
-import { type ConnectionOptions, credsAuthenticator, type TlsOptions } from 'nats';
+import { credsAuthenticator, type ConnectionOptions, type TlsOptions } from 'nats';
 import type { NatsSettings } from '../../contracts/settings.js';
 import { codeOf, messageOf } from '../../text/errors.js';
 

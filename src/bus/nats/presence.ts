@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { createInbox, type Msg } from 'nats';
 import { z } from 'zod';
-import { awakeTimeout } from '../../clock/awake-timeout.js';
-import { onAbort } from '../../clock/pause.js';
 import { decode } from '../../contracts/decode.js';
+import { awakeTimeout } from '../../sys/awake-timeout.js';
+import { onAbort } from '../../sys/pause.js';
 import { encodeJson } from '../json.js';
 import type { Connection } from './connection.js';
 import { isNoResponders } from './requests.js';

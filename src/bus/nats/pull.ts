@@ -1,4 +1,4 @@
-import { createInbox, type Msg, nanos } from 'nats';
+import { createInbox, nanos, type Msg } from 'nats';
 import { encodeJson } from '../json.js';
 import type { Delivery } from '../port.js';
 import type { Connection } from './connection.js';

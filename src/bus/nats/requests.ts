@@ -1,9 +1,9 @@
 import { createInbox, type Msg } from 'nats';
-import { onAbort } from '../../clock/pause.js';
 import type { Log } from '../../contracts/log.js';
+import { onAbort } from '../../sys/pause.js';
 import { encodeJson } from '../json.js';
 import type { Answer, Handler } from '../port.js';
-import { causeOf, Trouble } from './failures.js';
+import { causeOf, FailureLog } from './failures.js';
 import type { Link } from './link.js';
 
 const HANDLERS_RUNNING_MAX = 1024;
@@ -43,7 +43,7 @@ export function request(link: Link, subject: string, body: object, signal: Abort
 }
 
 export function serve(link: Link, subject: string, handler: Handler, log: Log): () => void {
-  const trouble = new Trouble(log);
+  const trouble = new FailureLog(log);
   let running = 0;
   let unsubscribe = (): void => undefined;
 

@@ -1,4 +1,4 @@
-import { DiscardPolicy, type JetStreamManager, nanos, StorageType, type StreamConfig } from 'nats';
+import { DiscardPolicy, nanos, StorageType, type JetStreamManager, type StreamConfig } from 'nats';
 import { DIAGNOSIS_STREAM, EVENT_STREAM, subjects } from '../../contracts/subjects.js';
 import type { Connection } from './connection.js';
 import { causeOf, isApiError, orNull } from './failures.js';

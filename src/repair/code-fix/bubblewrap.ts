@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize } from 'node:path';
-import type { SandboxSettings } from '../../contracts/code-fix-settings.js';
 import { below, real } from './paths.js';
+import type { SandboxSettings } from './settings.js';
 
 /** Where the folder of one run appears. */
 export const INSIDE = '/sandbox';

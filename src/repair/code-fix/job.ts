@@ -1,6 +1,6 @@
-import type { ConfinedCommand, FixRules, SandboxSettings } from '../../contracts/code-fix-settings.js';
-import type { CodeFixCheckName } from '../../contracts/code-fix-views.js';
-import type { DiffView } from '../../contracts/diff-views.js';
+import type { DiffView } from '../review/views.js';
+import type { ConfinedCommand, FixRules, SandboxSettings } from './settings.js';
+import type { CodeFixCheckName } from './views.js';
 
 /** What the daemon hands to the process that prepares one fix. */
 export interface Job {
@@ -88,8 +88,8 @@ export type ProtectedKind =
   | 'path';
 
 /** Ends the preparation of a fix. */
-export class Refused extends Error {
-  override readonly name = 'Refused';
+export class FixRefused extends Error {
+  override readonly name = 'FixRefused';
 
   constructor(
     readonly reason: FixRefusal,

@@ -1,7 +1,7 @@
 // Prepares one fix, in a process of its own. It keeps the time limits, and clears up even if the daemon is killed.
 import { getPriority, setPriority } from 'node:os';
 import { messageOf } from '../../text/errors.js';
-import { Refused, type Job, type Outcome, type Progress } from './job.js';
+import { FixRefused, type Job, type Outcome, type Progress } from './job.js';
 import { removeTree } from './leftovers.js';
 import { prepareFix } from './procedure.js';
 
@@ -15,7 +15,7 @@ function tell(message: Progress | Outcome, then = (): void => undefined): void {
 
 function refusalOf(error: unknown): Outcome {
   if (calledOff.signal.aborted) return { kind: 'refused', reason: 'interrupted', why: 'it was called off' };
-  const reason = error instanceof Refused ? error.reason : 'preparation-failed';
+  const reason = error instanceof FixRefused ? error.reason : 'preparation-failed';
   return { kind: 'refused', reason, why: messageOf(error) };
 }
 

@@ -1,12 +1,11 @@
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { CodeFixCheckName } from '../../contracts/code-fix-views.js';
 import { secretsIn } from '../../contracts/secrets.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
-import { diffView } from '../patch/diff-view.js';
+import { diffView } from '../review/diff-view.js';
 import { readCheckout, uncommitted, type Checkout } from './checkout.js';
-import { Refused, type FixRefusal, type Job, type Prepared, type Progress } from './job.js';
+import { FixRefused, type FixRefusal, type Job, type Prepared, type Progress } from './job.js';
 import { allBelow } from './paths.js';
 import type { Edit } from './protected.js';
 import { copyRelease } from './release.js';
@@ -14,17 +13,18 @@ import { Sandbox, type Ran } from './sandbox.js';
 import { checkFix, checkTest, type Scope } from './scope.js';
 import { fixTask, testTask } from './task.js';
 import { Vault } from './vault.js';
+import type { CodeFixCheckName } from './views.js';
 
 const SECRET_MIN_CHARS = 12;
 
 export async function prepareFix(job: Job, tell: (progress: Progress) => void, signal: AbortSignal): Promise<Prepared> {
   const checkout = await readCheckout(job.repoPath).catch((error: unknown) => {
-    throw new Refused('repository-unreadable', `${job.repoPath}: ${messageOf(error)}`);
+    throw new FixRefused('repository-unreadable', `${job.repoPath}: ${messageOf(error)}`);
   });
   const dirty = await uncommitted(checkout, [...job.shared, ...job.own]);
-  if (dirty !== undefined) throw new Refused('checkout-dirty', `${dirty} has changes that are not committed`);
+  if (dirty !== undefined) throw new FixRefused('checkout-dirty', `${dirty} has changes that are not committed`);
   if (job.carried && job.carried.baseCommit !== checkout.head)
-    throw new Refused('checkout-moved', 'the checkout has moved on from the fix that is live; reload first');
+    throw new FixRefused('checkout-moved', 'the checkout has moved on from the fix that is live; reload first');
   return new Procedure(job, checkout, tell, signal).run();
 }
 
@@ -70,7 +70,7 @@ class Procedure {
     const one = job.rules.testOne && withArguments(job.rules.testOne, paths);
     await this.check('test-fails', async () => {
       const { code } = await this.test(tested, one ?? suite);
-      if (code === 0) throw new Refused('test-does-not-fail', 'the new test passes without a fix, or is never run');
+      if (code === 0) throw new FixRefused('test-does-not-fail', 'the new test passes without a fix, or is never run');
     });
 
     const fixed = await this.turn('fix', tested, fixTask(job, paths));
@@ -97,7 +97,7 @@ class Procedure {
       this.tell({ kind: 'check', name, outcome: 'passed', output: this.output });
       return value;
     } catch (error) {
-      if (error instanceof Refused) this.tell({ kind: 'check', name, outcome: 'failed', output: this.output });
+      if (error instanceof FixRefused) this.tell({ kind: 'check', name, outcome: 'failed', output: this.output });
       throw error;
     }
   }
@@ -111,12 +111,12 @@ class Procedure {
     const { code, timedOut, output } = await this.sandbox.run({ ...agent, env }, task);
     this.tell({ kind: 'agent', output });
     if (timedOut)
-      throw new Refused(
+      throw new FixRefused(
         'agent-timed-out',
         `the agent had not written the ${phase} in ${formatDuration(agent.timeoutMs)}`,
       );
     if (code !== 0)
-      throw new Refused('agent-failed', `the agent ${endOf(code)}: ${output.at(-1) ?? 'it said nothing'}`);
+      throw new FixRefused('agent-failed', `the agent ${endOf(code)}: ${output.at(-1) ?? 'it said nothing'}`);
     return this.vault.capture(parent, this.sandbox.clone, this.skipped(), `Add the ${phase}`);
   }
 
@@ -134,7 +134,7 @@ class Procedure {
 
   private async mustPass(commit: string, argv: readonly string[], reason: FixRefusal, what: string): Promise<void> {
     const { code } = await this.test(commit, argv);
-    if (code !== 0) throw new Refused(reason, `${what} ${endOf(code)}`);
+    if (code !== 0) throw new FixRefused(reason, `${what} ${endOf(code)}`);
   }
 
   private async test(commit: string, argv: readonly string[]): Promise<Ran> {
@@ -143,7 +143,8 @@ class Procedure {
     const touched = await this.vault.touched(commit, this.sandbox.clone, this.skipped(), false);
     const known = (this.rewritten ??= touched);
     const rewritten = touched.find((path) => !known.includes(path));
-    if (rewritten !== undefined) throw new Refused('games-the-test', `${rewritten} was rewritten while the tests ran`);
+    if (rewritten !== undefined)
+      throw new FixRefused('games-the-test', `${rewritten} was rewritten while the tests ran`);
     return ran;
   }
 
@@ -151,7 +152,7 @@ class Procedure {
     const { build } = this.job.rules;
     await this.fill(commit);
     const { code } = build ? await this.command(build) : { code: 0 };
-    if (code !== 0) throw new Refused('build-failed', `the build ${endOf(code)}`);
+    if (code !== 0) throw new FixRefused('build-failed', `the build ${endOf(code)}`);
   }
 
   private async command(argv: readonly string[]): Promise<Ran> {
@@ -159,7 +160,10 @@ class Procedure {
     const ran = await this.sandbox.run({ ...suite, argv });
     this.output = ran.output;
     if (ran.timedOut)
-      throw new Refused('tests-timed-out', `the tests or the build took more than ${formatDuration(suite.timeoutMs)}`);
+      throw new FixRefused(
+        'tests-timed-out',
+        `the tests or the build took more than ${formatDuration(suite.timeoutMs)}`,
+      );
     return ran;
   }
 

@@ -1,9 +1,9 @@
 import { Redactor } from '../../text/redactor.js';
-import { inPrivateClone } from '../patch/clone.js';
-import { patchFingerprint } from '../patch/fingerprint.js';
-import { Refusal } from '../patch/refusal.js';
+import { patchFingerprint } from '../review/fingerprint.js';
+import { inPrivateClone } from './clone.js';
 import { Pulls } from './github.js';
 import { pushOnce } from './push.js';
+import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRefusal, DeliveryRequest, DeliveryResult } from './types.js';
 import { branchOf } from './wording.js';
 
@@ -14,10 +14,10 @@ export async function deliver(request: DeliveryRequest): Promise<DeliveryResult>
   try {
     return await attempt(request);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof RepositoryRefusal)) throw error;
     const redactor = new Redactor();
     redactor.add([request.github.token ?? '']);
-    const { reason, message, retryAfterMs } = error as Refusal<DeliveryRefusal>;
+    const { reason, message, retryAfterMs } = error as RepositoryRefusal<DeliveryRefusal>;
     return { ok: false, reason, message: redactor.clean(message, 500), retryAfterMs };
   }
 }
@@ -26,12 +26,13 @@ async function attempt(request: DeliveryRequest): Promise<DeliveryResult> {
   const { patch, repo, github } = request;
   const actual = patchFingerprint(patch.baseCommit, patch.diff);
   if (actual !== request.approvedFingerprint || actual !== patch.fingerprint)
-    throw new Refusal('not-approved', `the patch ${actual.slice(0, 12)} is not the one that was approved`);
+    throw new RepositoryRefusal('not-approved', `the patch ${actual.slice(0, 12)} is not the one that was approved`);
 
   const branch = branchOf(request);
   const push = (): Promise<string> => inPrivateClone(request, (clone) => pushOnce(clone, request));
   if (repo.github === null) return { ok: true, branch, commit: await push(), pullRequest: null };
-  if (!github.token) throw new Refusal('no-token', `a pull request on ${repo.github} needs repair.github.token`);
+  if (!github.token)
+    throw new RepositoryRefusal('no-token', `a pull request on ${repo.github} needs repair.github.token`);
 
   // Asked first, so that a branch that was deleted with its pull request is not pushed again.
   const pulls = new Pulls(request, repo.github, github.token);

@@ -1,8 +1,8 @@
 import { request } from '@octokit/request';
 import { z } from 'zod';
 import { messageOf } from '../../text/errors.js';
-import { RETRY_MS } from '../patch/clone.js';
-import { Refusal } from '../patch/refusal.js';
+import { RETRY_MS } from './clone.js';
+import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRequest, PullRequest } from './types.js';
 import { branchOf, wordingOf } from './wording.js';
 
@@ -59,10 +59,14 @@ export class Pulls {
         ),
       );
     } catch (error) {
-      if (!(error instanceof Refusal && /pull request already exists/i.test(error.message))) throw error;
+      if (!(error instanceof RepositoryRefusal && /pull request already exists/i.test(error.message))) throw error;
       const existing = await this.find();
       if (existing) return existing;
-      throw new Refusal('github-unreachable', 'GitHub has the pull request, but does not list it yet', RETRY_MS);
+      throw new RepositoryRefusal(
+        'github-unreachable',
+        'GitHub has the pull request, but does not list it yet',
+        RETRY_MS,
+      );
     }
   }
 
@@ -86,7 +90,11 @@ export class Pulls {
     });
     const answer = schema.safeParse(response.data);
     if (answer.success) return answer.data;
-    throw new Refusal('github-unreachable', `${github.url} did not answer as GitHub's REST API does`, RETRY_MS);
+    throw new RepositoryRefusal(
+      'github-unreachable',
+      `${github.url} did not answer as GitHub's REST API does`,
+      RETRY_MS,
+    );
   }
 }
 
@@ -94,24 +102,24 @@ function opened({ number, html_url: url, state, merged_at: mergedAt, head }: z.o
   return { pullRequest: { number, url, state: mergedAt ? 'merged' : state }, commit: head.sha };
 }
 
-function refusalOf(error: unknown): Refusal {
+function refusalOf(error: unknown): RepositoryRefusal {
   const failure = failureSchema.safeParse(error);
   if (!failure.success)
-    return new Refusal('github-unreachable', `no answer from GitHub: ${messageOf(error)}`, RETRY_MS);
+    return new RepositoryRefusal('github-unreachable', `no answer from GitHub: ${messageOf(error)}`, RETRY_MS);
   const { status, headers } = failure.data.response;
   const message = `GitHub answered ${status}: ${messageOf(error)}`;
   const spent = headers['x-ratelimit-remaining'] === '0';
   if (status === 429 || (status === 403 && (spent || 'retry-after' in headers || /rate limit/i.test(message)))) {
     const resetMs = spent ? Number(headers['x-ratelimit-reset']) * 1000 - Date.now() : NaN;
     const waitMs = [Number(headers['retry-after']) * 1000, resetMs].find(Number.isFinite) ?? RATE_LIMIT_WAIT_MS;
-    return new Refusal('rate-limited', message, Math.min(Math.max(waitMs, 1000), WAIT_MAX_MS));
+    return new RepositoryRefusal('rate-limited', message, Math.min(Math.max(waitMs, 1000), WAIT_MAX_MS));
   }
   if (status === 401 || status === 403 || status === 404)
-    return new Refusal(
+    return new RepositoryRefusal(
       'github-denied',
       `${message}. Check the repository's name, and that the token may write pull requests`,
     );
   return status >= 500 || status === 408
-    ? new Refusal('github-unreachable', message, RETRY_MS)
-    : new Refusal('github-rejected', message);
+    ? new RepositoryRefusal('github-unreachable', message, RETRY_MS)
+    : new RepositoryRefusal('github-rejected', message);
 }

@@ -1,6 +1,6 @@
 import { GitError } from '../git.js';
-import { remoteRefusal, type Clone } from '../patch/clone.js';
-import { Refusal } from '../patch/refusal.js';
+import { remoteRefusal, type Clone } from './clone.js';
+import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRequest } from './types.js';
 import { branchOf, trailerOf, wordingOf } from './wording.js';
 
@@ -16,7 +16,8 @@ const AUTHOR = {
 /** Sees to it that the remote has the patch's branch, and answers with the patch's commit on it. */
 export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<string> {
   const { repo, patch } = request;
-  if (!clone.checkout.remote) throw new Refusal('no-remote', `${repo.path} has no remote ${repo.remote} to push to`);
+  if (!clone.checkout.remote)
+    throw new RepositoryRefusal('no-remote', `${repo.path} has no remote ${repo.remote} to push to`);
   const earlier = await pushedBefore(clone, request);
   if (earlier !== null) return earlier;
 
@@ -25,7 +26,10 @@ export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<
     tip = await clone.fetchTip(HISTORY_DEPTH);
     // A push would otherwise bring back commits that were taken off the branch.
     if (!(await clone.git(['rev-list', tip])).split('\n').includes(patch.baseCommit))
-      throw new Refusal('conflict', `${repo.branch} no longer holds ${patch.baseCommit}, on which the patch was made`);
+      throw new RepositoryRefusal(
+        'conflict',
+        `${repo.branch} no longer holds ${patch.baseCommit}, on which the patch was made`,
+      );
     await applyAt(clone, tip, request);
   }
 
@@ -50,7 +54,7 @@ export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<
     const raced = await pushedBefore(clone, request);
     if (raced !== null) return raced;
     if (error instanceof GitError && error.message.includes('rejected]'))
-      throw new Refusal('push-rejected', error.message);
+      throw new RepositoryRefusal('push-rejected', error.message);
     throw remoteRefusal(error);
   }
 }
@@ -70,7 +74,10 @@ async function pushedBefore(clone: Clone, request: DeliveryRequest): Promise<str
     await applyAt(clone, baseCommit, request);
     if ((await clone.git(['write-tree'])) === (await clone.git(['rev-parse', `${commit}^{tree}`]))) return commit;
   }
-  throw new Refusal('branch-taken', `the remote has a branch ${branch} that does not hold the approved patch`);
+  throw new RepositoryRefusal(
+    'branch-taken',
+    `the remote has a branch ${branch} that does not hold the approved patch`,
+  );
 }
 
 async function applyAt(clone: Clone, commit: string, { patch, repo }: DeliveryRequest): Promise<void> {
@@ -79,6 +86,6 @@ async function applyAt(clone: Clone, commit: string, { patch, repo }: DeliveryRe
     await clone.git(['apply', '--cached', '--whitespace=nowarn', '--no-ignore-whitespace'], { input: patch.diff });
   } catch (error) {
     if (!(error instanceof GitError && error.kind === 'failed')) throw error;
-    throw new Refusal('conflict', `the patch no longer applies to ${repo.branch}: ${error.message}`);
+    throw new RepositoryRefusal('conflict', `the patch no longer applies to ${repo.branch}: ${error.message}`);
   }
 }

@@ -1,5 +1,4 @@
-import type { RepairSettings, Repo } from '../../contracts/repair-settings.js';
-import type { Patch } from '../patch/types.js';
+import type { RepairSettings, Repo } from '../settings.js';
 
 /** What `deliver` of deliver.ts takes. It answers with a `DeliveryResult`, and may be called again at any time. */
 export interface DeliveryRequest {
@@ -50,3 +49,29 @@ export type DeliveryRefusal =
   | 'github-rejected'
   | 'github-unreachable'
   | 'rate-limited';
+
+export interface Patch {
+  /** A unified diff that `git apply` takes at `baseCommit`. */
+  readonly diff: string;
+  readonly baseCommit: string;
+  /** Covers the diff and the base commit. */
+  readonly fingerprint: string;
+}
+
+export type PatchRefusal =
+  | 'repository-unreadable'
+  | 'repository-too-large'
+  | 'commit-not-found'
+  | 'branch-not-found'
+  | 'remote-unreachable'
+  | 'remote-denied'
+  | 'source-unreadable'
+  | 'handler-not-found'
+  | 'handler-ambiguous'
+  | 'handler-shared'
+  | 'body-not-found'
+  | 'validation-first'
+  | 'operations-unsupported'
+  | 'conflict'
+  | 'replay-failed'
+  | 'git-failed';

@@ -1,8 +1,8 @@
 import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Investigation } from '../../contracts/investigation-views.js';
+import { writePrivate } from '../../sys/private-files.js';
 import { codeOf } from '../../text/errors.js';
-import { writeDurably } from '../write-durably.js';
 
 const KEEP = 500;
 const VERSION = 1;
@@ -34,7 +34,9 @@ export async function writeInvestigation(
   await mkdir(folder, 0o700).catch((error: unknown) => {
     if (codeOf(error) !== 'EEXIST') throw error;
   });
-  await writeDurably(join(folder, `${investigation.incident}.json`), JSON.stringify({ v: VERSION, investigation }));
+  await writePrivate(join(folder, `${investigation.incident}.json`), JSON.stringify({ v: VERSION, investigation }), {
+    sync: true,
+  });
 
   const ids = (await readdir(folder)).map((name) => name.replace(/\.json$/, '')).filter((id) => ID.test(id));
   const old = ids.sort((a, b) => Number(b) - Number(a)).slice(keep);

@@ -1,6 +1,6 @@
 import type { CauseKind, Finding, Recommendation, RemedyKind } from '../../contracts/investigation-views.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
-import { isSettled } from './turns.js';
+import { isSettled } from './allowance.js';
 
 const BY_CAUSE: Record<CauseKind, readonly [RemedyKind, string]> = {
   'port-taken': ['configure', 'End the process that holds the port, or give the target another one, and restart it.'],

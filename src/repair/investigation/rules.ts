@@ -1,5 +1,5 @@
+import { sight, SIGNS } from '../../contracts/failure-signs.js';
 import type { CauseKind, Finding } from '../../contracts/investigation-views.js';
-import { sight, SIGNS } from '../../text/failure-signs.js';
 import type { Numbered } from './exhibits.js';
 import { tracesIn } from './stack.js';
 

@@ -1,7 +1,6 @@
 import Anthropic from '@anthropic-ai/sdk';
-import type { ModelSettings } from '../../contracts/investigation-settings.js';
 import type { ModelFailure } from '../../contracts/investigation-views.js';
-import type { Provider } from './port.js';
+import type { ModelSettings, Provider } from './port.js';
 import { clientOptions } from './transport.js';
 
 const UNUSABLE: Partial<Record<Anthropic.StopReason, ModelFailure>> = {

@@ -1,9 +1,8 @@
 import type { z } from 'zod';
 import { decode } from '../../contracts/decode.js';
-import type { ModelSettings } from '../../contracts/investigation-settings.js';
 import type { ModelFailure, ModelTry } from '../../contracts/investigation-views.js';
 import { fence, PACKAGE_MAX_CHARS, type DataSection } from './fence.js';
-import type { Completion, Failure, Prompt } from './port.js';
+import type { Completion, Failure, ModelSettings, Prompt } from './port.js';
 import { strictSchema } from './strict-schema.js';
 
 const TRANSIENT_WAITS_MS = [1000, 4000, 16_000];

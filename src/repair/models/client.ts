@@ -1,8 +1,7 @@
-import type { ModelSettings } from '../../contracts/investigation-settings.js';
 import type { ModelCheck } from '../../contracts/investigation-views.js';
 import { messageOf } from '../../text/errors.js';
 import { clip } from '../../text/printable.js';
-import type { Completion, Failure, Prompt, Provider } from './port.js';
+import type { Completion, Failure, ModelSettings, Prompt, Provider } from './port.js';
 
 const CHECK_TIMEOUT_MS = 5000;
 const DETAIL_MAX_CHARS = 4000;

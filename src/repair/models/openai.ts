@@ -1,7 +1,6 @@
 import OpenAI from 'openai';
-import type { ModelSettings } from '../../contracts/investigation-settings.js';
 import { didYouMean } from '../../contracts/suggest.js';
-import type { Provider } from './port.js';
+import type { ModelSettings, Provider } from './port.js';
 import { clientOptions } from './transport.js';
 
 const connect = (model: ModelSettings): OpenAI =>

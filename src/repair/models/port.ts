@@ -1,4 +1,3 @@
-import type { ModelSettings } from '../../contracts/investigation-settings.js';
 import type { ModelFailure } from '../../contracts/investigation-views.js';
 
 export interface Prompt {
@@ -21,4 +20,14 @@ export interface Provider {
   complete(model: ModelSettings, prompt: Prompt): Promise<Completion>;
   /** Null if the server knows the model, or else why not. */
   lacks(model: ModelSettings): Promise<string | null>;
+}
+
+export interface ModelSettings {
+  readonly name: string;
+  readonly provider: 'anthropic' | 'openai';
+  readonly model: string;
+  readonly url: string;
+  readonly apiKey: string | null;
+  readonly timeoutMs: number;
+  readonly maxTokens: number;
 }

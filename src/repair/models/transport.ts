@@ -1,4 +1,5 @@
-import type { ModelSettings } from '../../contracts/investigation-settings.js';
+import type { ModelSettings } from './port.js';
+
 
 const ANSWER_MAX_BYTES = 4 * 1024 * 1024;
 

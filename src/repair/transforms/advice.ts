@@ -1,4 +1,4 @@
-import type { Operation } from '../../contracts/transform-operations.js';
+import type { Operation } from '../../payload/operations.js';
 
 const TYPES = { string: 'text', number: 'a number', integer: 'a whole number', boolean: 'true or false' } as const;
 

@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { EACH, isObject, pointerOf } from '../../contracts/transform-operations.js';
-import type { RouteSchema } from '../../contracts/transforms-settings.js';
-import type { Dataset, DatasetView, FaultView, Sample } from '../../contracts/transforms-views.js';
+import { EACH, isObject, pointerOf } from '../../payload/operations.js';
+import type { RouteSchema } from '../../payload/orders.js';
 import { poolOf, readPool, type Kind } from '../../payload/pool.js';
 import { sentenceOf, type Validator } from '../../payload/schema.js';
-import { writeDurably } from '../write-durably.js';
+import { writePrivate } from '../../sys/private-files.js';
+import { Refused } from '../../text/errors.js';
 import { canonical, foldersOf, sha256 } from './files.js';
-import { Refused } from '../refused.js';
+import type { Dataset, DatasetView, FaultView, Sample } from './views.js';
 
 /** For failing samples, and as much for passing ones. */
 const SIDE_MAX_SAMPLES = 5000;
@@ -75,7 +75,7 @@ const fileOf = (stateDir: string, id: string): string => join(foldersOf(stateDir
 export const idOf = (dataset: Dataset): string => sha256(JSON.stringify(dataset));
 
 export function writeDataset(stateDir: string, dataset: Dataset): Promise<void> {
-  return writeDurably(fileOf(stateDir, idOf(dataset)), JSON.stringify(dataset));
+  return writePrivate(fileOf(stateDir, idOf(dataset)), JSON.stringify(dataset), { sync: true });
 }
 
 export async function readDataset(stateDir: string, id: string): Promise<Dataset> {

@@ -1,22 +1,17 @@
 import { check } from '../../contracts/decode.js';
-import { candidateSchema, type Candidate } from '../../contracts/transform.js';
-import {
-  coerce,
-  compileOperations,
-  pathsOf,
-  segmentsOf,
-  valuesAt,
-  type Operation,
-} from '../../contracts/transform-operations.js';
-import type { CheckName, CheckView, Dataset, ReplayView } from '../../contracts/transforms-views.js';
+import { coerce, compileOperations, pathsOf, segmentsOf, valuesAt, type Operation } from '../../payload/operations.js';
 import { compileSchema, typeOf, type Schema } from '../../payload/schema.js';
+import { counted } from '../../text/counted.js';
+import { Refused } from '../../text/errors.js';
 import { clip, printable } from '../../text/printable.js';
-import type { HandlerPlace, Patch, PatchResult } from '../patch/types.js';
+import type { Patch } from '../delivery/types.js';
+import { candidateSchema, type Candidate } from './candidate.js';
 import { canonical } from './files.js';
+import type { HandlerPlace, PatchResult } from './patch/types.js';
 import { checkPolicy, type Policy } from './policy.js';
 import { checkProvenance, type Grounds } from './provenance.js';
-import { counted, Refused } from '../refused.js';
 import { replay } from './replay.js';
+import type { CheckName, CheckView, Dataset, ReplayView } from './views.js';
 
 const ORDER: readonly CheckName[] = ['shape', 'provenance', 'policy', 'replay', 'patch'];
 

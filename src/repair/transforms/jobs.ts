@@ -1,14 +1,13 @@
-import type { Operation } from '../../contracts/transform.js';
-import type { Dataset, DatasetView, ReplayView, Sample, SamplesReceipt } from '../../contracts/transforms-views.js';
 import { compileSchema, type Schema } from '../../payload/schema.js';
-import type { DeliveryRequest, DeliveryResult } from '../delivery/types.js';
-import type { PatchRequest } from '../patch/types.js';
+import type { Operation } from './candidate.js';
 import { describeDataset, gather, readDataset, writeDataset, type Source } from './dataset.js';
 import type { Patcher, Verdict } from './gate.js';
+import type { PatchRequest } from './patch/types.js';
 import type { Policy } from './policy.js';
 import type { Posting } from './posted.js';
 import type { Excerpt } from './question.js';
 import { replay } from './replay.js';
+import type { Dataset, DatasetView, ReplayView, Sample, SamplesReceipt } from './views.js';
 
 const EXCERPT_SAMPLES = 8;
 
@@ -40,7 +39,7 @@ async function survey(source: Source & { freeze: boolean }): Promise<DatasetView
 
 /** Null if it cannot be asked. */
 async function repositoryState(repository: Repository, signal: AbortSignal): Promise<string | null> {
-  const { inPrivateClone } = await import('../patch/clone.js');
+  const { inPrivateClone } = await import('../delivery/clone.js');
   return inPrivateClone({ ...repository, signal }, async (clone) => {
     const tip = await clone.transfer([
       'ls-remote',
@@ -62,7 +61,7 @@ async function gate(
   const patcher: Patcher | null =
     repository &&
     (async (operations, bodies) => {
-      const { preparePatch } = await import('../patch/prepare.js');
+      const { preparePatch } = await import('./patch/prepare.js');
       return preparePatch({ ...repository, operations, samples: bodies, signal });
     });
   const verdict = await judge(candidate, { incident, datasetId, dataset }, policy, patcher);
@@ -93,10 +92,5 @@ export const JOBS = {
     const lines = (some: readonly Sample[]): string[] =>
       some.slice(0, EXCERPT_SAMPLES).map(({ id, body }) => `${id} ${JSON.stringify(body)}`);
     return { schema: JSON.stringify(schema), failing: lines(failing), passing: lines(passing) };
-  },
-
-  async deliver(request: Omit<DeliveryRequest, 'signal'>, signal: AbortSignal): Promise<DeliveryResult> {
-    const { deliver } = await import('../delivery/deliver.js');
-    return deliver({ ...request, signal });
   },
 };

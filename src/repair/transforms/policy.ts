@@ -1,6 +1,6 @@
-import { pathsOf, PROTOTYPE_KEYS, segmentsOf, type Operation } from '../../contracts/transform-operations.js';
+import { pathsOf, PROTOTYPE_KEYS, segmentsOf, type Operation } from '../../payload/operations.js';
+import { Refused } from '../../text/errors.js';
 import { isWithin, wordsOf } from './dataset.js';
-import { Refused } from '../refused.js';
 
 /** A field is protected if its name holds one of these as whole words, as `isAdmin` and `api_key` do. */
 const PROTECTED_WORDS =

@@ -1,12 +1,12 @@
 import { decode } from '../../contracts/decode.js';
-import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from '../../contracts/transform.js';
-import { isObject } from '../../contracts/transform-operations.js';
-import type { RouteSchema } from '../../contracts/transforms-settings.js';
-import type { SamplesReceipt } from '../../contracts/transforms-views.js';
+import { isObject } from '../../payload/operations.js';
+import type { RouteSchema } from '../../payload/orders.js';
 import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
 import { BodyRedactor } from '../../payload/redact.js';
-import { Refused } from '../refused.js';
-import { namedRoute } from './routes.js';
+import { Refused } from '../../text/errors.js';
+import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from './candidate.js';
+import { namedRoute } from './route-names.js';
+import type { SamplesReceipt } from './views.js';
 
 export interface Posting {
   readonly stateDir: string;

@@ -1,9 +1,9 @@
-import { bootId, uptimeMs } from '../../clock/boot.js';
-import type { ProposalAction, ProposalView, StopgapView } from '../../contracts/transforms-views.js';
-import { diffView } from '../patch/diff-view.js';
+import { bootId, uptimeMs } from '../../sys/boot.js';
+import { diffView } from '../review/diff-view.js';
 import { adviceFor } from './advice.js';
 import { canonical, sha256 } from './files.js';
 import type { Verdict } from './gate.js';
+import type { ProposalAction, ProposalView, StopgapView } from './views.js';
 
 /** A proposal as it is stored. */
 export interface Proposal extends Omit<ProposalView, 'patch' | 'advice' | 'stopgap' | 'actions'> {

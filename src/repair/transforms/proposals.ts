@@ -1,11 +1,10 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Log } from '../../contracts/log.js';
-import { messageOf } from '../../text/errors.js';
-import { writeDurably } from '../write-durably.js';
+import { writePrivate } from '../../sys/private-files.js';
+import { messageOf, Refused } from '../../text/errors.js';
 import { foldersOf } from './files.js';
 import { liveStopgap, type Proposal } from './proposal.js';
-import { Refused } from '../refused.js';
 
 const KEPT_MAX = 100;
 
@@ -61,7 +60,7 @@ export class Proposals {
   /** A failure, or work that has to stop, is kept even if the disk is full: left as it was, it would block its incident. */
   async put(proposal: Proposal, { mustStore } = { mustStore: true }): Promise<Proposal> {
     try {
-      await writeDurably(this.fileOf(proposal.id), JSON.stringify(proposal));
+      await writePrivate(this.fileOf(proposal.id), JSON.stringify(proposal), { sync: true });
     } catch (error) {
       if (mustStore) throw new Refused('not-stored', `the proposal cannot be written: ${messageOf(error)}`);
     }

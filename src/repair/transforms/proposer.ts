@@ -1,5 +1,4 @@
 import { distance } from 'fastest-levenshtein';
-import { EXPLANATION_MAX_CHARS, OPERATIONS_MAX, type Candidate } from '../../contracts/transform.js';
 import {
   applyOperations,
   coerce,
@@ -12,11 +11,12 @@ import {
   segmentsOf,
   valuesAt,
   type Operation,
-} from '../../contracts/transform-operations.js';
-import type { Dataset } from '../../contracts/transforms-views.js';
+} from '../../payload/operations.js';
 import { namesIn, sentenceOf, type Fault, type Schema, type Validator } from '../../payload/schema.js';
+import { Refused } from '../../text/errors.js';
+import { EXPLANATION_MAX_CHARS, OPERATIONS_MAX, type Candidate } from './candidate.js';
 import { fieldsIn, isWithin, wordsOf } from './dataset.js';
-import { Refused } from '../refused.js';
+import type { Dataset } from './views.js';
 
 const ALIKE = 0.5;
 const MISSING_PARENTS_MAX = 3;

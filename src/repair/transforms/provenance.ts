@@ -1,9 +1,9 @@
-import type { Candidate } from '../../contracts/transform.js';
-import { EACH, pointerOf, PRIMITIVES, segmentsOf } from '../../contracts/transform-operations.js';
-import type { Dataset } from '../../contracts/transforms-views.js';
+import { EACH, pointerOf, PRIMITIVES, segmentsOf } from '../../payload/operations.js';
 import { namesIn, type Schema } from '../../payload/schema.js';
+import { Refused } from '../../text/errors.js';
+import type { Candidate } from './candidate.js';
 import { fieldsIn, isWithin } from './dataset.js';
-import { Refused } from '../refused.js';
+import type { Dataset } from './views.js';
 
 const SAMPLE_ID = /\bs-[\da-f]{6,}\b/g;
 const INCIDENT = /(?:\bincidents?\s*(?:#|no\.?\s*)?|#)(\d+)/gi;

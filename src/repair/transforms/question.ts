@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { candidateSchema, type Candidate } from '../../contracts/transform.js';
-import type { DatasetView } from '../../contracts/transforms-views.js';
 import type { Question } from '../models/ask.js';
+import { candidateSchema, type Candidate } from './candidate.js';
+import type { DatasetView } from './views.js';
 
 const INSTRUCTIONS = `The request bodies of a route no longer fit its JSON Schema. Propose the fewest operations that make every failing sample fit and change no passing sample.
 "copy" sets "to" where "from" is present and "to" is absent, and keeps the source. "coerce" converts the value at "path" where that loses nothing. There are no others.

@@ -1,7 +1,7 @@
-import { compileOperations, type Operation } from '../../contracts/transform-operations.js';
-import type { Dataset, ExampleView, ReplayView, Sample } from '../../contracts/transforms-views.js';
+import { compileOperations, type Operation } from '../../payload/operations.js';
 import { sentenceOf, type Validator } from '../../payload/schema.js';
 import { clip } from '../../text/printable.js';
+import type { Dataset, ExampleView, ReplayView, Sample } from './views.js';
 
 const EXAMPLES_SHOWN = 3;
 const FAULTS_SHOWN = 10;

@@ -1,33 +1,170 @@
-import type { RouteSchema } from '../../contracts/transforms-settings.js';
-import { routeMatcher } from '../../proxy/route-match.js';
-import { routeTemplate } from '../../text/route-template.js';
-import { Refused } from '../refused.js';
+import { bodyOf, ok, type Route } from '../../api/route.js';
+import {
+  approvalSchema,
+  manualRepairSchema,
+  POSTED_SAMPLES_MAX_BYTES,
+  proposalRequestSchema,
+  rejectionSchema,
+  replayRequestSchema,
+  samplesRequestSchema,
+  stopgapRequestSchema,
+  type ApprovalRequest,
+  type ManualRepairRequest,
+  type ProposalRequest,
+  type ReplayRequest,
+} from './candidate.js';
+import type {
+  ProposalList,
+  ProposalReceipt,
+  ProposalView,
+  ReplayView,
+  SamplesReceipt,
+  TransformsExport,
+  TransformsView,
+} from './views.js';
 
-/** The route of an incident's key, which is a template: there /hooks/acme7 has become /hooks/:x. */
-export function routeOfKey(routes: readonly RouteSchema[], key: string): RouteSchema | undefined {
-  const [method = '', template = ''] = key.split(' ');
-  const seen = template.split('/').filter(Boolean);
-  return routes.find(({ route }) => {
-    const [wanted, path = ''] = route.split(' ');
-    const segments = path.split('/').filter(Boolean);
-    const fits = (segment: string, at: number): boolean =>
-      segment.startsWith(':') || routeTemplate(`/${segment}`) === `/${seen[at] ?? ''}`;
-    return wanted === method && segments.length === seen.length && segments.every(fits);
-  });
+/** Each method refuses with an HttpError. */
+export interface TransformsApi {
+  view(incident: string): Promise<TransformsView>;
+  export(incident: string): Promise<TransformsExport>;
+  /** The body is passed on unread: it is raw traffic, and may be large. */
+  addSamples(target: string, body: Uint8Array): Promise<SamplesReceipt>;
+  replay(incident: string, request: ReplayRequest): Promise<ReplayView>;
+  recordManualRepair(incident: string, request: ManualRepairRequest, actor: string): Promise<TransformsView>;
+  propose(incident: string, request: ProposalRequest, actor: string): Promise<ProposalReceipt>;
+  list(): ProposalList;
+  proposal(id: string): ProposalView;
+  approve(id: string, request: ApprovalRequest, actor: string): Promise<ProposalView>;
+  reject(id: string, why: string | null, actor: string): Promise<ProposalView>;
+  deliver(id: string): Promise<ProposalView>;
+  switchOn(id: string, duration: string | null, actor: string): Promise<ProposalView>;
+  switchOff(id: string, actor: string): Promise<ProposalView>;
 }
 
-/** The route that a person named, as it is declared or by a request on it. A target's only route needs no name. */
-export function namedRoute(target: string, routes: readonly RouteSchema[], name: string | undefined): RouteSchema {
-  const [method = '', path = ''] = name?.trim().split(/\s+/) ?? [];
-  const found =
-    name === undefined
-      ? routes.find(() => routes.length === 1)
-      : routes.find(({ route }) => routeMatcher([route])(method.toUpperCase(), path));
-  if (found) return found;
-  if (routes.length === 0)
-    throw new Refused('no-schema', `no route has a schema; declare one under targets.${target}.repair.schemas`);
-  throw new Refused(
-    'unknown-route',
-    `name one of the routes that have a schema: ${routes.map(({ route }) => route).join(', ')}`,
-  );
+export interface TransformsControl {
+  api(): Promise<TransformsApi>;
 }
+
+type Work = (api: TransformsApi, id: string, body: Uint8Array, actor: string) => object | Promise<object>;
+
+function withApi(work: Work): Route<TransformsControl>['answer'] {
+  return async ({ service, params: [id = ''], body, actor }) => ok(await work(await service.api(), id, body, actor));
+}
+
+export const ROUTES: readonly Route<TransformsControl>[] = [
+  {
+    method: 'POST',
+    path: '/api/v1/targets/{name}/samples',
+    role: 'diagnoser',
+    summary: 'Add request bodies of a route that has a schema. They are redacted before they are stored.',
+    request: samplesRequestSchema,
+    maxBytes: POSTED_SAMPLES_MAX_BYTES,
+    response: 'SamplesReceipt',
+    answer: withApi((api, name, body) => api.addSamples(name, body)),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/incidents/{id}/transforms',
+    role: 'viewer',
+    summary: "An incident's dataset, transform proposals and manual repairs.",
+    response: 'TransformsView',
+    answer: withApi((api, id) => api.view(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/transforms',
+    role: 'operator',
+    summary: 'Ask for a transform proposal, or submit a candidate.',
+    request: proposalRequestSchema,
+    response: 'ProposalReceipt',
+    async answer({ service, params: [id = ''], body, actor }) {
+      const receipt = await (await service.api()).propose(id, bodyOf(proposalRequestSchema, body), actor);
+      return { status: receipt.duplicate ? 200 : 202, body: receipt };
+    },
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/incidents/{id}/transforms/export',
+    role: 'viewer',
+    summary: 'The same, with the redacted samples and the patches.',
+    response: 'TransformsExport',
+    answer: withApi((api, id) => api.export(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/replay',
+    role: 'operator',
+    summary: "Replay an incident's samples, as they are or through operations.",
+    request: replayRequestSchema,
+    response: 'ReplayView',
+    answer: withApi((api, id, body) => api.replay(id, bodyOf(replayRequestSchema, body))),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/manual-repairs',
+    role: 'operator',
+    summary: 'Record a repair that was made by hand.',
+    request: manualRepairSchema,
+    response: 'TransformsView',
+    answer: withApi((api, id, body, actor) => api.recordManualRepair(id, bodyOf(manualRepairSchema, body), actor)),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/transforms',
+    role: 'viewer',
+    summary: 'Transform proposals, newest first.',
+    response: 'ProposalList',
+    answer: withApi((api) => api.list()),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/transforms/{id}',
+    role: 'viewer',
+    summary: 'One transform proposal.',
+    response: 'ProposalView',
+    answer: withApi((api, id) => api.proposal(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/approve',
+    role: 'reviewer',
+    summary: 'Approve a proposal by its fingerprints, which starts the delivery of its patch.',
+    request: approvalSchema,
+    response: 'ProposalView',
+    answer: withApi((api, id, body, actor) => api.approve(id, bodyOf(approvalSchema, body), actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/reject',
+    role: 'reviewer',
+    summary: 'Reject a proposal, or withdraw one that was approved.',
+    request: rejectionSchema,
+    response: 'ProposalView',
+    answer: withApi((api, id, body, actor) => api.reject(id, bodyOf(rejectionSchema, body).why ?? null, actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/deliver',
+    role: 'reviewer',
+    summary: 'Try again to deliver an approved patch. It is delivered only once.',
+    response: 'ProposalView',
+    answer: withApi((api, id) => api.deliver(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/stopgap-on',
+    role: 'reviewer',
+    summary: 'Have the proxy apply an approved transform for a while.',
+    request: stopgapRequestSchema,
+    response: 'ProposalView',
+    answer: withApi((api, id, body, actor) => api.switchOn(id, bodyOf(stopgapRequestSchema, body).for ?? null, actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/transforms/{id}/stopgap-off',
+    role: 'reviewer',
+    summary: 'End a stopgap early.',
+    response: 'ProposalView',
+    answer: withApi((api, id, _, actor) => api.switchOff(id, actor)),
+  },
+];

@@ -132,3 +132,12 @@ export function useFew<Item>(items: readonly Item[], step: number): [few: readon
   );
   return [items.slice(0, limit), left > 0 ? more : null];
 }
+
+export function Part({ title, children }: Parent & { title: string }): VNode {
+  return (
+    <li class="stack">
+      <h4>{title}</h4>
+      {children}
+    </li>
+  );
+}

@@ -1,7 +1,9 @@
 import type { VNode } from 'preact';
-import type { IncidentDetail, StatusView } from '../../contracts/views.js';
+import { useContext } from 'preact/hooks';
+import type { IncidentDetail, StatusView, TargetView } from '../../contracts/views.js';
 import { at, download } from '../client/api.js';
 import { useData } from '../client/data.js';
+import { Extensions } from '../extension.js';
 import { Brief, deedOf } from '../incident/brief.js';
 import { FixButton, IncidentButtons } from '../incident/buttons.js';
 import { InvestigationSection } from '../incident/investigation.js';
@@ -12,7 +14,6 @@ import { Button } from '../parts/button.js';
 import { HoldTerms } from '../parts/target-buttons.js';
 import { Ago, Moment } from '../parts/time.js';
 import { capital, count } from '../parts/words.js';
-import { Repair } from '../review/repair.js';
 
 function Evidence({ incident: { evidence } }: { incident: IncidentDetail }): VNode {
   if (evidence.length === 0) return <Empty>None came with it.</Empty>;
@@ -94,6 +95,11 @@ function Heading({ incident }: { incident: IncidentDetail }): VNode {
       </p>
     </div>
   );
+}
+
+function Repair({ id, target }: { id: string; target: TargetView | undefined }): VNode {
+  const sections = useContext(Extensions).flatMap(({ useRepair }) => useRepair?.(id, target) ?? []);
+  return <>{sections.sort((a, b) => a.order - b.order).map(({ node }) => node)}</>;
 }
 
 export function IncidentPage({ id, repair, status }: { id: string; repair: boolean; status: StatusView }): VNode {

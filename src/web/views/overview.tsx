@@ -1,31 +1,26 @@
 import type { VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 import type { IssueList } from '../../contracts/access-views.js';
-import type { FleetView } from '../../contracts/fleet-views.js';
 import type { IncidentList, StatusView } from '../../contracts/views.js';
-import { SLOW_GAP_MS, useData } from '../client/data.js';
+import { useData } from '../client/data.js';
+import { Extensions, type OverviewPart } from '../extension.js';
 import { Needs, URGENCY_TONES } from '../incident/needs.js';
 import { IncidentTable } from '../incident/table.js';
 import { Empty, Loaded, Section } from '../parts/basics.js';
 import { PauseButton } from '../parts/target-buttons.js';
 import { Targets } from '../parts/targets.js';
 import { count, tallyOf, toneOf, type Tone } from '../parts/words.js';
-import { Reviews, useReviews, type Review } from '../review/reviews.js';
-import { Fleet } from './fleet.js';
 
 const RECENT_INCIDENTS = 6;
 
 function headlineOf(
   { issues: [worst], total }: IssueList,
   { targets, paused }: StatusView,
-  reviews: readonly Review[],
-  fleet: FleetView | undefined,
+  parts: readonly OverviewPart[],
 ): [Tone, string] {
   if (worst) return [URGENCY_TONES[worst.urgency], `${count(total, 'thing needs', 'things need')} a person`];
-  const others = fleet?.daemons.filter(({ name, state }) => name !== fleet.name && state !== 'stopped') ?? [];
-  const troubled = others.filter(({ state, needsPersonCount }) => state === 'silent' || needsPersonCount > 0).length;
-  if (troubled > 0) return ['warn', `${count(troubled, 'other daemon needs', 'other daemons need')} a look`];
-  const waiting = reviews.filter(({ waits }) => waits).length;
-  if (waiting > 0) return ['warn', `${count(waiting, 'repair waits', 'repairs wait')} for a reviewer`];
+  const warning = parts.find((part) => part.warning !== null)?.warning;
+  if (warning) return ['warn', warning];
   const ill = targets.filter(({ state }) => toneOf(state) === 'bad').length;
   if (ill > 0) return ['warn', `${count(ill, 'target is', 'targets are')} not well`];
   const atWork = ['waiting', 'acting', 'verifying'];
@@ -52,9 +47,8 @@ export function RecentIncidents({ path, all }: { path: string; all: string }): V
 }
 
 export function OverviewPage({ status, needs }: { status: StatusView; needs: IssueList }): VNode {
-  const reviews = useReviews();
-  const fleet = useData<FleetView>('/fleet', SLOW_GAP_MS).value;
-  const [tone, headline] = headlineOf(needs, status, reviews, fleet);
+  const parts = useContext(Extensions).flatMap(({ useOverview }) => useOverview?.() ?? []);
+  const [tone, headline] = headlineOf(needs, status, parts);
   return (
     <>
       <div class="row spread">
@@ -68,9 +62,9 @@ export function OverviewPage({ status, needs }: { status: StatusView; needs: Iss
         {!status.paused && <PauseButton />}
       </div>
       {needs.total > 0 && <Needs list={needs} status={status} />}
-      {reviews.length > 0 && <Reviews reviews={reviews} />}
+      {parts.map(({ aboveTargets }) => aboveTargets)}
       <Targets targets={status.targets} />
-      {fleet && <Fleet fleet={fleet} />}
+      {parts.map(({ belowTargets }) => belowTargets)}
       <RecentIncidents path={`/incidents?limit=${RECENT_INCIDENTS}`} all="#/incidents" />
     </>
   );

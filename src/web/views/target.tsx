@@ -1,16 +1,16 @@
 import type { VNode } from 'preact';
-import type { StatsView } from '../../contracts/account-views.js';
+import { useContext } from 'preact/hooks';
 import type { GenerationList, IncidentDetail, StatusView, TargetView } from '../../contracts/views.js';
 import { CLASSES } from '../../contracts/words.js';
-import { Availability } from '../charts/availability.js';
 import { at, post } from '../client/api.js';
-import { SLOW_GAP_MS, useData } from '../client/data.js';
+import { useData } from '../client/data.js';
 import { go } from '../client/place.js';
-import { Badge, Banner, Empty, Fact, Loaded, Section, Table } from '../parts/basics.js';
+import { Extensions } from '../extension.js';
+import { Badge, Banner, Empty, Fact, Section, Table } from '../parts/basics.js';
 import { Button } from '../parts/button.js';
 import { AskButton, type Question } from '../parts/question.js';
 import { HoldButton, HoldTerms, ResetButton, RollBackButton } from '../parts/target-buttons.js';
-import { Budgets, Outage, isSupervised, TargetBadges } from '../parts/targets.js';
+import { Budgets, isSupervised, Outage, TargetBadges } from '../parts/targets.js';
 import { Ago, Moment } from '../parts/time.js';
 import { capital, short } from '../parts/words.js';
 import { RecentIncidents } from './overview.js';
@@ -154,18 +154,9 @@ function Generations({ name }: { name: string }): VNode | null {
   );
 }
 
-function LastDay({ name }: { name: string }): VNode {
-  return (
-    <Section title="Availability in the last 24 hours">
-      <Loaded data={useData<StatsView>(at`/stats?target=${name}`, SLOW_GAP_MS)}>
-        {(stats) => <Availability stats={stats} />}
-      </Loaded>
-    </Section>
-  );
-}
-
 export function TargetPage({ name, status }: { name: string; status: StatusView }): VNode {
   const target = status.targets.find((each) => each.name === name);
+  const sections = useContext(Extensions).flatMap(({ TargetSection }) => TargetSection ?? []);
   const incidents = (
     <RecentIncidents path={at`/incidents?limit=10&target=${name}`} all={at`#/incidents?target=${name}`} />
   );
@@ -184,7 +175,7 @@ export function TargetPage({ name, status }: { name: string; status: StatusView 
         </Banner>
       )}
       {target ? <Facts target={target} /> : <Empty>No target has this name now.</Empty>}
-      {target && <LastDay name={name} />}
+      {target && sections.map((Extra, index) => <Extra key={index} name={name} />)}
       {incidents}
       {target && <Generations name={name} />}
     </>

@@ -1,0 +1,200 @@
+import { DAEMON_ROUTES } from '../api/routes/index.js';
+import { listen } from '../api/server.js';
+import { createMemoryBus } from '../bus/memory.js';
+import type { Bus } from '../bus/port.js';
+import type { Log } from '../contracts/log.js';
+import { secretsIn } from '../contracts/secrets.js';
+import type { Settings, Target } from '../contracts/settings.js';
+import type { IncidentDetail } from '../contracts/views.js';
+import { createControl, type Life } from '../daemon/control.js';
+import { ControllerObserver } from '../daemon/controller-observer.js';
+import type { Assembled } from '../daemon/daemon.js';
+import { Detectors } from '../daemon/detectors.js';
+import { effectRunner } from '../daemon/effects.js';
+import { DaemonEvents } from '../daemon/events.js';
+import type { Feature } from '../daemon/feature.js';
+import { PastDrills } from '../daemon/incidents.js';
+import { DiagnosisIntake } from '../daemon/intake/intake.js';
+import { Loop } from '../daemon/loop.js';
+import { Observer } from '../daemon/observer.js';
+import { Operations } from '../daemon/operations.js';
+import type { Parts } from '../daemon/parts.js';
+import type { Peers } from '../daemon/peers.js';
+import { Plans } from '../daemon/plans.js';
+import { RecordTable } from '../daemon/record-table.js';
+import { Rungs } from '../daemon/rungs.js';
+import type { Services } from '../daemon/services.js';
+import { openDaemonStore } from '../daemon/tables.js';
+import { CauseReader } from '../detectors/causes/cause-reader.js';
+import { ChangeWatcher } from '../detectors/causes/change-watcher.js';
+import { LazyClassifier } from '../detectors/classifier/classifier.js';
+import { compareFiles } from '../detectors/drift/files.js';
+import { runProbe } from '../detectors/probe/run.js';
+import { ProcessActuator } from '../rungs/process/actuator.js';
+import { createSupervisor } from '../rungs/process/supervisor.js';
+import { openHistory } from '../store/history.js';
+import type { Redactor } from '../text/redactor.js';
+import { DETECTORS } from './detectors.js';
+import { RUNGS } from './rungs.js';
+import { SERVICES } from './services.js';
+
+async function createBus({ name, nats }: Settings, log: Log): Promise<Bus> {
+  if (!nats) return createMemoryBus(name);
+  const { createNatsBus } = await import('../bus/nats/bus.js');
+  return createNatsBus({ name, settings: nats, log });
+}
+
+/** Joins the adapters to the engine. The lock and the port are taken first, so a refusal comes before anything starts. */
+export async function assemble(settings: Settings, log: Log, redactor: Redactor, life: Life): Promise<Assembled> {
+  const { name, stateDir } = settings;
+  let onFailureChange = (): void => undefined;
+  const store = await openDaemonStore(stateDir, log, {
+    onFailureChange: () => onFailureChange(),
+    onLockChange: life.onLockChange,
+  });
+  const api = await listen(settings.listen, log).catch(async (error: unknown) => {
+    await store.close();
+    throw error;
+  });
+  const history = openHistory<IncidentDetail>({ dir: stateDir, keep: settings.historyKeep, log });
+  const bus = await createBus(settings, log);
+
+  const events = new DaemonEvents();
+  const loop = new Loop(
+    store,
+    events,
+    effectRunner(() => parts),
+  );
+  onFailureChange = () => {
+    // Before the start-up event the stored state has not been squared with what runs, and must not be acted on.
+    if (loop.started) loop.dispatch({ kind: 'world-changed' });
+  };
+
+  const onEnvironment = (env: Readonly<Record<string, string>>): void =>
+    redactor.add(secretsIn(env, { declared: true }));
+  const supervisor = createSupervisor({
+    stateDir,
+    log,
+    onEnvironment,
+    holdsLock: () => store.isLocked(),
+    onExit: (target, exit) => operations.exited(target, exit),
+  });
+  const targets = (): ReadonlyMap<string, Target> => loop.targets;
+  const process = new ProcessActuator({
+    supervisor,
+    targets,
+    pinOf: (target) => loop.state.targets.get(target)?.generation.pin ?? null,
+  });
+  const rungs = new Rungs(RUNGS, { process, bus, log, targets, onEnvironment });
+  const onLastOutput = (target: string, lines: readonly string[]): void => causes.exited(target, lines);
+  const controllers = new ControllerObserver({
+    assess: (name, symptom) => {
+      const target = loop.targets.get(name);
+      // It is the controller's check that timed out, so our own probe's port and times say nothing about it.
+      return classifier.assess(target && { ...target, probe: null }, symptom);
+    },
+    loop,
+    rungs,
+    redactor,
+    log,
+    compareFiles,
+    onLastOutput,
+  });
+  const causes: CauseReader = new CauseReader({ loop, supervisor, controllers, redactor });
+  const changes = new ChangeWatcher(loop, new RecordTable(store, loop, 'file-stamps'));
+  events.on('incident', () => changes.wake());
+  events.on('closed', (incident) => changes.incidentClosed(incident));
+  const classifier = new LazyClassifier({
+    loop,
+    rungs,
+    supervisor,
+    redactor,
+    runProbe,
+    requestRate: (target) => detectors.requestRate(target),
+  });
+  const intake = new DiagnosisIntake({ name, loop, store, bus, redactor, log });
+  const detectors: Detectors = new Detectors(DETECTORS, {
+    stateDir,
+    loop,
+    store,
+    intake,
+    settings: life.settings,
+    redactor,
+    log,
+    async classify(name) {
+      const target = loop.targets.get(name);
+      const symptom = { kind: 'failing-routes', detail: 'it fails on every route', tookMs: null } as const;
+      const assessment = await classifier.assess(target, symptom);
+      if (target && assessment.class === 'crash') await causes.failsEverywhere(target);
+      return assessment;
+    },
+    drift: (target) => controllers.drift(target, undefined),
+  });
+  const observer = new Observer({ loop, bus, controllers, detectors, classifier, runProbe, causes, redactor, log });
+  const onEnded = (target: string): void => {
+    observer.schedule.restart(target);
+    void controllers.observe(target);
+  };
+  const idPrefix = `${name}-${store.epoch}`;
+  const operations: Operations = new Operations({
+    idPrefix,
+    loop,
+    rungs,
+    process,
+    supervisor,
+    redactor,
+    log,
+    onEnded,
+    onLastOutput,
+  });
+  const features = new Map<string, Feature>();
+  // Each feature implements the peer of its name, and is entered here as it is constructed.
+  const peers = {} as Peers;
+  const common = {
+    log,
+    redactor,
+    idPrefix,
+    events,
+    loop,
+    store,
+    history,
+    bus,
+    api,
+    intake,
+    rungs,
+    controllers,
+    detectors,
+  };
+  const plans = new Plans({ loop, idPrefix, redactor, peers });
+  const parts: Parts = {
+    ...common,
+    supervisor,
+    operations,
+    classifier,
+    observer,
+    changes,
+    plans,
+    pastDrills: new PastDrills(),
+    features,
+    peers,
+  };
+  const control = createControl(parts, life);
+  const services: Services = {
+    ...common,
+    control,
+    settings: life.settings,
+    redeclare: life.redeclare,
+    probe: runProbe,
+    table: (owner) => new RecordTable(store, loop, owner),
+    outbox: { rows: store.tables.outbox, set: (key, row) => store.set('outbox', key, row) },
+    pendingIssues: async () =>
+      (await Promise.all([...features.values()].flatMap((each) => each.pendingIssues?.() ?? []))).flat(),
+  };
+  const routes = SERVICES.flatMap(({ name, service }) => {
+    const started = service.start(services, peers);
+    features.set(name, started.feature);
+    Object.assign(peers, { [name]: started.feature });
+    return started.routes;
+  });
+  return { ...parts, control, routes: [...DAEMON_ROUTES, ...routes] };
+}

@@ -1,0 +1,26 @@
+// The short-lived process behind loader.ts: it answers one request, and ends.
+import { readFileSync } from 'node:fs';
+import { configFile } from '../cli/find.js';
+import { describeCrash } from '../sys/crash-report.js';
+import { UserError } from '../text/errors.js';
+import type { Answer, Loaded, Request } from './loader.js';
+import { loadSettings, settingsForCommand } from './settings.js';
+
+function load(request: Request): Loaded {
+  if (request.kind === 'file') return loadSettings(configFile(request));
+  return { settings: settingsForCommand(request.command, request), warnings: [] };
+}
+
+function answer(request: Request): Answer {
+  try {
+    const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
+    return { kind: 'loaded', loaded: load(request), version: (JSON.parse(manifest) as { version: string }).version };
+  } catch (error) {
+    if (!(error instanceof UserError)) return { kind: 'failed', message: describeCrash(error).join('\n') };
+    return { kind: 'refused', name: error.name, message: error.message, exitCode: error.exitCode };
+  }
+}
+
+process.once('message', (request: Request) => {
+  process.send?.(answer(request), () => process.exit());
+});

@@ -1,0 +1,43 @@
+import { Option } from 'commander';
+import { lazy, type Registry } from '../cli/registry.js';
+import { FEATURES } from './features.js';
+
+/** The verbs that need no running daemon. */
+function registerLocal({ command, verb }: Registry): void {
+  command('run [command...]', 'run the daemon in the foreground; with -- COMMAND, supervise that with no file')
+    .option('--listen <address>', 'with a command: where the API listens (127.0.0.1:7600)')
+    .option('--state <folder>', 'with a command: the state folder (.remedyd)')
+    .showHelpAfterError(
+      'A command with options of its own goes after --, as in: remedyd run -- node server.js --port 80',
+    )
+    .addOption(
+      new Option('--log-level <level>', 'the least that is logged')
+        .choices(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info'),
+    )
+    .action(
+      lazy(
+        () => import('./run.js'),
+        (module) => module.run,
+      ),
+    );
+  command('check', 'validate the configuration; exits 0, or 2 if it is bad')
+    .option('--json', 'print JSON, for scripts')
+    .action(
+      lazy(
+        () => import('./check.js'),
+        (module) => module.check,
+      ),
+    );
+  verb('logs <target>', "print a target's output; works while the daemon is down")
+    .option('-f, --follow', 'keep printing')
+    .option('-n, --lines <count>', 'how many of the last lines to begin with', '40')
+    .action(
+      lazy(
+        () => import('../rungs/process/cli.js'),
+        (module) => module.logs,
+      ),
+    );
+}
+
+export const VERBS = [registerLocal, ...FEATURES.flatMap(({ verbs }) => verbs ?? [])];

@@ -1,0 +1,118 @@
+import { isIPv6 } from 'node:net';
+import { z } from 'zod';
+import type { Address } from '../../contracts/settings.js';
+import {
+  ANY_SCALAR,
+  anyText,
+  flag,
+  InvalidValue,
+  listOf,
+  matching,
+  numberIn,
+  optional,
+  orVariable,
+  path,
+  scalar,
+  section,
+} from './values.js';
+
+const ADDRESS = /^(?:(?:\[([^\]]+)\]|([\w.-]*)):)?(\d{1,5})$/;
+
+function addressFrom(minPort: number): z.ZodType<Address> {
+  const expected = 'host:port, [::1]:port or a port';
+  const json = orVariable(
+    { type: 'string', pattern: ADDRESS.source },
+    { type: 'integer', minimum: minPort, maximum: 65535 },
+  );
+  return scalar(expected, json, (value) => {
+    const [, ipv6, host = '', digits] = ADDRESS.exec(value) ?? [];
+    if (digits === undefined || (ipv6 !== undefined && !isIPv6(ipv6))) return new InvalidValue(`expected ${expected}`);
+    const port = Number(digits);
+    if (port < minPort || port > 65535) return new InvalidValue(`the port must be from ${minPort} to 65535`);
+    return { host: ipv6 ?? (host || '127.0.0.1'), port };
+  });
+}
+
+export const listenAddress = addressFrom(0);
+export const remoteAddress = addressFrom(1);
+
+const HTTP_URL = /^\s*[Hh][Tt][Tt][Pp][Ss]?:\/\/[^\s/]\S*\s*$/;
+
+export const httpUrl = scalar('a URL', orVariable({ type: 'string', pattern: HTTP_URL.source }), (value) =>
+  HTTP_URL.test(value) && URL.canParse(value.trim())
+    ? value.trim()
+    : new InvalidValue('expected a valid URL that starts with http:// or https://'),
+);
+
+const headerName = z
+  .string()
+  .regex(/^[\w!#$%&'*+.^`|~-]+$/, 'not a valid header name')
+  .refine((name) => !/^(content-length|transfer-encoding)$/i.test(name), 'remedyd sets this header itself');
+
+// A value that came from a file or a block scalar ends in a newline, which is no part of it.
+const headerValue = scalar('text', ANY_SCALAR, (value) =>
+  /^[\t\x20-\x7e\xa0-\xff]*$/.test(value.trim())
+    ? value.trim()
+    : new InvalidValue('cannot be sent: a header value is one line of Latin-1 text'),
+);
+
+export const httpHeaders = z.record(headerName, headerValue);
+
+function isNatsServer(server: string): boolean {
+  const url = server.includes('://') ? server : `nats://${server}`;
+  return /^(nats|tls):\/\/\S+$/.test(url) && URL.canParse(url) && new URL(url).hostname !== '';
+}
+
+// NATS_URL conventionally holds several servers with commas between them.
+const natsServers = scalar('a URL', ANY_SCALAR, (value) => {
+  const servers = value.split(',').map((server) => server.trim());
+  return servers.every(isNatsServer)
+    ? servers
+    : new InvalidValue('expected nats://host:port, tls://host:port or host:port');
+});
+
+/** The subjects that carry something other than diagnoses. A stream over a request subject would answer the requests. */
+const OWN_SUBJECTS = ['reobserve.*', 'act.*', 'presence.*', 'intent.*', 'event.*.*', 'page.*', 'rejected.*'].map(
+  (rest) => `remedyd.${rest}`,
+);
+
+function overlaps(pattern: string[], own: string[]): boolean {
+  const open = pattern.at(-1) === '>';
+  if (open ? pattern.length > own.length : pattern.length !== own.length) return false;
+  return pattern.every((token, at) => token === '>' || token === '*' || own[at] === '*' || own[at] === token);
+}
+
+const natsSubject = scalar('a subject', ANY_SCALAR, (value) => {
+  const tokens = value.split('.');
+  const valid = tokens.every(
+    (token, at) => /^(\*|[^\s\p{Cc}*>]+)$/u.test(token) || (token === '>' && at === tokens.length - 1),
+  );
+  if (!valid) return new InvalidValue('not a valid subject: expected words joined by dots, with no spaces');
+  if (/^(_INBOX|\$JS|\$SYS)\./.test(value)) return new InvalidValue('would capture requests or replies of NATS itself');
+  const taken = OWN_SUBJECTS.find((own) => overlaps(tokens, own.split('.')));
+  return taken === undefined ? value : new InvalidValue(`would capture ${taken}, which does not carry diagnoses`);
+});
+
+export const tls = z.union([flag, section({ ca: path, cert: path, key: path })]);
+export type TlsConfig = z.output<typeof tls>;
+
+export const natsSchema = z.strictObject({
+  url: listOf(natsServers)
+    .transform((servers) => servers.flat())
+    .refine((servers) => servers.length > 0, 'needs at least one server'),
+  ...optional({
+    token: anyText,
+    user: anyText,
+    password: anyText,
+    pass: anyText.describe('Another spelling of password.'),
+    creds: path.describe('A .creds file.'),
+    tls,
+    stream: matching(/^[^\s.*>/\\]{1,255}$/, 'a stream name, with no space, dot, slash or wildcard').describe(
+      'An existing stream to bind to. Left out, the daemon creates its own.',
+    ),
+    subject: natsSubject.describe('Where diagnoses arrive.'),
+    replicas: numberIn('integer', 1, 5).describe(
+      'How many servers keep each stream and bucket that the daemon creates: 3 on a cluster, and otherwise 1.',
+    ),
+  }),
+});

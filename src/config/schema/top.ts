@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { merged, type FeatureConfig, type SectionKeys, type Written } from '../section.js';
+import { alertRuleSchema } from './detectors.js';
+import { dockerSchema } from './docker.js';
+import { httpUrl, listenAddress, natsSchema } from './network.js';
+import { mode, policySchema } from './policy.js';
+import { actuatorName, actuatorSchema, subjectToken } from './rungs.js';
+import { coreTargetSchema, nameOrPattern, type TargetConfig } from './target.js';
+import { durationOrZero, flag, numberIn, oneOf, optional, path, section } from './values.js';
+
+/** Top-level keys that are not read: `x-*` holds anchors, and `$schema` is for editors. */
+export const IGNORED_KEY = /^(x-|\$schema$)/;
+
+const coreKeys = {
+  version: numberIn('integer', 1, 1),
+  name: subjectToken.describe("This daemon's name in subjects."),
+  state: path.describe('The state folder.'),
+  listen: listenAddress.describe('The address of the API.'),
+  url: httpUrl.describe('Where people reach the daemon, for links in pages.'),
+  mode,
+  onShutdown: oneOf(['stop', 'keep']).describe('What SIGTERM does to children.'),
+  history: section({ keep: numberIn('integer', 0, 10_000_000).describe('How many closed incidents are kept.') }),
+  nats: natsSchema.describe('Left out, an in-process bus serves.'),
+  docker: dockerSchema.describe('The gate before the Docker engine, which is closed by default.'),
+  actuators: z.record(actuatorName, actuatorSchema).describe('Actuators of your own, by name.'),
+  storm: section({
+    enabled: flag,
+    minTargets: numberIn('integer', 2, 100_000),
+    share: numberIn('number', 0.1, 0.99),
+    cooldown: durationOrZero,
+  }).describe('When so many targets look ill together that disturbing them is held.'),
+  drills: section({ enabled: flag }).describe('Whether simulated incidents may be sent round the loop.'),
+  alerts: z.array(alertRuleSchema).describe('What alerts mean. The first match wins.'),
+  defaults: policySchema.describe('A target may override each of these, field by field.'),
+};
+
+function withoutIgnoredKeys(input: unknown): unknown {
+  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
+  return Object.fromEntries(Object.entries(input).filter(([key]) => !IGNORED_KEY.test(key)));
+}
+
+/** remedyd.yaml once its variables are filled in. Defaults are applied by the loader. */
+export type Config = Written<typeof coreKeys> & FeatureConfig & { targets: Record<string, TargetConfig | null> };
+
+export function configSchemaOf(sections: readonly SectionKeys[]): z.ZodType<Config> {
+  const keys = sections.flatMap((section) => section.keys?.(sections) ?? []);
+  const target = coreTargetSchema.extend(optional(merged(keys, 'target')));
+  const targets = z.record(nameOrPattern, target.nullable()).describe('What is looked after, by name.');
+  const schema = z
+    .strictObject({ ...optional({ ...coreKeys, ...merged(keys, 'top') }), targets })
+    .meta({ description: 'The configuration of remedyd.', patternProperties: { [IGNORED_KEY.source]: {} } });
+  return z.preprocess(withoutIgnoredKeys, schema) as z.ZodType<Config>;
+}

@@ -1,0 +1,94 @@
+import type { Actuator, Done } from './actuator.js';
+import type { Log } from './log.js';
+import type { Target } from './settings.js';
+
+/** A rollback's hold on a target: run `generation` for as long as the declaration is still `rejected`. */
+export interface Pin {
+  readonly generation: string;
+  readonly rejected: string;
+}
+
+export interface Started {
+  readonly pid: number;
+  readonly generation: string;
+}
+
+/** What a start-up finds of a target: its child alive, a child that died unseen in this boot, or neither. */
+export type Found = ({ readonly kind: 'adopted' } & Started) | { readonly kind: 'died' } | { readonly kind: 'absent' };
+
+export interface Exit {
+  /** Both are null for an adopted child, whose status only its parent could learn. */
+  readonly code: number | null;
+  readonly signal: string | null;
+  /** Reads the last lines that this instance wrote, raw. Reading is left to the caller, so that a respawn goes first. */
+  output(): string[];
+}
+
+export interface Comparison {
+  /** The generation of the declaration as it stands now. */
+  readonly declared: string;
+  /** What differs from the generation that should run: file paths, or `command`, `environment` and the like. */
+  readonly differences: readonly string[];
+}
+
+export interface SupervisorOptions {
+  readonly stateDir: string;
+  readonly log: Log;
+  /** A child ended and we had not asked it to. Never called before the promise that started it has settled. */
+  onExit(target: string, exit: Exit): void;
+  /** Told the declared environment of each stored generation that is read back, whose secrets may be in logs. */
+  onEnvironment(env: Readonly<Record<string, string>>): void;
+  /** False while the state folder, and so whatever carries its marker, may be another daemon's. */
+  readonly holdsLock?: () => boolean;
+}
+
+/**
+ * Our own children. The caller runs one operation at a time for each target. A failure rejects with a one-line
+ * message. An aborted `signal` means "start nothing more": a stop that has begun still ends its tree.
+ */
+export interface Supervisor {
+  /** Finds the children of an earlier daemon, those of targets that are no longer declared too. */
+  adopt(targets: readonly Target[]): Promise<Map<string, Found>>;
+  /** Takes new stop and log settings for running children. */
+  configure(targets: readonly Target[]): void;
+  pid(name: string): number | null;
+  /** The log of the child that runs: the offset of its end, and the last lines that it wrote between two offsets, raw. */
+  output(name: string): { readonly end: number; tail(from: number, to: number): string[] } | null;
+
+  /** Starts a target that should not be running. `install` also replaces live files that differ from the declared. */
+  start(target: Target, options: { pin: Pin | null; install: boolean }, signal: AbortSignal): Promise<Started>;
+  /** Ends whatever is left of the old tree, then starts the target again. It touches no file. */
+  restart(target: Target, pin: Pin | null, signal: AbortSignal): Promise<Started>;
+  stop(name: string): Promise<void>;
+  /** Installs the declaration, or the pinned generation while the declaration is the rejected one, and restarts. */
+  redeploy(target: Target, pin: Pin | null, signal: AbortSignal): Promise<Started>;
+  rollback(target: Target, generation: string, signal: AbortSignal): Promise<Started>;
+
+  /** Arms the undo outside the daemon, then pauses or stops. A second call renews the lease. */
+  shed(target: Target, lease: { mode: 'pause' | 'stop'; forMs: number; pin: Pin | null }): Promise<void>;
+  /** Disarms the undo and resumes a paused tree. Gives the running child, if there is one, and starts none. */
+  unshed(name: string): Promise<Started | null>;
+
+  /** The generation that the declaration amounts to now, with its declared files as they are on disk. */
+  declared(target: Target): Promise<string>;
+  compare(target: Target, pin: Pin | null): Promise<Comparison>;
+  /** Lets go of the stored generations of a target, but for `keep` and the newest few. */
+  prune(name: string, keep: readonly string[]): Promise<void>;
+
+  /** Sends SIGKILL to every child and its tree, without waiting. Gives the targets that had a child. */
+  killAll(): string[];
+
+  /** Stops watching. Children and armed undos go on. */
+  close(): Promise<void>;
+}
+
+/** How long killed processes are given to disappear. */
+export const KILL_WAIT_MS = 5000;
+
+/** The rung of our own children, which also starts and stops them with no incident. */
+export interface ProcessRung extends Actuator<Target> {
+  start(target: Target, install: boolean, signal: AbortSignal): Promise<Done>;
+  stop(name: string): Promise<Done>;
+  /** Ends a shed. */
+  release(name: string): Promise<Done>;
+}

@@ -1,0 +1,208 @@
+import type { Actuator } from '../contracts/actuator.js';
+import type { Log } from '../contracts/log.js';
+import type { Drift, Observation } from '../contracts/observation.js';
+import type { Target } from '../contracts/settings.js';
+import type { Effect } from '../engine/events.js';
+import { PROCESS_RUNG, rungOf } from '../engine/ladder.js';
+import type { Incident } from '../engine/state.js';
+import { Pidfiles } from '../sys/pidfiles.js';
+import { messageOf } from '../text/errors.js';
+import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
+import { bounded } from './actuator-call.js';
+import { HealthTimeouts, type HealthTimeoutsParts } from './health-timeouts.js';
+import type { Loop } from './loop.js';
+import type { Rungs } from './rungs.js';
+
+const PIDFILE = 'pidfile';
+const PIDFILE_POLL_MS = 250;
+const LONGEST_QUESTION_MS = 15_000;
+
+export interface ControllerObserverParts extends Pick<HealthTimeoutsParts, 'assess'> {
+  readonly loop: Loop;
+  readonly rungs: Rungs;
+  readonly redactor: Redactor;
+  readonly log: Log;
+  readonly compareFiles: (files: Target['files']) => Promise<Drift>;
+  onLastOutput(target: string, lines: readonly string[]): void;
+}
+
+/** Learns from their controllers how the targets that are not our children are doing. */
+export class ControllerObserver {
+  private readonly pidfiles = new Pidfiles();
+  private readonly closing = new AbortController();
+  private readonly timeouts = new HealthTimeouts({
+    assess: (target, symptom) => this.parts.assess(target, symptom),
+    observe: (target) => this.observe(target),
+  });
+  private dockerOpen = false;
+  private poll: NodeJS.Timeout | undefined;
+
+  constructor(private readonly parts: ControllerObserverParts) {}
+
+  /** Call it after the engine has been told of the targets. */
+  configure(dockerOpen: boolean): void {
+    const { loop, rungs, log } = this.parts;
+    this.dockerOpen = dockerOpen;
+    const targets = [...loop.targets.values()].filter((target) => !target.pattern);
+    this.timeouts.keep(targets.filter((target) => !target.process).map(({ name }) => name));
+    for (const [name, actuator] of rungs.entries()) {
+      try {
+        actuator.watch?.(
+          targets.filter((target) => rungOf(target, name) && (name !== 'docker' || target.docker)),
+          {
+            observed: (target, observation) => this.heard(target, name, loop.now(), observation),
+            unavailable: (target, why) => this.lost(target, name, why),
+          },
+        );
+      } catch (error) {
+        log.error({ actuator: name }, `the ${name} actuator cannot watch its targets: ${messageOf(error)}`);
+      }
+    }
+    // What an observer said before a reload took it away no longer holds.
+    for (const target of targets)
+      if (!target.process && !this.observerOf(target)) this.tell(target.name, '', loop.now(), { state: 'unknown' });
+
+    clearInterval(this.poll);
+    const polled = targets.filter((target) => this.observerOf(target) === PIDFILE);
+    const pollAll = (): void => {
+      for (const { name } of polled) void this.observe(name);
+    };
+    if (polled.length > 0) this.poll = setInterval(pollAll, PIDFILE_POLL_MS);
+  }
+
+  /** Asks the target's observer now, and tells the engine. */
+  async observe(name: string): Promise<void> {
+    const { loop } = this.parts;
+    const target = loop.targets.get(name);
+    const by = target && this.observerOf(target);
+    if (!by) return;
+    const startedAt = loop.now();
+    if (by === PIDFILE) this.tell(name, by, startedAt, this.pidfiles.observe(target.pidfile ?? ''));
+    else {
+      await this.ask(target, by, (actuator, signal) => actuator.observe(target, signal))
+        .then((observation) => this.heard(name, by, startedAt, observation))
+        .catch((error: unknown) => this.lost(name, by, messageOf(error)));
+    }
+  }
+
+  /** The comparison for a look at an incident, to which a failure is just no answer. */
+  async compare(target: Target, incident: Incident): Promise<Drift | null> {
+    try {
+      return await this.drift(target, incident.attempts.at(-1)?.actuator);
+    } catch (error) {
+      this.parts.log.warn(
+        { target: target.name },
+        `could not compare ${target.name} with its declaration: ${messageOf(error)}`,
+      );
+      return null;
+    }
+  }
+
+  /** As the `preferred` rung sees it, or else the lowest that can compare. Declared files count whoever runs it. */
+  async drift(target: Target, preferred: string | undefined): Promise<Drift | null> {
+    const { loop, redactor } = this.parts;
+    const able = this.rungsWith(target, 'compare').filter((name) => name !== PROCESS_RUNG || target.process);
+    const name = able.find((each) => each === preferred) ?? able[0];
+    const rejected = loop.state.targets.get(target.name)?.rejected ?? null;
+    const theirs =
+      name && (await this.ask(target, name, async (actuator, signal) => actuator.compare?.(target, rejected, signal)));
+    const files = !target.process && target.files.length > 0 ? await this.parts.compareFiles(target.files) : null;
+    const drifts = [theirs, files].filter((drift) => !!drift);
+    const differences = drifts
+      .flatMap((drift) => drift.differences)
+      .slice(0, 10)
+      .map((it) => redactor.clean(it, 120));
+    return drifts[0] ? { declared: drifts[0].declared, differences } : null;
+  }
+
+  /** The last output of a target that is not our child, and the rung that gave it; null if none can. */
+  async logs(target: Target): Promise<{ by: string; lines: string[] } | null> {
+    const { log, redactor } = this.parts;
+    const by = this.rungsWith(target, 'logs').findLast((rung) => rung !== 'exec' || target.exec?.commands.logs);
+    if (by === undefined) return null;
+    try {
+      const raw = await this.ask(target, by, async (actuator, signal) => actuator.logs?.(target, signal));
+      return { by, lines: (raw ?? []).slice(-EVIDENCE_MAX_LINES).map((line) => redactor.clean(line)) };
+    } catch (error) {
+      log.warn({ target: target.name }, `could not read the logs of ${target.name}: ${messageOf(error)}`);
+      return null;
+    }
+  }
+
+  async gather({ target: name, incident, exit }: Extract<Effect, { kind: 'gather' }>): Promise<void> {
+    const { loop } = this.parts;
+    const target = loop.targets.get(name);
+    const { by, lines = [] } = (target && (await this.logs(target))) ?? {};
+    if (exit) this.parts.onLastOutput(name, lines);
+    if (exit) loop.dispatch({ kind: 'output-read', target: name, exit, lines });
+    else if (by) loop.dispatch({ kind: 'logs-read', incident, actuator: by, lines });
+  }
+
+  close(): void {
+    clearInterval(this.poll);
+    this.timeouts.keep([]);
+    this.closing.abort();
+  }
+
+  /** One controller speaks for each target, so that two views of it cannot take turns: the one that knows most. */
+  private observerOf(target: Target): string | undefined {
+    if (target.process) return undefined;
+    if (target.docker && this.dockerOpen) return 'docker';
+    if (target.pidfile !== null) return PIDFILE;
+    return target.exec?.commands.status ? 'exec' : target.custom.keys().next().value;
+  }
+
+  private rungsWith(target: Target, method: 'compare' | 'logs'): string[] {
+    const reachable = (name: string): boolean => name !== 'docker' || (this.dockerOpen && target.docker !== null);
+    return target.rungs
+      .map((rung) => rung.actuator)
+      .filter((name) => reachable(name) && typeof this.parts.rungs.get(name)?.[method] === 'function');
+  }
+
+  private ask<T>(
+    target: Target,
+    name: string,
+    question: (actuator: Actuator<Target>, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const actuator = this.parts.rungs.get(name);
+    if (!actuator) return Promise.reject(new Error(`the ${name} rung is not configured`));
+    const timeoutMs = Math.min(rungOf(target, name)?.timeoutMs ?? Infinity, LONGEST_QUESTION_MS);
+    return bounded((signal) => question(actuator, signal), timeoutMs, this.closing.signal);
+  }
+
+  private heard(name: string, by: string, startedAt: number, observation: Observation): void {
+    this.reach(name, by, null);
+    const target = this.parts.loop.targets.get(name);
+    if (target && this.observerOf(target) === by) this.tell(name, by, startedAt, observation);
+  }
+
+  private lost(name: string, by: string, why: string): void {
+    if (this.closing.signal.aborted) return;
+    const { loop, redactor } = this.parts;
+    this.reach(name, by, redactor.clean(why));
+    const target = loop.targets.get(name);
+    if (target && this.observerOf(target) === by) this.tell(name, by, loop.now(), { state: 'unknown' });
+  }
+
+  private reach(target: string, actuator: string, why: string | null): void {
+    const { loop, log } = this.parts;
+    const reasons = loop.state.vitals.get(target)?.unavailable ?? {};
+    if ((Object.hasOwn(reasons, actuator) ? reasons[actuator] : null) === why) return;
+    loop.dispatch({ kind: 'reach-changed', target, actuator, why });
+    if (why === null) log.info({ target, actuator }, `the ${actuator} rung of ${target} is available again`);
+    else log.warn({ target, actuator }, `the ${actuator} rung of ${target} is unavailable: ${why}`);
+  }
+
+  private tell(target: string, by: string, startedAt: number, seen: Observation): void {
+    const { loop, redactor } = this.parts;
+    const clean = (text: string | undefined): string | undefined => text && redactor.clean(text);
+    const observation = {
+      ...seen,
+      detail: clean(seen.detail),
+      instance: clean(seen.instance),
+      resource: clean(seen.resource),
+      cause: this.closing.signal.aborted ? undefined : this.timeouts.causeOf(target, seen),
+    };
+    loop.dispatch({ kind: 'observed', target, by, startedAt, observation });
+  }
+}

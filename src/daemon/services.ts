@@ -1,0 +1,50 @@
+import type { Control } from '../api/control.js';
+import type { Api } from '../api/server.js';
+import type { Bus } from '../bus/port.js';
+import type { Issue } from '../contracts/access-views.js';
+import type { Log } from '../contracts/log.js';
+import type { Settings } from '../contracts/settings.js';
+import type { IncidentDetail } from '../contracts/views.js';
+import type { History } from '../store/port.js';
+import type { Redactor } from '../text/redactor.js';
+import type { ControllerObserver } from './controller-observer.js';
+import type { RunProbe } from './detector.js';
+import type { Detectors } from './detectors.js';
+import type { DaemonEvents } from './events.js';
+import type { DiagnosisIntake } from './intake/intake.js';
+import type { Loop } from './loop.js';
+import type { RecordTable } from './record-table.js';
+import type { Rungs } from './rungs.js';
+import type { DaemonStore } from './tables.js';
+
+/** All that a feature may ask of the daemon. */
+export interface Services {
+  readonly log: Log;
+  readonly redactor: Redactor;
+  readonly settings: () => Settings;
+  /** Makes ids unique among daemons and lines of state. */
+  readonly idPrefix: string;
+  readonly events: DaemonEvents;
+  readonly loop: Loop;
+  /** The views and the commands that the API has. */
+  readonly control: Control;
+  readonly table: <Row extends object>(owner: string) => RecordTable<Row>;
+  readonly store: Pick<DaemonStore, 'failure' | 'damage'>;
+  /** The pages that wait for a channel. They are stored in the same entries as the changes that led to them. */
+  readonly outbox: {
+    readonly rows: ReadonlyMap<string, object>;
+    readonly set: (key: string, row: object | null) => void;
+  };
+  readonly history: History<IncidentDetail>;
+  readonly bus: Bus;
+  readonly api: Pick<Api, 'url' | 'connectionsMax'>;
+  readonly intake: DiagnosisIntake;
+  readonly probe: RunProbe;
+  readonly rungs: Pick<Rungs, 'get'>;
+  readonly controllers: Pick<ControllerObserver, 'observe'>;
+  readonly detectors: Pick<Detectors, 'describe'>;
+  /** What the features have that waits for a person. */
+  readonly pendingIssues: () => Promise<Issue[]>;
+  /** Takes the configuration that is in force through a reload, without reading the file, so that `amend` is asked again. */
+  readonly redeclare: (actor: string) => Promise<void>;
+}

@@ -1,0 +1,26 @@
+import type { Cursor } from '../bus/port.js';
+import type { Log } from '../contracts/log.js';
+import type { Stored } from '../engine/state.js';
+import type { Store } from '../store/port.js';
+import { openStore, type StoreOptions } from '../store/store.js';
+
+/** All that is stored: the engine's tables, and those of the outbox and the intake, which change in the same entries. */
+export interface DaemonRecords extends Stored {
+  outbox: object;
+  /** The identities of the latest diagnoses. One that was not acknowledged says when its symptom was observed. */
+  seen: { readonly unansweredAt?: number };
+  cursors: Cursor;
+  /** Whatever the detectors keep. */
+  memory: object;
+}
+
+export type DaemonStore = Store<DaemonRecords>;
+
+export function openDaemonStore(
+  dir: string,
+  log: Log,
+  listeners: Pick<StoreOptions<DaemonRecords>, 'onFailureChange' | 'onLockChange'>,
+): Promise<DaemonStore> {
+  const tables = ['targets', 'incidents', 'ledger', 'outbox', 'seen', 'cursors', 'memory'] as const;
+  return openStore<DaemonRecords>({ dir, tables: [...tables], log, ...listeners });
+}

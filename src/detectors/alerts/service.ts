@@ -1,0 +1,24 @@
+import { notTaken, speakAs, type Route } from '../../api/route.js';
+import { OWN_SOURCES } from '../../contracts/words.js';
+import { defineService } from '../../daemon/feature.js';
+import { ALERTS_MAX_BYTES, alertWebhookSchema } from './message.js';
+import { NEEDS, type AlertsPort } from './port.js';
+
+const ROUTE: Route<AlertsPort> = {
+  method: 'POST',
+  path: '/api/v1/intake/alertmanager',
+  role: 'diagnoser',
+  summary: 'Take a webhook from Alertmanager or Grafana.',
+  maxBytes: ALERTS_MAX_BYTES,
+  request: alertWebhookSchema,
+  status: 202,
+  response: 'AlertCounts',
+  async answer({ service, body, caller }) {
+    speakAs(caller, OWN_SOURCES.alerts);
+    const outcome = await (await import('./intake.js')).takeAlerts(service, body);
+    if (!outcome.ok) notTaken(outcome);
+    return { status: 202, body: { accepted: outcome.accepted, rejected: outcome.rejected } };
+  },
+};
+
+export const service = defineService(NEEDS, (port) => port, [ROUTE]);

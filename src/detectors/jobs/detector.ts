@@ -1,0 +1,77 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { JobSettings } from '../../contracts/detector-settings.js';
+import type { Target } from '../../contracts/settings.js';
+import type { Verdict } from '../../contracts/words.js';
+import type { Detector, DetectorContext, Question } from '../../daemon/detector.js';
+import { isoTime } from '../../text/time.js';
+import { Job } from './job.js';
+import { JobRun } from './run.js';
+import type { Tail } from './runner.js';
+
+export interface JobOptions {
+  readonly tail: Tail;
+  /** Whether the daemon is leaving its children to the next one. */
+  keepsChildren(): boolean;
+}
+
+/** Runs the jobs that are ours, hears from those that are not, and reports the ones that fail or go missing. */
+export class JobDetector implements Detector {
+  private readonly jobs = new Map<string, { job: Job; settings: JobSettings }>();
+  /** The runs of removed jobs, while they are being ended. */
+  private endings: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly context: DetectorContext,
+    private readonly options: JobOptions,
+  ) {}
+
+  configure(targets: readonly Target[]): void {
+    const { context } = this;
+    const wanted = new Map(targets.flatMap(({ name, job }) => (job ? [[name, job] as const] : [])));
+    for (const [name, { job, settings }] of this.jobs) {
+      if (isDeepStrictEqual(settings, wanted.get(name))) continue;
+      this.endings = Promise.all([this.endings, job.close(!wanted.has(name))]).then(() => undefined);
+      this.jobs.delete(name);
+      if (!wanted.has(name)) job.ledger.erase();
+    }
+    for (const [name, settings] of wanted) {
+      if (this.jobs.has(name)) continue;
+      const parts = { context, run: new JobRun(context.stateDir, name), tail: this.options.tail };
+      this.jobs.set(name, { job: new Job(name, settings, parts), settings });
+    }
+  }
+
+  checkIn(name: string, ok: boolean, summary: string): boolean {
+    this.jobs.get(name)?.job.checkIn(ok, summary);
+    return this.jobs.has(name);
+  }
+
+  uncountFailure(name: string): void {
+    const ledger = this.jobs.get(name)?.job.ledger;
+    ledger?.save({ failures: Math.max(0, ledger.record.failures - 1) });
+  }
+
+  observe({ target, actedAt }: Question): Verdict {
+    const last = this.jobs.get(target)?.job.ledger.record.last;
+    if (!last || last.at < (actedAt ?? -Infinity)) return 'unknown';
+    return last.ok ? 'healthy' : 'unhealthy';
+  }
+
+  describe(target: string): Readonly<Record<string, unknown>> | undefined {
+    const record = this.jobs.get(target)?.job.ledger.record;
+    if (!record) return undefined;
+    const { dueMs, last, running, failures } = record;
+    return {
+      running: running !== null,
+      nextRun: dueMs === null ? null : isoTime(dueMs),
+      lastRun: last && isoTime(last.wallMs),
+      lastResult: last && (last.ok ? 'ok' : 'failed'),
+      failures,
+    };
+  }
+
+  async close(): Promise<void> {
+    const end = !this.options.keepsChildren();
+    await Promise.all([this.endings, ...[...this.jobs.values()].map(({ job }) => job.close(end))]);
+  }
+}

@@ -1,0 +1,13 @@
+import { OWN_SOURCES } from '../../contracts/words.js';
+import type { DetectorDefinition } from '../../daemon/detector.js';
+
+export default {
+  source: OWN_SOURCES.routes,
+  label: 'routes',
+  isNeeded: ({ targets }) => [...targets.values()].some(({ accessLogs, proxy }) => accessLogs.length > 0 || proxy),
+  async create(context, queries) {
+    const { createRouteDetector } = await import('./detector.js');
+    // The failures of an instance that is not listening yet are no outage.
+    return createRouteDetector({ ...context, isObservable: queries.isServing }, queries);
+  },
+} satisfies DetectorDefinition;

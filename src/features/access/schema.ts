@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import {
+  ANY_SCALAR,
+  duration,
+  exactlyOneOf,
+  InvalidValue,
+  listOf,
+  matching,
+  oneOf,
+  optional,
+  plainName,
+  scalar,
+  section,
+  text,
+} from '../../config/schema/values.js';
+import { ROLES } from '../../contracts/words.js';
+
+const TOKEN_MIN_CHARS = 16;
+
+// A value that came from a file ends in a newline, which is no part of it.
+const secret = scalar('a token', ANY_SCALAR, (written) => {
+  const value = written.trim();
+  if (!/^[!-~]*$/.test(value)) return new InvalidValue('must be printable ASCII with no spaces');
+  return value.length >= TOKEN_MIN_CHARS
+    ? value
+    : new InvalidValue(`must be at least ${TOKEN_MIN_CHARS} characters; "openssl rand -hex 32" makes one`);
+});
+
+const tokenSchema = exactlyOneOf(
+  ['token', 'sha256'],
+  z.strictObject({
+    roles: listOf(oneOf(ROLES)).describe('What its holder may do.'),
+    ...optional({
+      token: secret.describe('What its holder sends.'),
+      sha256: matching(/^[\da-fA-F]{64}$/, '64 hexadecimal digits').describe('The digest of the token, in its place.'),
+      source: text('a source').describe('The only source that a diagnoser may speak as.'),
+    }),
+  }),
+);
+
+const hostName = matching(/^[\w-]+(\.[\w-]+)*\.?$/, 'a host name, with no scheme, port or "*"');
+
+/** The keys that this adds to the top level. */
+export const accessKeys = {
+  tokens: z.record(plainName, tokenSchema).describe('Who may use the API, by the name that the record shows.'),
+  hosts: listOf(hostName).describe('The names by which a browser may reach the daemon, beside that of `url`.'),
+  sessions: section({ ttl: duration.describe('How long a browser stays signed in.') }),
+};
+
+declare module '../../config/section.js' {
+  interface FeatureConfig extends Written<typeof accessKeys> {}
+}

@@ -1,0 +1,150 @@
+import type { Settings } from '../../contracts/settings.js';
+import { BUNDLE_NAMES, type BundleName } from '../../contracts/words.js';
+import { defineService, type Feature } from '../../daemon/feature.js';
+import type { CheckRunner } from '../../daemon/peers.js';
+import type { RecordTable } from '../../daemon/record-table.js';
+import { isoTime } from '../../text/time.js';
+import { NEEDS, type ChecksPort } from './port.js';
+import { ROUTES, type ChecksControl } from './routes.js';
+import type { startTimetable, Timetable } from './timetable.js';
+import {
+  BUNDLE_CHECKS,
+  CHECK_STATUSES,
+  type BundleList,
+  type BundleView,
+  type CheckName,
+  type CheckResult,
+} from './views.js';
+
+const TITLES: Record<BundleName | CheckName, string> = {
+  connectivity: 'Connectivity',
+  bus: 'Bus',
+  probes: 'Probes',
+  rungs: 'Rungs',
+  channels: 'Channels',
+  resources: 'Resources',
+  state: 'State folder',
+  disks: 'Disks',
+  memory: 'Memory',
+  load: 'Load',
+  pipeline: 'Models and pipeline',
+  intake: 'Intake',
+  outbox: 'Outbox',
+  detectors: 'Detectors',
+  models: 'Models',
+  behaviour: 'Behaviour',
+  'stalled-plans': 'Stalled plans',
+  'failing-remedies': 'Failing remedies',
+  flapping: 'Flapping',
+};
+
+/** Runs the check bundles, on request and on their schedules, and keeps their last results. */
+class ChecksFeature implements Feature, ChecksControl, CheckRunner {
+  private readonly results: RecordTable<CheckResult>;
+  private readonly running = new Map<CheckName, Promise<CheckResult>>();
+  private readonly timetables = new Map<BundleName, Timetable>();
+  private readonly closing = new AbortController();
+  private startTimetable: typeof startTimetable | undefined;
+
+  constructor(private readonly host: ChecksPort) {
+    this.results = host.table('checks');
+  }
+
+  async prepare({ checks }: Settings): Promise<void> {
+    if (checks.schedules.size > 0) this.startTimetable = (await import('./timetable.js')).startTimetable;
+  }
+
+  configure({ checks: { schedules } }: Settings): void {
+    this.stopTimetables();
+    for (const [name, { when, checks }] of schedules) {
+      const lastMs = Math.min(...checks.map((check) => Date.parse(this.results.get(check)?.at ?? isoTime(0))));
+      const timetable = this.startTimetable?.(when, lastMs, () => {
+        for (const check of checks) void this.runScheduled(name, check);
+      });
+      if (timetable) this.timetables.set(name, timetable);
+    }
+    // Nothing would ever close the incident of a check that has lost its schedule.
+    for (const name of BUNDLE_NAMES) {
+      for (const check of BUNDLE_CHECKS[name])
+        if (this.results.get(check)?.status === 'failed' && !this.isScheduled(name, check)) this.tell(check, null);
+    }
+    this.host.events.emit('changed', 'checks');
+  }
+
+  bundles(): BundleList {
+    return { bundles: BUNDLE_NAMES.map((name) => this.view(name)) };
+  }
+
+  async runBundle(name: BundleName, only?: CheckName): Promise<BundleView> {
+    await Promise.all((only ? [only] : [...BUNDLE_CHECKS[name]]).map((check) => this.run(check)));
+    await this.host.loop.stored();
+    return this.view(name);
+  }
+
+  close(): Promise<void> {
+    this.stopTimetables();
+    this.closing.abort();
+    return Promise.resolve();
+  }
+
+  private stopTimetables(): void {
+    for (const timetable of this.timetables.values()) timetable.stop();
+    this.timetables.clear();
+  }
+
+  private isScheduled(bundle: BundleName, check: CheckName): boolean {
+    return this.host.settings().checks.schedules.get(bundle)?.checks.includes(check) ?? false;
+  }
+
+  private async runScheduled(bundle: BundleName, check: CheckName): Promise<void> {
+    if (this.host.loop.life !== 'running') return;
+    const result = await this.run(check);
+    if (result.status === 'failed' && this.isScheduled(bundle, check)) this.tell(check, result);
+  }
+
+  private run(check: CheckName): Promise<CheckResult> {
+    const { events, loop } = this.host;
+    const begin = async (): Promise<CheckResult> => {
+      const { runCheck } = await import('./run.js');
+      events.emit('changed', 'checks');
+      const result = await runCheck(this.host, check, this.closing.signal);
+      this.running.delete(check);
+      // What a check sees of a shutdown is no result.
+      if (loop.life !== 'running') return result;
+      this.results.set(check, result);
+      if (result.status !== 'failed') this.tell(check, null);
+      events.emit('changed', 'checks');
+      return result;
+    };
+    const run = this.running.get(check) ?? begin();
+    this.running.set(check, run);
+    return run;
+  }
+
+  private tell(check: CheckName, failure: CheckResult | null): void {
+    if (this.host.loop.life !== 'running') return;
+    const title = `the ${check} check fails`;
+    this.host.loop.dispatch({ kind: 'checked', check, title, failure: failure?.summary ?? null });
+  }
+
+  private view(name: BundleName): BundleView {
+    const checks = [...BUNDLE_CHECKS[name]].map((check) => ({
+      name: check,
+      title: TITLES[check],
+      running: this.running.has(check),
+      last: this.results.get(check) ?? null,
+    }));
+    const timetable = this.timetables.get(name);
+    const nextMs = timetable?.nextMs() ?? null;
+    return {
+      name,
+      title: TITLES[name],
+      status: CHECK_STATUSES.find((status) => checks.some(({ last }) => last?.status === status)) ?? null,
+      schedule: timetable?.words ?? null,
+      nextAt: nextMs === null ? null : isoTime(nextMs),
+      checks,
+    };
+  }
+}
+
+export const service = defineService(NEEDS, (host) => new ChecksFeature(host), ROUTES);

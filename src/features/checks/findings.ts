@@ -1,0 +1,28 @@
+import { CHECK_STATUSES, type CheckFinding, type CheckResult, type CheckStatus } from './views.js';
+
+const FINDINGS_KEPT = 20;
+
+export function finding(subject: string, status: CheckStatus, detail: string): CheckFinding {
+  return { subject, status, detail };
+}
+
+/** `clean` makes outside text safe to keep and to show. */
+export function conclude(
+  all: readonly CheckFinding[],
+  clean: (text: string) => string,
+): Pick<CheckResult, 'status' | 'summary' | 'findings'> {
+  const findings = CHECK_STATUSES.flatMap((status) => all.filter((each) => each.status === status))
+    .slice(0, FINDINGS_KEPT)
+    .map(({ subject, status, detail }) => finding(clean(subject), status, clean(detail)));
+  const [worst] = findings;
+  if (!worst) return { status: 'skipped', summary: 'there is nothing to check', findings };
+  const { status, subject, detail } = worst;
+  const alike = all.filter((each) => each.status === status).length;
+  if (alike === 1) return { status, summary: `${subject}: ${detail}`, findings };
+  const troubled = status === 'failed' || status === 'warning';
+  return {
+    status,
+    summary: troubled ? `${subject}: ${detail}, and ${alike - 1} more` : `${alike} ${status}`,
+    findings,
+  };
+}

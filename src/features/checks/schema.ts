@@ -1,0 +1,43 @@
+import type { z } from 'zod';
+import { jobSchema } from '../../config/schema/detectors.js';
+import { duration, listOf, numberIn, oneOf, path, percent, section } from '../../config/schema/values.js';
+import type { BundleName } from '../../contracts/words.js';
+import { BUNDLE_CHECKS, type CheckName } from './views.js';
+
+const timing = {
+  every: duration.refine((ms) => ms >= 1000, 'must be at least 1s').describe('Run the bundle this often.'),
+  schedule: jobSchema.shape.schedule.describe('Or run it on this cron schedule.'),
+  timezone: jobSchema.shape.timezone,
+};
+
+function scheduled(name: BundleName): typeof timing & { skip: z.ZodType<CheckName[]> } {
+  return {
+    ...timing,
+    skip: listOf(oneOf<CheckName>(BUNDLE_CHECKS[name])).describe('Checks that the schedule leaves out.'),
+  };
+}
+
+/** The keys that this adds to the top level. */
+export const checksKeys = {
+  checks: section({
+    connectivity: section(scheduled('connectivity')),
+    resources: section({
+      ...scheduled('resources'),
+      disk: percent.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
+      memory: percent.describe('The use of memory at which its check fails.'),
+      load: numberIn('number', 0.1, 1000).describe(
+        'The load over five minutes, for each CPU, at which its check fails.',
+      ),
+      paths: listOf(path).describe('More folders whose disks are looked at.'),
+    }),
+    pipeline: section(scheduled('pipeline')),
+    behaviour: section({
+      ...scheduled('behaviour'),
+      stalledAfter: duration.describe('A plan that makes no progress for this long is stalled.'),
+    }),
+  }).describe('When the check bundles run unasked, and their limits.'),
+};
+
+declare module '../../config/section.js' {
+  interface FeatureConfig extends Written<typeof checksKeys> {}
+}

@@ -1,0 +1,34 @@
+import { Cron } from 'croner';
+import { formatDuration } from '../../text/duration.js';
+import type { BundleSchedule } from './settings.js';
+
+/** A run that is overdue waits this long, so that the targets and the bus have come up. */
+const WARM_UP_MS = 10_000;
+
+export interface Timetable {
+  readonly words: string;
+  nextMs(): number | null;
+  stop(): void;
+}
+
+/** The interval goes on from `lastMs`, so that restarts and reloads neither starve a bundle nor hurry it. */
+function atIntervals(everyMs: number, lastMs: number, run: () => void): Timetable {
+  let timer: NodeJS.Timeout;
+  let nextMs: number;
+  const arm = (waitMs: number): void => {
+    nextMs = Date.now() + waitMs;
+    timer = setTimeout(() => {
+      arm(everyMs);
+      run();
+    }, waitMs).unref();
+  };
+  arm(Math.min(everyMs, Math.max(WARM_UP_MS, lastMs + everyMs - Date.now())));
+  return { words: `every ${formatDuration(everyMs)}`, nextMs: () => nextMs, stop: () => clearTimeout(timer) };
+}
+
+export function startTimetable(when: BundleSchedule['when'], lastMs: number, run: () => void): Timetable {
+  if ('everyMs' in when) return atIntervals(when.everyMs, lastMs, run);
+  const cron = new Cron(when.cron, { timezone: when.timezone ?? undefined, unref: true }, run);
+  const words = when.timezone === null ? when.cron : `${when.cron} (${when.timezone})`;
+  return { words, nextMs: () => cron.nextRun()?.getTime() ?? null, stop: () => cron.stop() };
+}

@@ -1,0 +1,17 @@
+import { ok, type Route } from '../../api/route.js';
+import type { FleetView } from './views.js';
+
+export interface FleetControl {
+  view(): Promise<FleetView>;
+}
+
+export const ROUTES: readonly Route<FleetControl>[] = [
+  {
+    method: 'GET',
+    path: '/api/v1/fleet',
+    role: 'viewer',
+    summary: 'Every daemon on this NATS, and the slots of each group.',
+    response: 'FleetView',
+    answer: async ({ service }) => ok(await service.view()),
+  },
+];

@@ -1,0 +1,22 @@
+import { z } from 'zod';
+import { duration, numberIn, optional, plainName, section } from '../../config/schema/values.js';
+import { GROUP_LIMIT_MAX } from './settings.js';
+
+const count = numberIn('integer', 1, GROUP_LIMIT_MAX);
+
+const group = section({
+  maxDisrupted: count.describe('How many replicas, on all daemons together, may be disrupted at once.'),
+  caps: z
+    .strictObject({ max: count, ...optional({ window: duration }) })
+    .describe('The most disruptive attempts that all replicas together get in any window.'),
+  slotTtl: duration.describe('How long a slot outlives a daemon that has stopped renewing it.'),
+});
+
+/** The keys that this adds to the top level. */
+export const fleetKeys = {
+  groups: z.record(plainName, group.nullable()).describe('Replicas that share a limit across daemons.'),
+};
+
+declare module '../../config/section.js' {
+  interface FeatureConfig extends Written<typeof fleetKeys> {}
+}

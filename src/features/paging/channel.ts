@@ -1,0 +1,38 @@
+import type { Message, Topic } from './message.js';
+
+/** A service's rate limit: `burst` messages at once, and then one in each `everyMs`. */
+export interface Pace {
+  readonly burst: number;
+  readonly everyMs: number;
+}
+
+export interface Channel {
+  readonly pace?: Pace;
+  /** Resolves once the receiver has taken the message. Any rejection but a `Rebuff` is taken to pass. */
+  send(message: Message, topic: Topic): Promise<void>;
+  /** Resolves if the receiver can be connected to. It sends nothing. */
+  reach(): Promise<void>;
+}
+
+/**
+ * The receiver answered, and said what trying again is worth.
+ * - `busy`: it wants nothing for a time.
+ * - `message`: it will never take this message, though it may take others.
+ * - `channel`: it will take nothing until somebody mends the address or the key.
+ * - `gone`: it asks never to be called again.
+ */
+export class DeliveryError extends Error {
+  override readonly name = 'DeliveryError';
+
+  constructor(
+    message: string,
+    readonly fault: 'busy' | 'message' | 'channel' | 'gone',
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+export function isPermanent(error: unknown): boolean {
+  return error instanceof DeliveryError && error.fault !== 'busy';
+}

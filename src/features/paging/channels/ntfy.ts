@@ -1,0 +1,38 @@
+import type { Channel } from '../channel.js';
+import { post, reach, withPath } from '../http.js';
+import type { ChannelSettings } from '../settings.js';
+import { fit, labelOf, layOut, utf8Bytes, type Measure } from './layout.js';
+
+/** A longer message would become an attachment. The whole body is kept under it. */
+const BODY_MAX_BYTES = 4096;
+const TITLE_MAX_BYTES = 200;
+const MESSAGE_MIN_BYTES = 600;
+
+const STYLE = {
+  page: { priority: 5, tags: ['rotating_light'] },
+  resolved: { priority: 3, tags: ['white_check_mark'] },
+  acknowledged: { priority: 2, tags: ['eyes'] },
+  notice: { priority: 2, tags: ['information_source'] },
+  test: { priority: 3, tags: ['test_tube'] },
+} as const;
+
+const jsonBytes: Measure = (text) => utf8Bytes(JSON.stringify(text)) - 2;
+
+/** Publishes as JSON to the server's root, so that no text has to go into a header. */
+export function ntfy(settings: ChannelSettings, source: string): Channel {
+  const topic = new URL(settings.url).pathname.split('/').findLast(Boolean);
+  const url = withPath(settings.url, (path) => path.replace(/[^/]+$/, ''));
+  return {
+    // The server's default is a burst of 60, and then one in 5 s.
+    pace: { burst: 50, everyMs: 5000 },
+    reach: () => reach(settings),
+    send(message) {
+      const { type, group, incident } = message;
+      const about = group ? `${group.count} incidents` : (incident?.title ?? source);
+      const title = fit(`${labelOf(message).toUpperCase()}: ${about}`, TITLE_MAX_BYTES);
+      const envelope = { topic, title, ...STYLE[type], click: message.url, message: '' };
+      const room = Math.max(BODY_MAX_BYTES - 1 - utf8Bytes(JSON.stringify(envelope)), MESSAGE_MIN_BYTES);
+      return post({ ...settings, url }, JSON.stringify({ ...envelope, message: layOut(message, room, jsonBytes) }));
+    },
+  };
+}

@@ -1,0 +1,172 @@
+import { randomUUID } from 'node:crypto';
+import type { IncidentEvent } from '../../contracts/messages.js';
+import type { Settings } from '../../contracts/settings.js';
+import { subjects } from '../../contracts/subjects.js';
+import { defineService, type Feature } from '../../daemon/feature.js';
+import type { Deferred } from '../../daemon/loop.js';
+import type { Notice, Notifier } from '../../daemon/peers.js';
+import { summarise } from '../../engine/incident-view.js';
+import { isMuted } from '../../engine/pages.js';
+import type { Reason } from '../../engine/reasons.js';
+import type { Incident } from '../../engine/state.js';
+import { ChannelRegistry } from './channel-registry.js';
+import {
+  composeAcknowledgement,
+  composeNotice,
+  composePage,
+  composeResolution,
+  composeTest,
+  noticeOfState,
+  type Sender,
+} from './compose.js';
+import type { IncidentMessage } from './message.js';
+import type { Pager } from './pager.js';
+import { NEEDS, type PagingPort } from './port.js';
+import { ROUTES, type PagingControl } from './routes.js';
+import { NATS_CHANNEL } from './settings.js';
+import type { ChannelTrial, ChannelView, DeliveryView } from './views.js';
+
+const NOTICES_REMEMBERED = 200;
+const SUMMARY_MAX_CHARS = 2000;
+
+/** Tells the world: state changes as log lines and events, and pages and notices through the channels. */
+class PagingFeature implements Feature, PagingControl, Notifier {
+  private readonly post: ChannelRegistry;
+  /** Null for as long as no channel has been configured. */
+  private pager: Pager | null = null;
+  private sender: Sender;
+  /** By incident, the channels that are getting its resolution, and so need no notice that it recovered. */
+  private readonly resolving = new Map<string, string[]>();
+
+  constructor(private readonly host: PagingPort) {
+    this.sender = { idPrefix: host.idPrefix, url: '', configFile: null };
+    this.post = new ChannelRegistry(host, (channel, topic) => this.pager?.threads.refused(channel, topic));
+  }
+
+  async prepare(settings: Settings): Promise<void> {
+    await this.post.prepare(settings.notify);
+    if (this.pager || settings.notify.channels.size === 0) return;
+    const { Pager } = await import('./pager.js');
+    this.pager = new Pager(this.host, this.post.outbox, () => this.sender);
+  }
+
+  connect(settings: Settings): void {
+    const url = (settings.url ?? this.host.api.url).replace(/\/+$/, '');
+    this.sender = { ...this.sender, url, configFile: settings.file };
+    this.post.connect(settings);
+    this.pager?.configure(settings.notify);
+  }
+
+  configure(): void {
+    this.pager?.sweep();
+    for (const incident of this.host.loop.state.incidents.values()) if (isTold(incident)) this.pager?.catchUp(incident);
+  }
+
+  get undelivered(): number {
+    return this.host.outbox.rows.size + (this.pager?.held ?? 0);
+  }
+
+  announce(incident: Incident): Deferred {
+    return () => {
+      const summary = summarise(incident);
+      const { id, target, state, reason, why } = summary;
+      const { detail = null, actor = null } = incident.timeline.at(-1) ?? {};
+      this.host.log[state === 'escalated' ? 'warn' : 'info'](
+        { incident: id, target, class: incident.class, state, reason, detail, actor },
+        `${incident.drill ? '[DRILL] ' : ''}${target} #${id} ${state}: ${why}${detail === null ? '' : ` (${detail})`}`,
+      );
+      const eventId = `${this.sender.idPrefix}-${id}-e${incident.changes}`;
+      const event: IncidentEvent = { v: 1, id: eventId, at: summary.updatedAt, state, reason, incident: summary };
+      this.host.bus.announce(subjects.event(this.host.settings().name, state), event, eventId);
+
+      const notice = this.pager && isTold(incident) && !incident.ignored ? noticeOfState(this.sender, incident) : null;
+      if (notice && (notice.notice === 'recovered' || !this.host.loop.ask(isMuted, incident)))
+        this.pager?.offer(notice, this.resolving.get(id));
+    };
+  }
+
+  page(incident: Incident, number: number, reasons: readonly Reason[]): Deferred {
+    return this.send(incident, composePage(this.sender, incident, number, reasons));
+  }
+
+  resolve(incident: Incident, number: number, pages: readonly number[]): Deferred {
+    this.resolving.set(incident.id, this.pager?.threads.channelsOf(incident.id) ?? []);
+    const rest = this.send(incident, composeResolution(this.sender, incident, number, pages));
+    return (stored) => {
+      rest(stored);
+      // The announcement of the same change may come later in this batch.
+      queueMicrotask(() => this.resolving.delete(incident.id));
+    };
+  }
+
+  acknowledge(incident: Incident): Deferred {
+    if (isTold(incident)) this.pager?.offer(composeAcknowledgement(this.sender, incident));
+    const { id, target } = incident;
+    const actor = incident.acknowledged?.actor;
+    return () => this.host.log.info({ incident: id, target, actor }, `${target} #${id} is acknowledged`);
+  }
+
+  /** Tells the channels that take notices of this kind. */
+  notice(notice: Notice): void {
+    const { incident, summary } = notice;
+    const live = this.host.loop.state.incidents.get(incident.id);
+    if (!this.pager || (incident.drill && !(live && isTold(live)))) return;
+    const message = composeNotice(this.sender, {
+      ...notice,
+      summary: this.host.redactor.clean(summary, SUMMARY_MAX_CHARS),
+    });
+    const table = this.host.table<{ ids: readonly string[] }>('notify-notices');
+    const { ids = [] } = table.get('latest') ?? {};
+    if (ids.includes(message.id)) return;
+    table.set('latest', { ids: [...ids, message.id].slice(-NOTICES_REMEMBERED) });
+    this.pager.offer(message);
+  }
+
+  channels(): ChannelView[] {
+    return this.post.channels();
+  }
+
+  heartbeat(): DeliveryView | null {
+    return this.post.heartbeat?.view ?? null;
+  }
+
+  reach(name: string): Promise<ChannelTrial> {
+    return this.post.trial(name, 'it accepts connections', (queue) => queue.channel.reach());
+  }
+
+  test(name: string, actor: string): Promise<ChannelTrial> {
+    this.host.log.info({ channel: name, actor }, `a test message is sent to ${name}`);
+    return this.post.trial(name, 'the test message was delivered', (queue) =>
+      queue.trial(composeTest(this.sender, randomUUID(), actor)),
+    );
+  }
+
+  /** What was being gathered gets its first try now, since nobody can say when the next daemon will start. */
+  async close(): Promise<void> {
+    this.pager?.close();
+    await this.host.loop.stored();
+    await this.post.close();
+  }
+
+  /** Every page is a log line too, which with no channel is all that it is. */
+  private send(incident: Incident, page: IncidentMessage): Deferred {
+    const { nats, name } = this.host.settings();
+    const told = isTold(incident);
+    if (told && nats) this.post.outbox.post(NATS_CHANNEL, page);
+    if (told) this.pager?.offer(page);
+    return () => {
+      const { type, id, reason, next, summary } = page;
+      const fields = { type, page: id, incident: incident.id, target: incident.target, reason, next };
+      if (type === 'page') this.host.log[incident.drill ? 'warn' : 'error'](fields, `PAGE ${summary} Next: ${next}`);
+      else this.host.log.info(fields, summary);
+      if (told && !nats) this.host.bus.announce(subjects.page(name), page, id);
+    };
+  }
+}
+
+/** A drill disturbs people only if it was asked to. */
+function isTold({ drill }: Incident): boolean {
+  return !drill || drill.pages;
+}
+
+export const service = defineService(NEEDS, (host) => new PagingFeature(host), ROUTES);

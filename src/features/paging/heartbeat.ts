@@ -1,0 +1,52 @@
+import type { Log } from '../../contracts/log.js';
+import { DeliveryStats } from './delivery-stats.js';
+import { exchange } from './http.js';
+import type { HeartbeatSettings } from './settings.js';
+import type { DeliveryView } from './views.js';
+
+const TIMEOUT_MS = 10_000;
+
+export interface HeartbeatOwner {
+  readonly log: Log;
+  describe(error: unknown): string;
+  changed(): void;
+}
+
+/** Fetches a URL at once and then at intervals, for a monitor that raises the alarm when that stops. */
+export class Heartbeat {
+  private readonly tally = new DeliveryStats();
+  private readonly stopped = new AbortController();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly settings: HeartbeatSettings,
+    private readonly owner: HeartbeatOwner,
+  ) {
+    void this.beat();
+  }
+
+  get view(): DeliveryView {
+    return this.tally.view;
+  }
+
+  stop(): void {
+    clearTimeout(this.timer);
+    this.stopped.abort();
+  }
+
+  private async beat(): Promise<void> {
+    const { url, everyMs } = this.settings;
+    const { signal } = this.stopped;
+    const before = this.view.state;
+    const error = await exchange(url, { method: 'GET', signal }, TIMEOUT_MS).then(
+      ({ ok, said }) => (ok ? null : this.owner.describe(said)),
+      (cause: unknown) => this.owner.describe(cause),
+    );
+    if (signal.aborted) return;
+    if (error === null) this.tally.succeeded();
+    else this.tally.failed(error, false);
+    if (error !== null && before !== 'failing') this.owner.log.warn({}, `the heartbeat failed: ${error}`);
+    if (this.view.state !== before) this.owner.changed();
+    this.timer = setTimeout(() => void this.beat(), everyMs);
+  }
+}

@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { bodyOf, HttpError, ok, quoted, type Route } from '../../api/route.js';
+import { didYouMean } from '../../contracts/suggest.js';
+import type { ChannelList, ChannelTrial, ChannelTrials, ChannelView, DeliveryView } from './views.js';
+
+export interface PagingControl {
+  /** Every channel, and last the pages on NATS if there is a server. */
+  channels(): ChannelView[];
+  heartbeat(): DeliveryView | null;
+  /** Connects to a channel's server and sends nothing. It never rejects. */
+  reach(name: string): Promise<ChannelTrial>;
+  /** Sends a test message, once. It never rejects. */
+  test(name: string, actor: string): Promise<ChannelTrial>;
+}
+
+const testRequest = z.strictObject({ channel: z.string().nullish().describe('Left out, every channel is tried.') });
+
+export const ROUTES: readonly Route<PagingControl>[] = [
+  {
+    method: 'GET',
+    path: '/api/v1/channels',
+    role: 'viewer',
+    summary: 'List the channels and the heartbeat, with how sending has gone.',
+    response: 'ChannelList',
+    answer: ({ service: paging }) =>
+      ok({ channels: paging.channels(), heartbeat: paging.heartbeat() } satisfies ChannelList),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/channels/test',
+    role: 'operator',
+    summary: 'Send a test message to one channel, or to all.',
+    request: testRequest,
+    response: 'ChannelTrials',
+    async answer({ service: paging, body, actor }) {
+      const channel = bodyOf(testRequest, body).channel ?? null;
+      const names = paging.channels().map(({ name }) => name);
+      if (channel !== null && !names.includes(channel))
+        throw new HttpError(
+          404,
+          'unknown-channel',
+          `no channel is named ${quoted(channel)}${didYouMean(channel, names)}`,
+        );
+      if (names.length === 0) throw new HttpError(409, 'no-channel', 'no channel is configured; add one under notify');
+      const results = await Promise.all((channel === null ? names : [channel]).map((name) => paging.test(name, actor)));
+      return ok({ ok: results.every((result) => result.ok), results } satisfies ChannelTrials);
+    },
+  },
+];

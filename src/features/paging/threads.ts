@@ -1,0 +1,241 @@
+import type { Held } from './batcher.js';
+import { composeGroup, composeGroupResolution, composeReminder, composeWithdrawal } from './compose-thread.js';
+import type { Sender } from './compose.js';
+import { wantedBy, wants } from './filter.js';
+import { topicOf, type IncidentMessage, type Topic } from './message.js';
+import type { Outbox } from './outbox.js';
+import type { Rows } from './rows.js';
+import type { ChannelSettings } from './settings.js';
+
+const SENT_MAX = 100;
+
+/** A page that is open on one channel, about one incident or a group. */
+export interface Thread {
+  readonly channel: string;
+  readonly topic: Topic;
+  readonly page: IncidentMessage;
+  /** The ids that its resolution will name. */
+  readonly sent: readonly string[];
+  readonly repeats: number;
+  /** When the wait for the next repeat began. */
+  readonly since: number;
+  readonly acknowledged: boolean;
+  readonly passedOn: boolean;
+}
+
+/** The threads that one incident is in. Kept by incident, so that one of 500 can leave without a rewrite of the rest. */
+export interface Seats {
+  readonly threads: readonly string[];
+}
+
+export interface ThreadsOwner {
+  readonly threads: Rows<Thread>;
+  readonly seats: Rows<Seats>;
+  readonly outbox: Outbox;
+  now(): number;
+  sender(): Sender;
+  /** The incident's page as it would read now; null if nobody is to be reminded of it at present. */
+  reminder(incident: string): IncidentMessage | null;
+}
+
+/** The open pages of every channel: it repeats them, passes them on, and resolves each when its last incident is. */
+export class Threads {
+  private channels: ReadonlyMap<string, ChannelSettings> = new Map();
+  private readonly members = new Map<string, Set<string>>();
+  private readonly nudges = new Map<string, NodeJS.Timeout>();
+  private readonly resends = new Map<string, NodeJS.Timeout>();
+  private closed = false;
+
+  constructor(private readonly owner: ThreadsOwner) {
+    for (const [incident, { threads }] of owner.seats.entries())
+      for (const id of threads) this.membersOf(id).add(incident);
+  }
+
+  configure(channels: ReadonlyMap<string, ChannelSettings>): void {
+    this.channels = channels;
+    for (const [id, thread] of this.owner.threads.entries()) {
+      if (channels.has(thread.channel)) this.arm(id, thread, 0);
+      else this.remove(id);
+    }
+  }
+
+  /** The channels on which a page about the incident is open. */
+  channelsOf(incident: string): string[] {
+    return this.threadsOf(incident).map(([, { channel }]) => channel);
+  }
+
+  /** Sends related pages to each channel that wants some of them, as one. */
+  page(pages: readonly Held[]): void {
+    for (const [name, channel] of this.channels) {
+      const wanted = wantedBy(name, channel, pages).filter(
+        ({ incident }) => !channel.standby || this.channelsOf(incident.id).includes(name),
+      );
+      const page = composeGroup(this.owner.sender(), wanted);
+      if (!page) continue;
+      const key = page.group ? page.id : `${this.owner.sender().idPrefix}-${page.incident.id}`;
+      this.open(name, topicOf(key, page), page, wanted);
+    }
+  }
+
+  /** Whoever acknowledges one incident of a group has seen the page, so that answers for all of it. */
+  acknowledge(message: IncidentMessage): void {
+    for (const [id, thread] of this.threadsOf(message.incident.id)) {
+      if (thread.acknowledged) continue;
+      this.save(id, { ...thread, acknowledged: true });
+      if (this.channels.get(thread.channel)?.service.kind === 'pagerduty') this.send(thread, message);
+    }
+  }
+
+  resolve(resolution: IncidentMessage): void {
+    this.leave(resolution.incident.id, ({ topic, page, sent }) => ({
+      ...(topic.labels.incident ? resolution : composeGroupResolution(page, resolution)),
+      resolves: sent,
+    }));
+  }
+
+  /** Resolves what is still open about an incident that no longer exists. */
+  abandon(incident: string): void {
+    this.leave(incident, ({ page, sent }) => ({ ...composeWithdrawal(page), resolves: sent }));
+  }
+
+  /** Takes an incident out of its threads, and ends those that it was the last of. */
+  private leave(incident: string, farewell: (thread: Thread) => IncidentMessage): void {
+    for (const [id, thread] of this.threadsOf(incident)) {
+      this.membersOf(id).delete(incident);
+      if (this.membersOf(id).size > 0) continue;
+      this.remove(id);
+      this.send(thread, farewell(thread));
+    }
+    if (this.owner.seats.get(incident)) this.owner.seats.set(incident, null);
+  }
+
+  /** Waiting for an answer to a page that nobody got would only lose time. */
+  refused(channel: string, topic: Topic): void {
+    const id = `${channel} ${topic.key}`;
+    const thread = this.owner.threads.get(id);
+    if (thread && !thread.acknowledged && !thread.passedOn)
+      this.passOn(id, thread, this.unanswered(id), `${channel} did not take it`);
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const timer of [...this.nudges.values(), ...this.resends.values()]) clearTimeout(timer);
+  }
+
+  private open(channel: string, topic: Topic, page: IncidentMessage, about: readonly IncidentMessage[]): void {
+    const id = `${channel} ${topic.key}`;
+    const earlier = this.owner.threads.get(id);
+    const sent = [...(earlier?.sent ?? []), page.id].slice(-SENT_MAX);
+    const fresh = { repeats: 0, since: this.owner.now(), acknowledged: false, passedOn: false };
+    const thread: Thread = { channel, topic: earlier?.topic ?? topic, page, sent, ...fresh };
+    for (const { incident } of about) this.seat(incident.id, id);
+    this.save(id, thread);
+    this.send(thread, page);
+  }
+
+  private nudge(id: string): void {
+    const thread = this.owner.threads.get(id);
+    const channel = thread && this.channels.get(thread.channel);
+    if (!thread || !channel) return;
+    const unanswered = this.unanswered(id);
+    const page = composeGroup(this.owner.sender(), unanswered);
+    const since = this.owner.now();
+    if (!page) {
+      this.save(id, { ...thread, since });
+    } else if (thread.repeats < channel.repeat.times) {
+      const repeats = thread.repeats + 1;
+      const again = composeReminder(this.owner.sender(), page, thread.page, `r${repeats}`, 'Still unacknowledged');
+      // A backlog of one page, said several times, would help nobody when the channel comes back.
+      const queue = this.owner.outbox.queue(thread.channel);
+      const stuck = queue?.tally.view.state === 'failing' && queue.holds(thread.topic);
+      const sent = stuck ? thread.sent : [...thread.sent, again.id].slice(-SENT_MAX);
+      this.save(id, { ...thread, repeats, since, sent });
+      if (!stuck) this.send(thread, again);
+    } else {
+      this.passOn(id, thread, unanswered, `unacknowledged on ${thread.channel}`);
+    }
+  }
+
+  /** Each page goes to the first channel down the line that wants it. */
+  private passOn(id: string, thread: Thread, pages: readonly IncidentMessage[], why: string): void {
+    if (pages.length === 0) return;
+    this.save(id, { ...thread, passedOn: true });
+    let left = pages;
+    for (let name = this.channels.get(thread.channel)?.next; name; name = this.channels.get(name)?.next) {
+      const channel = this.channels.get(name);
+      const wanted = left.filter((page) => channel && wants(channel, page));
+      left = left.filter((page) => channel && !wants(channel, page));
+      const page = composeGroup(this.owner.sender(), wanted);
+      if (!page) continue;
+      const passed = composeReminder(this.owner.sender(), page, thread.page, 'n', `Passed on (${why})`);
+      if (!this.owner.threads.get(`${name} ${thread.topic.key}`)?.sent.includes(passed.id))
+        this.open(name, thread.topic, passed, wanted);
+    }
+  }
+
+  private unanswered(id: string): IncidentMessage[] {
+    return [...this.membersOf(id)].flatMap((incident) => this.owner.reminder(incident) ?? []);
+  }
+
+  private send({ channel, topic }: Thread, message: IncidentMessage): void {
+    this.owner.outbox.post(channel, message, topic);
+  }
+
+  private save(id: string, thread: Thread): void {
+    this.owner.threads.set(id, thread);
+    this.arm(id, thread);
+  }
+
+  private arm(id: string, thread: Thread, firstResendMs?: number): void {
+    const channel = this.channels.get(thread.channel);
+    if (!channel || this.closed) return;
+    const { repeat, next, service } = channel;
+    clearTimeout(this.nudges.get(id));
+    const more = thread.repeats < repeat.times || (next !== null && !thread.passedOn);
+    if (more && !thread.acknowledged) {
+      const waitMs = Math.max(Math.ceil(thread.since + repeat.everyMs - this.owner.now()), 0);
+      this.nudges.set(
+        id,
+        setTimeout(() => this.nudge(id), waitMs),
+      );
+    }
+    if (service.kind !== 'alertmanager' || (firstResendMs === undefined && this.resends.has(id))) return;
+    // Alertmanager takes an alert that is not sent again for resolved, and forgets it when it restarts.
+    const resend = (): void => {
+      const current = this.owner.threads.get(id);
+      if (!current || this.channels.get(current.channel)?.service.kind !== 'alertmanager') return;
+      this.owner.outbox.refresh(current.channel, current.page, current.topic);
+      this.resends.set(id, setTimeout(resend, service.resendMs));
+    };
+    clearTimeout(this.resends.get(id));
+    this.resends.set(id, setTimeout(resend, firstResendMs ?? service.resendMs));
+  }
+
+  private remove(id: string): void {
+    for (const timers of [this.nudges, this.resends]) {
+      clearTimeout(timers.get(id));
+      timers.delete(id);
+    }
+    this.members.delete(id);
+    this.owner.threads.set(id, null);
+  }
+
+  private seat(incident: string, id: string): void {
+    const others = this.threadsOf(incident).flatMap(([each]) => (each === id ? [] : [each]));
+    this.owner.seats.set(incident, { threads: [...others, id] });
+    this.membersOf(id).add(incident);
+  }
+
+  private threadsOf(incident: string): [string, Thread][] {
+    return (this.owner.seats.get(incident)?.threads ?? []).flatMap((id): [string, Thread][] => {
+      const thread = this.owner.threads.get(id);
+      return thread ? [[id, thread]] : [];
+    });
+  }
+
+  private membersOf(id: string): Set<string> {
+    const members = this.members.get(id) ?? new Set();
+    this.members.set(id, members);
+    return members;
+  }
+}

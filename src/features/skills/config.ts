@@ -1,0 +1,119 @@
+import type { Config } from '../../config/schema/top.js';
+import type { Section } from '../../config/section.js';
+import type { Absolute } from '../../config/variables.js';
+import type { DiskSettings } from '../../contracts/detector-settings.js';
+import { secretsIn } from '../../contracts/secrets.js';
+import { DISK_SKILL, STEP_NAMES, type JsonObject, type Skill } from '../../contracts/skill.js';
+import { digest } from '../../text/digest.js';
+import { destructionIn } from './policy/backstop.js';
+import { CATALOGUE, DESTROYS_DATA, NO_INPUT, type Entry } from './policy/catalogue.js';
+import { problems, RESERVED_NAMES, warnings } from './policy/checks.js';
+import { rulingOn } from './policy/rules.js';
+import { skillsKeys, skillsTargetKeys, type SkillConfig } from './schema.js';
+import type { Definition } from './settings.js';
+
+const MINUTE_MS = 60_000;
+const GIB = 1024 ** 3;
+
+function declare(name: string, own: SkillConfig, absolute: Absolute): Entry {
+  const steps = STEP_NAMES.filter((step) => own[step]);
+  const destroys = steps.map((step) => destructionIn(own[step] ?? [])).find((what) => what !== null) ?? null;
+  return {
+    name,
+    kind: 'declared',
+    description: own.description ?? 'Declared in the configuration.',
+    tags: [...new Set([...(own.tags ?? []), ...(destroys === null ? [] : [DESTROYS_DATA])])],
+    safety: own.safety ?? (destroys === null ? 'moderate' : 'dangerous'),
+    steps,
+    repeatable: own.repeatable ?? false,
+    heavy: own.heavy ?? false,
+    input: (own.input ?? NO_INPUT) as JsonObject,
+    output: (own.output ?? { type: 'object' }) as JsonObject,
+    destroys,
+    commands: {
+      steps: Object.fromEntries(steps.map((step) => [step, own[step]])),
+      cwd: absolute(own.cwd ?? '.'),
+      env: own.env ?? {},
+      timeoutMs: own.timeout ?? 10 * MINUTE_MS,
+    },
+  };
+}
+
+function resolveDisks(config: Config, absolute: Absolute): Map<string, DiskSettings> {
+  const disks = new Map<string, DiskSettings>();
+  for (const [name, own] of Object.entries(config.targets)) {
+    if (!own?.disk) continue;
+    const { path, threshold, goal, every, maxPerRun, clean } = own.disk;
+    disks.set(name, {
+      path: absolute(path),
+      thresholdPercent: threshold ?? 90,
+      goalPercent: goal ?? 70,
+      everyMs: every ?? 30_000,
+      maxBytes: maxPerRun ?? GIB,
+      clean: (clean ?? []).map(({ folder, patterns, olderThan, archive }) => ({
+        folder: absolute(folder),
+        patterns,
+        olderThanMs: olderThan,
+        archive: archive ? absolute(archive) : null,
+      })),
+    });
+  }
+  return disks;
+}
+
+export const section: Section<'skills'> = {
+  name: 'skills',
+  keys: () => ({ top: skillsKeys, target: skillsTargetKeys }),
+  resolve(config, { absolute }) {
+    const disks = resolveDisks(config, absolute);
+    const declared = Object.entries(config.skills ?? {})
+      .filter(([name]) => !RESERVED_NAMES.includes(name))
+      .map(([name, own]) => declare(name, own, absolute));
+    const known = new Map<string, Skill>();
+    const definitions = new Map<string, Definition>();
+    for (const entry of [...CATALOGUE, ...declared]) {
+      const { kind, input, output, destroys, commands, ...skill } = entry;
+      const { rule, ...ruling } = rulingOn(entry, config.policy);
+      const fingerprint = digest([skill.name, commands, input, skill.name === DISK_SKILL ? [...disks] : null]);
+      known.set(skill.name, { ...skill, ...ruling, fingerprint });
+      definitions.set(skill.name, { kind, input, output, destroys, commands, rule });
+    }
+    const { maxPlans, approvalTtl, maintenance } = config.policy ?? {};
+    return {
+      policy: { skills: known, maxPlans: maxPlans ?? 4, approvalTtlMs: approvalTtl ?? 60 * MINUTE_MS },
+      definitions,
+      maintenance: {
+        windows: (maintenance?.windows ?? []).map((window) => ({
+          schedule: window.schedule,
+          timezone: window.timezone ?? null,
+          forMs: window.for,
+        })),
+        nice: maintenance?.nice ?? 19,
+        memoryBytes: maintenance?.memory ?? GIB,
+      },
+      disks,
+      rebalance: new Map(
+        Object.entries(config.targets).flatMap(([name, own]) =>
+          own?.rebalance
+            ? [
+                [
+                  name,
+                  {
+                    sustainMs: own.rebalance.sustain ?? undefined,
+                    pressurePercent: own.rebalance.pressure ?? undefined,
+                  },
+                ],
+              ]
+            : [],
+        ),
+      ),
+    };
+  },
+
+  secrets: ({ definitions }) =>
+    [...definitions.values()].flatMap(({ commands }) => secretsIn(commands?.env ?? {}, { declared: true })),
+  problems,
+  warnings,
+  commands: STEP_NAMES.map((step) => `skills.*.${step}`),
+  untyped: ['skills.*.input', 'skills.*.output'],
+};

@@ -1,0 +1,11 @@
+import { json } from 'node:stream/consumers';
+import { reportCrashes } from '../../../sys/crash-report.js';
+import { isDenial, messageOf } from '../../../text/errors.js';
+import { result } from '../launch.js';
+import { clean, type Order } from './clean.js';
+
+reportCrashes();
+const ended = await clean((await json(process.stdin)) as Order).catch((error: unknown) =>
+  result(isDenial(error) ? 'denied' : 'failed', messageOf(error)),
+);
+process.stdout.write(`${JSON.stringify(ended)}\n`);

@@ -1,0 +1,48 @@
+import { statfs } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import type { Settings } from '../../../contracts/settings.js';
+import type { StepRequest, StepResult } from '../../../contracts/skill.js';
+import { usedPercent } from '../../../sys/disk-use.js';
+import { resultOf } from '../ending.js';
+import { result, type Launch } from '../launch.js';
+
+const MAIN = fileURLToPath(new URL('main.js', import.meta.url));
+const TIMEOUT_MS = 30 * 60_000;
+
+/** The steps of reduce-disk-pressure. */
+export async function runDiskStep(
+  request: StepRequest,
+  { skills, stateDir }: Settings,
+  launch: Launch,
+  signal: AbortSignal,
+): Promise<StepResult> {
+  const { step, target, input } = request;
+  const declared = skills.disks.get(target);
+  if (!declared) return result('failed', `${target} has no disk section`);
+  const disk = { ...declared, goalPercent: typeof input.goal === 'number' ? input.goal : declared.goalPercent };
+
+  if (step === 'remediate') {
+    const job = {
+      request,
+      argv: [process.execPath, MAIN],
+      cwd: '/',
+      env: {},
+      timeoutMs: TIMEOUT_MS,
+      limits: null,
+      facts: { stateDir, disk },
+    };
+    const ran = resultOf(step, await launch(job, signal));
+    return ran.outcome === 'done' && ran.output ? (ran.output as unknown as StepResult) : ran;
+  }
+
+  const percent = usedPercent(await statfs(disk.path));
+  const said = (where: string): string => `use is ${percent}%, ${where}`;
+  const goal = `the goal of ${disk.goalPercent}%`;
+  const output = { usedPercent: percent };
+  if (percent < disk.goalPercent) return result(step === 'scan' ? 'not-needed' : 'done', said(`under ${goal}`), output);
+  if (step === 'scan') return result('done', said(`not under ${goal}`), output);
+  // Room that has been made is no reason to wake anybody, though it is less than was hoped for.
+  return percent < disk.thresholdPercent
+    ? result('done', said(`under the threshold but not ${goal}`), output)
+    : result('failed', said(`still not under the threshold of ${disk.thresholdPercent}%`), output);
+}

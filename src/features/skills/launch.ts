@@ -1,0 +1,29 @@
+import type { JsonObject, StepRequest, StepResult } from '../../contracts/skill.js';
+
+export interface Job {
+  readonly request: StepRequest;
+  readonly argv: readonly string[];
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string>>;
+  readonly timeoutMs: number;
+  /** For heavy work. */
+  readonly limits: { readonly nice: number; readonly memoryBytes: number } | null;
+  /** What it reads on its standard input, beside the facts that every command is given. */
+  readonly facts: object;
+}
+
+export type Ending =
+  | { readonly kind: 'exited'; readonly code: number; readonly lines: readonly string[] }
+  | { readonly kind: 'unstarted'; readonly why: string }
+  | { readonly kind: 'cut-short'; readonly why: string; readonly lines: readonly string[] };
+
+/** Runs one step's command to its end, or its time limit. */
+export type Launch = (job: Job, signal: AbortSignal) => Promise<Ending>;
+
+export function result(
+  outcome: StepResult['outcome'],
+  detail: string | null,
+  output: JsonObject | null = null,
+): StepResult {
+  return { outcome, detail, output };
+}

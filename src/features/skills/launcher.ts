@@ -1,0 +1,90 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { StepRequest } from '../../contracts/skill.js';
+import { factsOf } from '../../sys/command-facts.js';
+import { openHost, type Host as Machine } from '../../sys/processes/host.js';
+import { isAlive, type Entry } from '../../sys/processes/table.js';
+import { run } from '../../sys/run-command.js';
+import type { Ending, Job } from './launch.js';
+import type { SkillsPort } from './port.js';
+
+const POLL_MS = 100;
+const KILL_WAIT_MS = 5000;
+
+/**
+ * The shell stays for as long as the command does, and its `$1` is a label by which the next daemon knows the step.
+ * That takes no file, so it holds on a full disk, and what a finished step left in the background does not carry it.
+ */
+const HOLDER = '(shift; exec "$@"); exit $?';
+/** The limit is on data and not on address space, of which runtimes reserve far more than they use. */
+const LIMITED = 'ulimit -d "$1" && shift && exec nice -n "$@"';
+
+interface Survivor {
+  readonly skill: string;
+  readonly target: string;
+  /** Resolves once it has gone, or false if it cannot be ended. */
+  readonly gone: Promise<boolean>;
+}
+
+/** Runs the commands of steps as the exec rung runs its own, and keeps them from running beside an earlier daemon's. */
+export class Launcher {
+  private readonly mark: string;
+  private readonly survivors: readonly Survivor[];
+
+  constructor(
+    private readonly host: Pick<SkillsPort, 'loop' | 'log' | 'settings'>,
+    private readonly closing: AbortSignal,
+  ) {
+    const machine = openHost(host.settings().stateDir);
+    this.mark = `remedyd-step:${machine.variable}`;
+    this.survivors = machine.table.select(() => true).flatMap((entry) => this.recognise(machine, entry) ?? []);
+  }
+
+  /** Waits for what an earlier daemon left running of this skill or on this target. False if some of it will not end. */
+  async clear({ skill, target }: StepRequest, signal: AbortSignal): Promise<boolean> {
+    const inTheWay = this.survivors.filter((survivor) => survivor.skill === skill || survivor.target === target);
+    const aborted = new Promise<boolean[]>((resolve) => signal.addEventListener('abort', () => resolve([false])));
+    return (await Promise.race([Promise.all(inTheWay.map(({ gone }) => gone)), aborted])).every(Boolean);
+  }
+
+  launch({ request, argv, cwd, env, timeoutMs, limits, facts }: Job, signal: AbortSignal): Promise<Ending> {
+    const { skill, step, target, attempt, incident } = request;
+    // A scan or a verification changes nothing and will be run again, so it is given no time to finish.
+    const deadline = step === 'remediate' ? Math.ceil(this.host.loop.now() + timeoutMs) : 0;
+    const label = [this.mark, deadline, skill, encodeURIComponent(target)].join(':');
+    const limited = limits
+      ? ['/bin/sh', '-c', LIMITED, 'sh', String(Math.ceil(limits.memoryBytes / 1024)), String(limits.nice)]
+      : [];
+    const exec = { cwd, env: { ...env, REMEDYD_STEP: step }, timeoutMs };
+    const known = factsOf(target, skill, { attempt, incident: incident.id, class: incident.class });
+    return run(['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
+  }
+
+  private recognise(machine: Machine, entry: Entry): Survivor | null {
+    const prefix = `/bin/sh -c ${HOLDER} sh ${this.mark}:`;
+    const line = machine.table.commandLine(entry.pid);
+    const [, deadline, skill, target] =
+      (line.startsWith(prefix) && /^(\d+):([\w.-]+):([\w.-]+) /.exec(line.slice(prefix.length))) || [];
+    if (!skill || !target) return null;
+    this.host.log.warn(
+      { skill, target, pid: entry.pid },
+      `a step of ${skill} on ${target} has outlived the last daemon`,
+    );
+    return { skill, target, gone: this.outwait(machine, entry, Number(deadline)) };
+  }
+
+  private async outwait({ table }: Machine, entry: Entry, deadline: number): Promise<boolean> {
+    const { loop } = this.host;
+    const waitUntil = async (at: number): Promise<boolean> => {
+      while (isAlive(table, entry) && loop.now() < at && !this.closing.aborted) await delay(POLL_MS);
+      return !isAlive(table, entry);
+    };
+    if (await waitUntil(deadline)) return true;
+    if (this.closing.aborted || entry.group <= 1) return false;
+    try {
+      process.kill(-entry.group, 'SIGKILL');
+    } catch {
+      // Either it has just ended or it is not ours to signal, and the next look tells which.
+    }
+    return waitUntil(loop.now() + KILL_WAIT_MS);
+  }
+}

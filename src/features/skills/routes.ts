@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import {
+  bodyOf,
+  HttpError,
+  ok,
+  quoted,
+  refused,
+  unknownIncident,
+  unknownTarget,
+  type Answer,
+  type Call,
+  type Route,
+} from '../../api/route.js';
+import type { JsonObject } from '../../contracts/skill.js';
+import { didYouMean } from '../../contracts/suggest.js';
+import type { QueuedRun, SkillList } from './views.js';
+
+export interface SkillsControl {
+  list(): SkillList;
+  /** Why the skill cannot be run on the target with this input, in one clean line. */
+  faultOfRun(skill: string, target: string, input: JsonObject): string | undefined;
+}
+
+const runSchema = z.strictObject({
+  target: z.string().min(1).max(200).describe("A target's name, or remedyd for the daemon itself."),
+  input: z.record(z.string(), z.unknown()).optional().describe("What the skill's input schema asks for."),
+});
+
+async function run({ control, service, params: [skill = ''], body, actor }: Call<SkillsControl>): Promise<Answer> {
+  const names = service.list().skills.map(({ name }) => name);
+  if (!names.includes(skill))
+    throw new HttpError(404, 'unknown-skill', `no skill is named ${quoted(skill)}${didYouMean(skill, names)}`);
+  const { target, input: given = {} } = bodyOf(runSchema, body);
+  const input = given as JsonObject;
+  const fault = service.faultOfRun(skill, target, input);
+  if (fault !== undefined) throw new HttpError(400, 'invalid', fault);
+
+  const { refusal, incident } = await control.command({ verb: 'run', skill, target, input }, actor);
+  if (refusal === 'unknown-target') unknownTarget(control, target);
+  if (refusal) refused(refusal);
+  if (incident === undefined) return { status: 202, body: { queued: true, skill, target } satisfies QueuedRun };
+  return ok((await control.incident(incident)) ?? unknownIncident(incident));
+}
+
+export const ROUTES: readonly Route<SkillsControl>[] = [
+  {
+    method: 'GET',
+    path: '/api/v1/skills',
+    role: 'viewer',
+    summary: 'Every skill, with its schemas and what the policy comes to for it.',
+    response: 'SkillList',
+    answer: ({ service }) => ok(service.list()),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/skills/{name}/run',
+    role: 'operator',
+    summary: 'Run a skill on a target. It answers 202, with no incident yet, if the run has to wait its turn.',
+    request: runSchema,
+    response: 'SkillRun',
+    answer: run,
+  },
+];

@@ -1,0 +1,97 @@
+import { setMaxListeners } from 'node:events';
+import {
+  DISK_SKILL,
+  REBALANCE_SKILL,
+  STABILISE_SKILL,
+  type StepRequest,
+  type StepResult,
+} from '../../contracts/skill.js';
+import { bounded } from '../../daemon/actuator-call.js';
+import { runDiskStep } from './disk/steps.js';
+import { resultOf } from './ending.js';
+import { fit } from './json-schema.js';
+import { result, type Launch } from './launch.js';
+import { Launcher } from './launcher.js';
+import { cleanOutput, OUTPUT_MAX_BYTES } from './output.js';
+import type { SkillsPort } from './port.js';
+import { inspect, scanLoad, scanService } from './scans.js';
+import { CONNECTIVITY_SKILL, type Definition } from './settings.js';
+
+/** A filesystem that hangs would otherwise keep its plan's place for ever. */
+const MEASURE_TIMEOUT_MS = 60_000;
+
+/** Carries out one step of a skill, holding its input and output to their schemas. */
+export class SkillRunner {
+  private readonly launcher: Launcher;
+
+  constructor(
+    private readonly host: SkillsPort,
+    private readonly closing: AbortSignal,
+  ) {
+    setMaxListeners(0, closing);
+    this.launcher = new Launcher(host, closing);
+  }
+
+  async run(request: StepRequest, cancel: AbortSignal): Promise<StepResult> {
+    const either = new AbortController();
+    const abort = (): void => either.abort();
+    for (const signal of [cancel, this.closing]) {
+      if (signal.aborted) abort();
+      signal.addEventListener('abort', abort);
+    }
+    const calledOff = result('cancelled', 'it was called off');
+    try {
+      either.signal.throwIfAborted();
+      const ended = await this.checked(request, either.signal);
+      // A remedy that a shutdown cut short is for the next daemon to judge, which may run it again.
+      const undone = ended.outcome === 'failed' || (ended.outcome === 'uncertain' && this.host.loop.life !== 'running');
+      return either.signal.aborted && undone ? calledOff : ended;
+    } catch (error) {
+      if (either.signal.aborted) return calledOff;
+      throw error;
+    } finally {
+      this.closing.removeEventListener('abort', abort);
+    }
+  }
+
+  private async checked(request: StepRequest, signal: AbortSignal): Promise<StepResult> {
+    if (!(await this.launcher.clear(request, signal)))
+      return result('failed', 'a step that outlived the last daemon cannot be ended');
+    const { definitions, policy } = this.host.settings().skills;
+    const definition = definitions.get(request.skill);
+    const steps = policy.skills.get(request.skill)?.steps ?? [];
+    if (!definition || !steps.includes(request.step))
+      return result('failed', `${request.skill} no longer has a ${request.step} step`);
+    const input = fit(definition.input, request.input, 'input');
+    if (!input.ok) return result('failed', input.fault);
+
+    const ended = await this.perform({ ...request, input: input.value }, definition, signal);
+    const output = ended.output && cleanOutput(ended.output, this.host.redactor);
+    if (ended.outcome !== 'done') return { ...ended, output };
+    if (ended.output && !output) return result('failed', `its output is over ${OUTPUT_MAX_BYTES} bytes`);
+    const isMain = request.step === (steps.includes('remediate') ? 'remediate' : 'scan');
+    const fitted = isMain ? fit(definition.output, ended.output ?? {}, 'output') : null;
+    return fitted?.ok === false ? result('failed', fitted.fault, output) : { ...ended, output };
+  }
+
+  private async perform(request: StepRequest, { commands }: Definition, signal: AbortSignal): Promise<StepResult> {
+    const { skill, step, input, earlier } = request;
+    const settings = this.host.settings();
+    const launch: Launch = (job, cancel) => this.launcher.launch(job, cancel);
+    if (commands) {
+      const { steps, ...place } = commands;
+      const limits = settings.skills.policy.skills.get(skill)?.heavy ? settings.skills.maintenance : null;
+      return resultOf(
+        step,
+        await launch({ ...place, request, argv: steps[step] ?? [], limits, facts: { step, input, earlier } }, signal),
+      );
+    }
+    if (skill === DISK_SKILL) {
+      const work = (cancel: AbortSignal): Promise<StepResult> => runDiskStep(request, settings, launch, cancel);
+      return step === 'remediate' ? work(signal) : bounded(work, MEASURE_TIMEOUT_MS, signal);
+    }
+    if (skill === STABILISE_SKILL) return scanService(this.host, request.target, signal);
+    if (skill === REBALANCE_SKILL) return scanLoad(this.host, request.target, signal);
+    return inspect(this.host, skill === CONNECTIVITY_SKILL ? 'connectivity' : 'behaviour');
+  }
+}

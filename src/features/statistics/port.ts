@@ -1,0 +1,8 @@
+import type { Port } from '../../daemon/feature.js';
+
+export const NEEDS = {
+  services: ['log', 'settings', 'events', 'loop', 'control', 'history'],
+  peers: ['paging', 'checks'],
+} as const;
+
+export type StatisticsPort = Port<typeof NEEDS>;

@@ -1,0 +1,131 @@
+import type { IncidentDetail } from '../../contracts/views.js';
+import { OWN_SOURCES } from '../../contracts/words.js';
+import type { Trial } from '../../daemon/peers.js';
+import { RESTART_POLICY } from '../../engine/observations.js';
+import { isRefusal, outcomeOf, recoveredAt, timeToRepairMs } from './outcome.js';
+import { addAt, type Figures } from './series.js';
+import { accountOf, count, REPAIR_BOUNDS_S, type Account, type Statistics } from './statistics.js';
+
+const MARKS_KEPT = 50;
+const TRIALS_KEPT = 60;
+const SUCCEEDED = ['healthy', 'done'];
+const FAILED = ['failed', 'unverified'];
+/** These do not follow the route for their class, so they teach nothing about it. */
+const UNROUTED: readonly string[] = [OWN_SOURCES.operator, OWN_SOURCES.disk, OWN_SOURCES.checks, OWN_SOURCES.daemon];
+
+type Attempt = IncidentDetail['attempts'][number];
+
+/**
+ * Adds what is new in an incident to the book, under `name`. Each fact has a key, so an incident may be shown any
+ * number of times and at any stage, and counts once. One that the book does not await is finished with.
+ */
+export function tally(book: Statistics, incident: IncidentDetail, name: string, nowMs: number): void {
+  const counted = book.counted.get(incident.id);
+  if (!counted) return;
+  const keys = incident.drill ? [] : new Tally(book, incident, accountOf(book, name, nowMs), counted, nowMs).run();
+  if (incident.state === 'resolved') book.counted.delete(incident.id);
+  else book.counted.set(incident.id, keys);
+}
+
+class Tally {
+  private readonly keys = new Set<string>();
+
+  constructor(
+    private readonly book: Statistics,
+    private readonly incident: IncidentDetail,
+    private readonly account: Account,
+    private readonly counted: readonly string[],
+    private readonly nowMs: number,
+  ) {}
+
+  run(): string[] {
+    // What a person or a deploy asked for is an action, and no trouble.
+    if (this.incident.source !== OWN_SOURCES.operator) this.trouble();
+    for (const attempt of this.incident.attempts) this.attempt(attempt);
+    for (const entry of this.incident.timeline) this.entry(entry);
+    // Attempts and entries fall out of a long incident, and their keys with them. The others must stay.
+    return [...new Set([...this.counted.filter((key) => !key.includes(' ')), ...this.keys])];
+  }
+
+  private isNew(key: string): boolean {
+    const known = this.keys.has(key) || this.counted.includes(key);
+    this.keys.add(key);
+    return !known;
+  }
+
+  private add(at: string, figures: Figures): void {
+    addAt(this.account.series, Date.parse(at), figures, this.nowMs);
+  }
+
+  private trouble(): void {
+    const { book, incident } = this;
+    if (this.isNew('opened')) {
+      this.add(incident.openedAt, { opened: 1 });
+      count(book, 'opened', incident.class);
+    }
+    const escalation = incident.timeline.find(({ state }) => state === 'escalated');
+    if (escalation && this.isNew('escalated')) this.add(escalation.at, { escalated: 1 });
+    const [at, repairMs] = [recoveredAt(incident), timeToRepairMs(incident)];
+    if (at !== null && repairMs !== null && this.isNew('repaired')) {
+      this.add(at, { repaired: 1, repairMs, longestRepairMs: repairMs });
+      const rank = REPAIR_BOUNDS_S.filter((seconds) => repairMs > seconds * 1000).length;
+      book.repairs.counts[rank] = (book.repairs.counts[rank] ?? 0) + 1;
+      book.repairs.sumMs += repairMs;
+    }
+    if (incident.state === 'resolved') count(book, 'closed', outcomeOf(incident).toLowerCase());
+  }
+
+  private attempt({ at, action, skill = action, actuator, actor, outcome, approvedBy, input = {} }: Attempt): void {
+    const { book, account, incident } = this;
+    const automatic = actor === OWN_SOURCES.daemon || actor === RESTART_POLICY;
+    const mark = { at, incident: incident.id, action: skill, actor, automatic, outcome };
+    if (this.isNew(`began ${at} ${action} ${actuator}`)) {
+      this.add(at, automatic ? { automatic: 1 } : { byPeople: 1 });
+      count(book, 'actions', skill, automatic ? 'automatic' : 'person');
+      account.marks = [...account.marks, mark].slice(-MARKS_KEPT);
+    } else {
+      account.marks = account.marks.map((old) =>
+        old.at === at && old.incident === incident.id && old.action === skill ? mark : old,
+      );
+    }
+
+    if (actor === RESTART_POLICY) return;
+    const succeeded = SUCCEEDED.includes(outcome);
+    if (!(succeeded || FAILED.includes(outcome)) || !this.isNew(`ended ${at} ${action} ${actuator}`)) return;
+    this.add(at, succeeded ? { succeeded: 1 } : { failed: 1 });
+    count(book, 'plans', skill, succeeded ? 'succeeded' : 'failed');
+    // A route gives a skill no input, so a run that had some says nothing of what a route would do.
+    if ((outcome === 'healthy' || outcome === 'failed') && Object.keys(input).length === 0)
+      this.trial(at, skill, succeeded ? 'fixed' : 'failed', !!approvedBy);
+  }
+
+  private entry(entry: IncidentDetail['timeline'][number]): void {
+    const { at, reason } = entry;
+    if (!(isRefusal(entry) || reason === 'did-not-hold') || !this.isNew(`${at} ${reason}`)) return;
+    if (reason === 'rejected') this.trial(at, '', 'rejected', false);
+    if (reason !== 'did-not-hold') count(this.book, 'holds', reason);
+    else {
+      // The restart that answers a recurrence may begin in the same millisecond.
+      const last = this.account.trials.findLast(
+        ({ incident, atMs }) => incident === this.incident.id && atMs < Date.parse(at),
+      );
+      if (last?.result === 'fixed') last.result = 'relapsed';
+    }
+  }
+
+  private trial(at: string, action: string, result: Trial['result'], approved: boolean): void {
+    const { account, incident } = this;
+    if (UNROUTED.includes(incident.source)) return;
+    const afterExit = incident.source === OWN_SOURCES.exit;
+    const trial = {
+      incident: incident.id,
+      atMs: Date.parse(at),
+      class: incident.class,
+      action,
+      result,
+      approved,
+      afterExit,
+    };
+    account.trials = [...account.trials, trial].sort((a, b) => a.atMs - b.atMs).slice(-TRIALS_KEPT);
+  }
+}

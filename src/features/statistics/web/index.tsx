@@ -1,0 +1,8 @@
+import type { Extension } from '../../../web/extension.js';
+import { LastDay } from './last-day.js';
+import { TrendsPage } from './trends.js';
+
+export default {
+  page: { title: 'Trends', path: 'trends', View: TrendsPage },
+  TargetSection: LastDay,
+} satisfies Extension;

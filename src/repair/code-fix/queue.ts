@@ -1,0 +1,183 @@
+import { mkdtemp } from 'node:fs/promises';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Settings } from '../../contracts/settings.js';
+import { messageOf } from '../../text/errors.js';
+import { patchFingerprint } from '../review/fingerprint.js';
+import { BLANK, folderOf, readDossier, releaseOf, writeDossier, type Dossier } from './dossier.js';
+import type { Job, Outcome, Progress } from './job.js';
+import { clearUp, launch } from './launch.js';
+import { removeTree } from './leftovers.js';
+import { toWork } from './obstacles.js';
+import type { CodeFixPort } from './port.js';
+import { inProgress, type Fix, type FixRecords } from './records.js';
+import type { Releases } from './releases.js';
+
+const KEPT_MAX = 100;
+const INTERRUPTED = { reason: 'interrupted', why: 'the daemon stopped while it was being prepared', scratch: null };
+
+/** The tracked or untracked paths of a target's checkout that stay where they are. */
+export function sharedPaths({ codeFix, repair, targets }: Settings, name: string): string[] {
+  const written = codeFix.rules.get(name)?.shared.map((path) => join(repair.repos.get(name)?.path ?? '', path));
+  return [...(written ?? []), ...(targets.get(name)?.files.map(({ path }) => path) ?? [])];
+}
+
+/** What neither the agent nor its code may reach. */
+export function secretPaths({ stateDir, file, nats, docker, codeFix }: Settings, repoPath: string): string[] {
+  const { endpoint } = docker;
+  const engine = endpoint.kind === 'socket' ? endpoint.path : endpoint.tls?.keyFile;
+  const home = homedir() === '/' ? null : homedir();
+  const credentials = [nats?.credsFile, nats?.tls?.keyFile, process.env.CREDENTIALS_DIRECTORY, join(repoPath, '.env')];
+  const paths = [stateDir, file, home, engine, '/var/run/docker.sock', ...credentials, ...codeFix.sandbox.hide];
+  return [...new Set(paths.flatMap((path) => path ?? []))];
+}
+
+/** Prepares the fixes that are queued, one at a time, and clears away what is no longer needed. */
+export class FixQueue {
+  private current: { readonly id: string; readonly calledOff: AbortController; dossier: Dossier } | null = null;
+  private working: Promise<void> = Promise.resolve();
+  private closed = false;
+
+  constructor(
+    private readonly host: CodeFixPort,
+    private readonly records: FixRecords,
+    private readonly releases: Releases,
+    private readonly onReady: (id: string) => Promise<void>,
+  ) {}
+
+  /** Takes up whatever there is to do, after the work in hand. */
+  wake(): void {
+    this.working = this.working.then(() => this.work()).catch((error: unknown) => this.complain(error));
+  }
+
+  callOff(id: string): void {
+    if (this.current?.id === id) this.current.calledOff.abort();
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    this.current?.calledOff.abort();
+    return this.working;
+  }
+
+  async dossierOf(id: string): Promise<Dossier> {
+    return this.current?.id === id ? this.current.dossier : readDossier(this.host.settings().stateDir, id);
+  }
+
+  private complain(error: unknown): void {
+    this.host.log.error({}, `work on code fixes failed: ${messageOf(error)}`);
+  }
+
+  private next(): Fix | undefined {
+    return this.closed ? undefined : this.records.all().findLast(({ state }) => state === 'queued');
+  }
+
+  private async work(): Promise<void> {
+    await this.tidy();
+    for (let fix = this.next(); fix; fix = this.next()) {
+      if (this.host.loop.life !== 'running') return;
+      await this.prepare(fix);
+      await this.tidy();
+    }
+  }
+
+  private async prepare({ id, target }: Fix): Promise<void> {
+    const { host, records } = this;
+    const obstacle = toWork(host, target);
+    if (obstacle) {
+      records.enter(id, 'refused', obstacle);
+      return;
+    }
+    const { stateDir, codeFix } = host.settings();
+    const current = { id, calledOff: new AbortController(), dossier: { ...BLANK, sandbox: codeFix.sandbox.kind } };
+    this.current = current;
+    records.enter(id, 'running', { carries: this.releases.liveOn(target)?.id ?? null });
+    let outcome: Outcome;
+    try {
+      outcome = await launch(await this.jobFor(id), (progress) => this.note(progress), current.calledOff.signal);
+      const found = outcome.kind === 'prepared' && { tests: outcome.tests, diff: outcome.view, patch: outcome.diff };
+      await writeDossier(stateDir, id, { ...current.dossier, ...found });
+    } catch (error) {
+      outcome = { kind: 'refused', reason: 'preparation-failed', why: messageOf(error) };
+    }
+    this.current = null;
+    if (records.get(id)?.state !== 'running') return;
+    if (outcome.kind === 'refused') {
+      records.enter(id, 'refused', this.closed ? INTERRUPTED : { reason: outcome.reason, why: outcome.why });
+      return;
+    }
+    const { baseCommit, diff, root, entries } = outcome;
+    records.enter(id, 'ready', {
+      baseCommit,
+      fingerprint: patchFingerprint(baseCommit, diff),
+      release: { root, entries },
+    });
+    await this.onReady(id).catch((error: unknown) => this.complain(error));
+  }
+
+  private async jobFor(id: string): Promise<Job> {
+    const { host, records } = this;
+    const settings = host.settings();
+    const { stateDir, file, repair, codeFix, targets, actuators } = settings;
+    const { target = '', incident = '', carries } = records.get(id) ?? {};
+    const [repo, rules, { agent }] = [repair.repos.get(target), codeFix.rules.get(target), codeFix];
+    const evidence = (await host.peers.investigation?.fencedPackage(incident)) ?? null;
+    if (!repo || !rules || !agent || evidence === null) throw new Error(`incident ${incident} is no longer known`);
+    const { baseCommit = null } = records.get(carries) ?? {};
+    const diff = carries == null ? null : (await readDossier(stateDir, carries)).patch;
+    if (carries != null && diff === null) throw new Error(`the patch of code fix ${carries}, which is live, is lost`);
+
+    const scratch = await mkdtemp(join(tmpdir(), 'remedyd-fix-'));
+    records.change(id, { scratch });
+    await host.loop.stored();
+    await removeTree(folderOf(stateDir, id));
+    const declared = targets.get(target)?.files.flatMap(({ path, from }) => [path, from]) ?? [];
+    return {
+      ...{ scratch, release: releaseOf(stateDir, id), repoPath: repo.path, evidence, agent, rules },
+      carried: baseCommit === null || diff === null ? null : { baseCommit, diff },
+      sandbox: { ...codeFix.sandbox, hide: secretPaths(settings, repo.path) },
+      own: [stateDir, file ?? stateDir, ...declared, ...[...actuators.values()].map(({ module }) => module)],
+      shared: sharedPaths(settings, target),
+    };
+  }
+
+  private note(progress: Progress): void {
+    const { current, records, host } = this;
+    if (!current || records.get(current.id)?.state !== 'running') return;
+    const { dossier } = current;
+    if (progress.kind === 'doing') {
+      records.change(current.id, { why: progress.what });
+      return;
+    }
+    const output = progress.output.map((line) => host.redactor.clean(line));
+    if (progress.kind === 'agent') current.dossier = { ...dossier, agentOutput: [...dossier.agentOutput, ...output] };
+    else {
+      const { name, outcome } = progress;
+      const checks = dossier.checks.map((check) => (check.name === name ? { ...check, outcome, output } : check));
+      current.dossier = { ...dossier, checks };
+    }
+  }
+
+  /** Nothing is being prepared now, so a fix that says it is was left so by an earlier daemon. */
+  private async tidy(): Promise<void> {
+    const { records, releases } = this;
+    const { stateDir } = this.host.settings();
+    // A folder that cannot be removed must not hold up the fixes that are queued.
+    const remove = (folder: string): Promise<void> =>
+      removeTree(folder).catch((error: unknown) => this.complain(error));
+    for (const [index, { id, scratch, state }] of records.all().entries()) {
+      if (scratch !== null) await clearUp(scratch);
+      if (state === 'running') records.enter(id, 'refused', INTERRUPTED);
+      else if (scratch !== null) records.change(id, { scratch: null });
+      const fix = records.get(id);
+      if (!fix || inProgress(fix) || releases.isNeeded(fix)) continue;
+      if (index >= KEPT_MAX) {
+        await remove(folderOf(stateDir, id));
+        records.forget(id);
+      } else if (fix.release ?? scratch) {
+        records.change(id, { release: null });
+        await remove(releaseOf(stateDir, id));
+      }
+    }
+  }
+}

@@ -1,0 +1,71 @@
+import type { RecordTable } from '../../daemon/record-table.js';
+import { isoTime } from '../../text/time.js';
+import type { CodeFixPort } from './port.js';
+import type { CodeFixState, CodeFixSummary } from './views.js';
+
+/** The small part of a fix. Its diff, its checks and its release are in its folder. */
+export interface Fix extends CodeFixSummary {
+  /** The folder that it is being prepared in. */
+  readonly scratch: string | null;
+  /** The fix that was live when it was prepared, and that it includes. */
+  readonly carries: string | null;
+  /** Null where there is no release, or none any more. */
+  readonly release: { readonly root: string; readonly entries: readonly string[] } | null;
+  /** Digests of the operator's declaration when it was deployed, and the generation that ran until then. */
+  readonly deployment: { readonly basis: string; readonly exact: string; readonly replaced: string | null } | null;
+}
+
+export function summaryOf(fix: Fix): CodeFixSummary {
+  const { id, incident, target, state, reason, why, startedBy, startedAt, changedAt } = fix;
+  const { baseCommit, fingerprint, approvedBy, generation, delivery } = fix;
+  const course = { id, incident, target, state, reason, why, startedBy, startedAt, changedAt };
+  return { ...course, baseCommit, fingerprint, approvedBy, generation, delivery };
+}
+
+export const inProgress = ({ state }: Fix): boolean => ['queued', 'running', 'ready', 'deploying'].includes(state);
+
+export class FixRecords {
+  private readonly table: RecordTable<Fix>;
+
+  constructor(private readonly host: CodeFixPort) {
+    this.table = host.table('code-fixes');
+  }
+
+  get(id: string | null | undefined): Fix | undefined {
+    return id == null ? undefined : this.table.get(id);
+  }
+
+  /** Newest first. */
+  all(): Fix[] {
+    return this.table
+      .entries()
+      .map(([, fix]) => fix)
+      .reverse()
+      .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+  }
+
+  put(fix: Fix): void {
+    this.table.set(fix.id, fix);
+    this.host.events.emit('changed', 'repair', fix.incident);
+  }
+
+  change(id: string, change: Partial<Fix>): void {
+    const fix = this.get(id);
+    if (fix) this.put({ ...fix, ...change });
+  }
+
+  enter(id: string, state: CodeFixState, change: Partial<Fix> = {}): void {
+    const before = this.get(id);
+    if (!before) return;
+    const why = change.why == null ? null : this.host.redactor.clean(change.why);
+    const fix = { ...before, reason: null, ...change, state, why, changedAt: isoTime(Date.now()) };
+    this.put(fix);
+    const { incident, target, reason } = fix;
+    const line = `code fix ${id} of ${target} is ${state}${why === null ? '' : `: ${why}`}`;
+    this.host.log.info({ fix: id, incident, target, state, reason }, line);
+  }
+
+  forget(id: string): void {
+    this.table.set(id, null);
+  }
+}

@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import { bodyOf, ok, type Route } from '../../api/route.js';
+import type { CodeFix, CodeFixList, IncidentCodeFixes } from './views.js';
+
+/** Each of these rejects with an HttpError that names its refusal. */
+export interface CodeFixControl {
+  list(): CodeFixList;
+  ofIncident(incident: string): Promise<IncidentCodeFixes>;
+  show(id: string): Promise<CodeFix>;
+  patch(id: string): Promise<string>;
+  start(incident: string, actor: string): Promise<CodeFix>;
+  approve(id: string, fingerprint: string, actor: string): Promise<CodeFix>;
+  reject(id: string, actor: string): Promise<CodeFix>;
+  deliver(id: string, actor: string): Promise<CodeFix>;
+}
+
+const approvalSchema = z.strictObject({
+  fingerprint: z
+    .string()
+    .regex(/^[0-9a-f]{12,64}$/, 'expected 12 to 64 hexadecimal digits')
+    .describe('That of the diff which was read, or its first 12 digits or more.'),
+});
+
+export const ROUTES: readonly Route<CodeFixControl>[] = [
+  {
+    method: 'GET',
+    path: '/api/v1/incidents/{id}/code-fixes',
+    role: 'viewer',
+    summary: "An incident's code fixes in full, and whether another can be started.",
+    response: 'IncidentCodeFixes',
+    answer: async ({ service, params: [id = ''] }) => ok(await service.ofIncident(id)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/incidents/{id}/code-fixes',
+    role: 'reviewer',
+    summary: 'Set the coding agent to work on an incident. If a fix is already under way, it answers with that one.',
+    response: 'CodeFix',
+    status: 202,
+    answer: async ({ service, params: [id = ''], actor }) => ({
+      status: 202,
+      body: await service.start(id, actor),
+    }),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/code-fixes',
+    role: 'viewer',
+    summary: 'Every code fix that is kept.',
+    response: 'CodeFixList',
+    answer: ({ service }) => ok(service.list()),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/code-fixes/{id}',
+    role: 'viewer',
+    summary: 'One code fix, with its checks and its diff.',
+    response: 'CodeFix',
+    answer: async ({ service, params: [id = ''] }) => ok(await service.show(id)),
+  },
+  {
+    method: 'GET',
+    path: '/api/v1/code-fixes/{id}/patch',
+    role: 'viewer',
+    summary: 'The exact diff, for git apply.',
+    response: 'text/x-diff',
+    answer: async ({ service, params: [id = ''] }) => ({
+      status: 200,
+      type: 'text/x-diff; charset=utf-8',
+      text: await service.patch(id),
+    }),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/code-fixes/{id}/approve',
+    role: 'reviewer',
+    summary: 'Approve the diff that has this fingerprint, and deploy it as a new generation.',
+    request: approvalSchema,
+    response: 'CodeFix',
+    answer: async ({ service, params: [id = ''], body, actor }) =>
+      ok(await service.approve(id, bodyOf(approvalSchema, body).fingerprint, actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/code-fixes/{id}/reject',
+    role: 'reviewer',
+    summary: 'Turn a ready fix down, or call off one that is being prepared.',
+    response: 'CodeFix',
+    answer: async ({ service, params: [id = ''], actor }) => ok(await service.reject(id, actor)),
+  },
+  {
+    method: 'POST',
+    path: '/api/v1/code-fixes/{id}/deliver',
+    role: 'reviewer',
+    summary: 'Push an approved fix as a branch, and open its pull request, once.',
+    response: 'CodeFix',
+    answer: async ({ service, params: [id = ''], actor }) => ok(await service.deliver(id, actor)),
+  },
+];

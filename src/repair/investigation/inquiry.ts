@@ -1,0 +1,91 @@
+import type { Finding, Investigation } from '../../contracts/investigation-views.js';
+import type { Target } from '../../contracts/settings.js';
+import type { IncidentDetail } from '../../contracts/views.js';
+import { fence } from '../models/fence.js';
+import { evidenceDrafts, numbered, packageOf } from './exhibits.js';
+import { EvidenceCollector } from './gather.js';
+import { askThrough } from './models.js';
+import type { InvestigationPort } from './port.js';
+import { causeQuestion, type Opinion } from './question.js';
+import { nextFor, recommend } from './remedy.js';
+import { scrub } from './scrub.js';
+import { withWorker } from './worker.js';
+
+const SUMMARY_MAX_CHARS = 500;
+/** These say when or beside what it failed, and not how, so a model's cause goes before them. */
+const CIRCUMSTANTIAL = ['new-generation', 'bad-data'];
+
+export type Outcome = Pick<Investigation, 'cause' | 'remedy' | 'findings' | 'exhibits' | 'gaps' | 'modelTries'>;
+
+function probedPort(target: Target | undefined): number | null {
+  const check = target?.probe?.check;
+  if (check?.kind === 'http') return Number(new URL(check.url).port || (check.url.startsWith('https') ? 443 : 80));
+  return check?.kind === 'tcp' ? check.address.port : null;
+}
+
+/** One investigation: read, apply the rules, and ask the models if there are any. */
+export function inquire(
+  host: InvestigationPort,
+  incident: IncidentDetail,
+  leads: readonly Finding[],
+  cancel: AbortSignal,
+): Promise<Outcome> {
+  return withWorker(cancel, async (call) => {
+    const { targets } = host.loop;
+    const target = targets.get(incident.target);
+    const gathering = new EvidenceCollector(host, call, incident, target);
+    const drafts = await gathering.exhibits();
+    const dependencyPorts = new Map(target?.dependsOn.map((name) => [probedPort(targets.get(name)) ?? 0, name]));
+    const findings = await call('rules', {
+      class: incident.class,
+      exhibits: drafts,
+      ownPort: probedPort(target),
+      dependencyPorts,
+    });
+    const exhibits = drafts.map(({ id, kind, title, lines }) => ({ id, kind, title, lines }));
+    const canRollBack = host.control.target(incident.target)?.canRollBack ?? false;
+    const remedy = recommend(incident, findings, canRollBack);
+    const cause = findings[0] ?? null;
+    const byRules = { cause, remedy, findings, exhibits, gaps: gathering.gaps, modelTries: [] };
+    if (exhibits.length === 0) return byRules;
+
+    const question = causeQuestion(
+      packageOf(incident, byRules, null, leads),
+      exhibits.map(({ id }) => id),
+      cause !== null,
+    );
+    const asked = await askThrough(host, call, question, cancel);
+    const outcome = { ...byRules, modelTries: asked.tries };
+    return asked.ok ? withOpinion(host, incident, outcome, asked.answer, asked.model) : outcome;
+  });
+}
+
+/** A model adds to what the rules found, and overrules none of them that says how the target failed. */
+function withOpinion(
+  host: InvestigationPort,
+  incident: IncidentDetail,
+  outcome: Outcome,
+  opinion: Opinion,
+  model: string,
+): Outcome {
+  const clean = (text: string): string => scrub(host.redactor.clean(text, SUMMARY_MAX_CHARS));
+  const suggested = [...(opinion.cause ? [opinion.cause] : []), ...opinion.findings].map(
+    ({ kind, summary, cites }): Finding => ({ kind, summary: clean(summary), cites: [...new Set(cites)], model }),
+  );
+  const [cause] = suggested;
+  if (!opinion.cause || !cause || (outcome.cause && !CIRCUMSTANTIAL.includes(outcome.cause.kind)))
+    return { ...outcome, findings: [...outcome.findings, ...suggested] };
+  const { kind, summary } = opinion.remedy;
+  const remedy = { kind, summary: clean(summary), next: nextFor(kind, incident), model };
+  return { ...outcome, cause, remedy, findings: [cause, ...outcome.findings, ...suggested.slice(1)] };
+}
+
+/** Before an investigation has ended, the incident's own evidence is all that there is. */
+export function fencedPackage(incident: IncidentDetail, ended: Investigation | null): string {
+  if (ended?.state === 'done') return fence(packageOf(incident, ended, ended.cause));
+  const exhibits = numbered(evidenceDrafts(incident)).map((exhibit) => ({
+    ...exhibit,
+    lines: exhibit.lines.map(scrub),
+  }));
+  return fence(packageOf(incident, { findings: [], exhibits }, null));
+}

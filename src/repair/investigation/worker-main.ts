@@ -1,0 +1,4 @@
+import { serve } from '../../sys/worker/serve.js';
+import { TASKS } from './tasks.js';
+
+serve(TASKS);

@@ -1,0 +1,15 @@
+import { inWorker, type Call as CallOf } from '../../sys/worker/process.js';
+import type { TASKS } from './tasks.js';
+
+const MAIN = new URL('worker-main.js', import.meta.url);
+/** It is long, since the worker yields to everything else. */
+const TASK_WAIT_MS = 120_000;
+/** All that it inherits, so no library finds a key, an address, a header or a proxy in its environment. */
+const INHERITED = ['PATH', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'];
+
+export type Call = CallOf<typeof TASKS>;
+
+export function withWorker<Result>(cancel: AbortSignal, work: (call: Call) => Promise<Result>): Promise<Result> {
+  const env = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
+  return inWorker<typeof TASKS, Result>({ main: MAIN, env, limitMs: TASK_WAIT_MS }, cancel, work);
+}

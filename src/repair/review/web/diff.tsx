@@ -1,0 +1,104 @@
+import type { VNode } from 'preact';
+import { count } from '../../../web/parts/words.js';
+import type { DiffFileView, DiffLineView, DiffView } from '../views.js';
+
+type Pair = [before: DiffLineView | undefined, after: DiffLineView | undefined];
+
+/** Puts each run of added lines beside the removed ones that it replaces. */
+function pairsOf(lines: readonly DiffLineView[]): Pair[] {
+  const pairs: Pair[] = [];
+  let unmatched = 0;
+  for (const line of lines) {
+    if (line.kind === 'context') unmatched = pairs.push([line, line]);
+    else if (line.kind === 'removed') pairs.push([line, undefined]);
+    else {
+      pairs[unmatched] = [pairs[unmatched]?.[0], line];
+      unmatched += 1;
+    }
+  }
+  return pairs;
+}
+
+function nameOf({ oldPath, newPath }: DiffFileView): string {
+  if (oldPath === null) return `${newPath ?? ''} (new)`;
+  if (newPath === null) return `${oldPath} (deleted)`;
+  return oldPath === newPath ? newPath : `${oldPath} → ${newPath}`;
+}
+
+function LineNumber({ line, side }: { line: DiffLineView | undefined; side: 'oldLine' | 'newLine' }): VNode {
+  return <td class={`line ${line?.kind ?? 'absent'}`}>{line?.[side]}</td>;
+}
+
+function Code({ line }: { line: DiffLineView | undefined }): VNode {
+  return <td class={`code ${line?.kind ?? 'absent'}`}>{line?.text}</td>;
+}
+
+function besideRows(lines: readonly DiffLineView[]): VNode[] {
+  return pairsOf(lines).map(([before, after], index) => (
+    <tr key={index}>
+      <LineNumber line={before} side="oldLine" />
+      <Code line={before} />
+      <LineNumber line={after} side="newLine" />
+      <Code line={after} />
+    </tr>
+  ));
+}
+
+function stackedRows(lines: readonly DiffLineView[]): VNode[] {
+  return lines.map((line, index) => (
+    <tr key={index}>
+      <LineNumber line={line} side="oldLine" />
+      <LineNumber line={line} side="newLine" />
+      <Code line={line} />
+    </tr>
+  ));
+}
+
+/** The style sheet shows one of the two: side by side where there is room. */
+const LAYOUTS = [
+  { name: 'beside', columns: ['gutter', 'text', 'gutter', 'text'], rowsOf: besideRows },
+  { name: 'stacked', columns: ['gutter', 'gutter', 'text'], rowsOf: stackedRows },
+];
+
+function File({ file }: { file: DiffFileView }): VNode {
+  return (
+    <div class="diff">
+      {LAYOUTS.map(({ name, columns, rowsOf }) => (
+        <table key={name} class={name}>
+          <caption>
+            {nameOf(file)}
+            {file.binary && ': binary, and not shown'}
+          </caption>
+          <colgroup>
+            {columns.map((column, index) => (
+              <col key={index} class={column} />
+            ))}
+          </colgroup>
+          {file.hunks.map(({ header, lines }) => (
+            <tbody key={header}>
+              <tr>
+                <td class="hunk" colSpan={columns.length}>
+                  {header}
+                </td>
+              </tr>
+              {rowsOf(lines)}
+            </tbody>
+          ))}
+        </table>
+      ))}
+    </div>
+  );
+}
+
+export function Diff({ diff: { files, added, removed } }: { diff: DiffView }): VNode {
+  return (
+    <div class="stack">
+      {files.map((file) => (
+        <File key={nameOf(file)} file={file} />
+      ))}
+      <p class="muted small">
+        {count(files.length, 'file')}: {count(added, 'line')} added, {removed} removed
+      </p>
+    </div>
+  );
+}

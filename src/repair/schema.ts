@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { httpUrl } from '../config/schema/network.js';
+import { anyText, flag, matching, optional, path, section } from '../config/schema/values.js';
+import { merged, type Keys, type Written } from '../config/section.js';
+
+/** It reaches git as an argument, so it must not look like an option. */
+const gitName = (what: string): z.ZodType<string> => matching(/^(?!.*\.\.)\w[\w./+@-]{0,199}$/, what);
+
+const repoSchema = z.strictObject({
+  path: path.describe('The checkout that the target runs from. It is only read.'),
+  ...optional({
+    branch: gitName("a branch's name").describe('The branch that repairs are meant for.'),
+    remote: gitName("a remote's name").describe('Where a repair is pushed.'),
+    github: matching(/^[\w.-]+\/[\w.-]+$/, 'owner/name').describe('The repository that gets the pull request.'),
+  }),
+});
+
+const sharedKeys = {
+  enabled: flag.describe('Switches investigation, transforms and code fixes on or off together.'),
+  github: section({ token: anyText, url: httpUrl.describe('The root of the REST API.') }),
+};
+
+/** The two `repair` sections, with what each way to repair adds to them. */
+export function repairKeys(added: readonly Keys[]): Keys {
+  const top = section({ ...sharedKeys, ...merged(added, 'top') });
+  const target = section({ repo: repoSchema, ...merged(added, 'target') });
+  return {
+    top: { repair: top.describe('What is done about faults that no restart mends.') },
+    target: { repair: target.describe('Where its code is, and what may be done about a fault in it.') },
+  };
+}
+
+export interface RepairConfig extends Written<typeof sharedKeys> {}
+export interface TargetRepairConfig extends Written<{ repo: typeof repoSchema }> {}
+
+declare module '../config/section.js' {
+  interface FeatureConfig {
+    readonly repair?: RepairConfig | undefined;
+  }
+  interface TargetFeatureConfig {
+    readonly repair?: TargetRepairConfig | undefined;
+  }
+  interface SectionKeys {
+    /** The keys that it adds under `repair`. */
+    readonly repairKeys?: Keys;
+  }
+}

@@ -1,0 +1,73 @@
+import { HttpError } from '../../api/route.js';
+import type { WorkerQueue } from '../../sys/worker/queue.js';
+import { digest } from '../../text/digest.js';
+import { messageOf, Refused } from '../../text/errors.js';
+import type { DeliveryTasks } from '../delivery/worker.js';
+import type { JOBS } from './jobs.js';
+import type { TransformsPort } from './port.js';
+import { actionsOf, viewOf, type Proposal } from './proposal.js';
+import type { Proposals } from './proposals.js';
+import type { ProposalView } from './views.js';
+
+export const REPAIR_OFF = 'transforms are switched off by repair.enabled';
+
+export interface Context {
+  readonly host: TransformsPort;
+  readonly closing: AbortSignal;
+  readonly proposals: Proposals;
+  /** Two queues, so that nobody waits for an answer behind a slow remote. */
+  readonly quick: WorkerQueue<typeof JOBS>;
+  readonly slow: WorkerQueue<typeof JOBS>;
+  readonly deliveries: WorkerQueue<DeliveryTasks>;
+}
+
+/** Changes whenever the same candidate could get another verdict, short of a change in the repository. */
+export function basisOf({ host }: Context, target: string, { id, route }: Proposal['dataset']): string {
+  const { transforms, repair } = host.settings();
+  const own = transforms.targets.get(target);
+  const schema = own?.routes.find((each) => each.route === route)?.schema;
+  return digest([
+    id,
+    schema,
+    transforms.maxOperations,
+    own?.protectedFields,
+    own?.handlers.get(route),
+    repair.repos.get(target),
+  ]);
+}
+
+export function hasProxy({ host }: Context, { target, route }: Proposal): boolean {
+  const { targets, transforms } = host.settings();
+  return Boolean(
+    targets.get(target)?.proxy && transforms.targets.get(target)?.routes.some((each) => each.route === route),
+  );
+}
+
+export function show(context: Context, proposal: Proposal): ProposalView {
+  return viewOf(
+    proposal,
+    context.host.settings().repair.enabled ? actionsOf(proposal, hasProxy(context, proposal)) : [],
+  );
+}
+
+export function inBackground({ host, closing }: Context, what: string, work: Promise<unknown>): void {
+  work.catch((error: unknown) => {
+    if (!closing.aborted) host.log.warn({}, `${what}: ${messageOf(error)}`);
+  });
+}
+
+export function tooMany(reason: string, message: string, waitMs: number): HttpError {
+  const seconds = Math.max(1, Math.ceil(waitMs / 1000));
+  return new HttpError(429, reason, `${message}; try again in ${seconds}s`, { 'retry-after': String(seconds) });
+}
+
+const STATUS: Readonly<Record<string, number>> = {
+  ...{ malformed: 400, invalid: 400, 'too-deep': 400, 'unknown-route': 400, 'too-large': 413 },
+  ...{ 'not-stored': 503, 'work-failed': 503, 'timed-out': 503, interrupted: 503 },
+};
+
+export function asHttpError({ host }: Context, error: unknown): unknown {
+  if (!(error instanceof Refused)) return error;
+  if (error.reason === 'busy') return tooMany(error.reason, error.message, 10_000);
+  return new HttpError(STATUS[error.reason] ?? 409, error.reason, host.redactor.clean(error.message, 500));
+}

@@ -1,0 +1,138 @@
+import type { IncidentSummary } from '../../contracts/messages.js';
+import { isObject } from '../../payload/operations.js';
+import { counted } from '../../text/counted.js';
+import { messageOf, Refused } from '../../text/errors.js';
+import { EXPLANATION_MAX_CHARS } from './candidate.js';
+import type { Context } from './context.js';
+import { foldersOf } from './files.js';
+import type { Repository } from './jobs.js';
+import { fingerprintOf, type Proposal } from './proposal.js';
+import { questionFor } from './question.js';
+
+/** A revision is any label. One of digits alone is more likely a date or a build's number. */
+const COMMIT = /^(?=.*[a-f])[\da-f]{7,64}$/;
+const MESSAGE_MAX_CHARS = 500;
+
+/** Takes a proposal from `checking` to its verdict. */
+export class Examiner {
+  constructor(private readonly context: Context) {}
+
+  /** A candidate from outside, as it is judged and fingerprinted. One that is too long stays too long. */
+  admit(offered: unknown): unknown {
+    if (!isObject(offered) || typeof offered.explanation !== 'string') return offered;
+    return {
+      evidence: [],
+      ...offered,
+      explanation: this.context.host.redactor.clean(offered.explanation, 2 * EXPLANATION_MAX_CHARS),
+    };
+  }
+
+  repositoryOf({ target, route }: Proposal): Repository | null {
+    const { host } = this.context;
+    const { repair, transforms, stateDir } = host.settings();
+    const repo = repair.repos.get(target);
+    if (!repo) return null;
+    const [method = '', path = ''] = route.split(' ');
+    const revision = host.control.generations(target)?.generations.find(({ running }) => running)?.revision ?? '';
+    const hint = transforms.targets.get(target)?.handlers.get(route) ?? null;
+    return {
+      repo,
+      github: repair.github,
+      workDir: foldersOf(stateDir).work,
+      commit: COMMIT.test(revision) ? revision : null,
+      route: { method, path },
+      hint,
+    };
+  }
+
+  /** A model is asked only where other operations could do better: it has no say in whether a handler can be patched. */
+  callsForModel({ proposer, state, settled, checks }: Proposal): boolean {
+    const hasModel = this.context.host.peers.investigation?.hasModel === true;
+    return hasModel && proposer === 'built-in' && state === 'failed' && settled && checks.at(-1)?.result !== 'failed';
+  }
+
+  /** Gives the proposal with its verdict, and stores nothing. `offered` is undefined for the built-in proposer. */
+  async examine(proposal: Proposal, offered: unknown): Promise<Proposal> {
+    const { host, slow } = this.context;
+    const { stateDir, transforms, repair } = host.settings();
+    const { incident, target, dataset } = proposal;
+    const policy = {
+      maxOperations: transforms.maxOperations,
+      protectedFields: transforms.targets.get(target)?.protectedFields ?? [],
+    };
+    try {
+      const trial = {
+        stateDir,
+        dataset: dataset.id,
+        incident,
+        policy,
+        repository: this.repositoryOf(proposal),
+        offered,
+      };
+      const { candidate, patch, replay, settled, repositoryState, ...verdict } = await slow.run('gate', trial);
+      const checks = verdict.checks.map((check) => ({
+        ...check,
+        detail: host.redactor.clean(check.detail, MESSAGE_MAX_CHARS),
+      }));
+      const failed = checks.find(({ result }) => result === 'failed');
+      const shaped = candidate && { evidence: [], ...candidate };
+      return {
+        ...{ ...proposal, ...shaped, checks, replay, settled, repositoryState },
+        state: failed ? 'failed' : 'ready',
+        fingerprint: fingerprintOf(shaped ?? offered),
+        refusal: failed ? { reason: failed.reason ?? '', message: failed.detail } : null,
+        patch: patch && { ...patch, branch: repair.repos.get(target)?.branch ?? '' },
+      };
+    } catch (error) {
+      return this.failure(proposal, error);
+    }
+  }
+
+  /** The model's answer is one more candidate for the same gate. */
+  async consult(proposal: Proposal, firstTry: string): Promise<Proposal> {
+    const { host, quick } = this.context;
+    try {
+      const excerpt = await quick.run('excerpt', { stateDir: host.settings().stateDir, dataset: proposal.dataset.id });
+      const asked = await host.peers.investigation?.ask(
+        questionFor(proposal.dataset, excerpt, firstTry, (line) => host.redactor.clean(line, 2000)),
+      );
+      if (!asked) throw new Refused('model-failed', 'this build has no models');
+      if (asked.ok) return await this.examine(proposal, this.admit(asked.answer));
+      throw new Refused(asked.reason === 'bad-schema' ? 'bad-shape' : 'model-failed', asked.detail);
+    } catch (error) {
+      return this.failure(proposal, error);
+    }
+  }
+
+  announce(
+    { id, state, route, operations, replay, refusal, patch, target }: Proposal,
+    incident: IncidentSummary,
+  ): void {
+    const { log, peers } = this.context.host;
+    const fields = { incident: incident.id, target, proposal: id, reason: refusal?.reason };
+    if (state !== 'ready') {
+      log.info(fields, `${target} #${incident.id} transform ${id} failed: ${refusal?.message ?? ''}`);
+      return;
+    }
+    const summary = `A transform for ${route} of ${target} is ready for review, ${patch ? 'with a patch' : 'as advice'}: it has ${counted(operations.length, 'operation')} and mends ${counted(replay?.mended ?? 0, 'failing sample')}.`;
+    log.info(fields, summary);
+    peers.paging.notice({
+      kind: 'fix-ready',
+      key: `transform-${id}`,
+      incident,
+      summary,
+      next: `transform show ${id}`,
+    });
+  }
+
+  private failure(proposal: Proposal, error: unknown): Proposal {
+    const reason = error instanceof Refused ? error.reason : 'work-failed';
+    const message = this.context.host.redactor.clean(messageOf(error), MESSAGE_MAX_CHARS);
+    return {
+      ...proposal,
+      state: 'failed',
+      settled: reason === 'no-candidate' || reason === 'bad-shape',
+      refusal: { reason, message },
+    };
+  }
+}

@@ -1,0 +1,96 @@
+import { posix } from 'node:path';
+import { clip, printable } from '../../../text/printable.js';
+import { inPrivateClone, type Clone } from '../../delivery/clone.js';
+import { RepositoryRefusal } from '../../delivery/refusal.js';
+import type { PatchRefusal } from '../../delivery/types.js';
+import { git, GitError } from '../../git.js';
+import { patchFingerprint } from '../../review/fingerprint.js';
+import { patchedText } from './edit.js';
+import { findHandler } from './find-handler.js';
+import { ensurePortable } from './port.js';
+import { replayPatched } from './replay.js';
+import type { Handler } from './site.js';
+import { readSources } from './sources.js';
+import { fileOf, lineOf, nameOf } from './syntax.js';
+import type { HandlerPlace, PatchRequest, PatchResult } from './types.js';
+
+export type { PatchRequest, PatchResult } from './types.js';
+
+/** Writes the operations into the route's handler at the target branch's tip, and replays the samples through them. */
+export async function preparePatch(request: PatchRequest): Promise<PatchResult> {
+  try {
+    return await inPrivateClone(request, (clone) => prepare(clone, request));
+  } catch (error) {
+    // Source that is nested deeply enough overflows the stack.
+    if (error instanceof RangeError)
+      return { ok: false, reason: 'source-unreadable', message: error.message, retry: false };
+    if (!(error instanceof RepositoryRefusal)) throw error;
+    const message = clip(printable(error.message), 500);
+    return { ok: false, reason: error.reason as PatchRefusal, message, retry: error.retryAfterMs !== null };
+  }
+}
+
+async function prepare(clone: Clone, request: PatchRequest): Promise<PatchResult> {
+  const { route, operations, repo } = request;
+  const hint = request.hint ? { ...request.hint, file: posix.join(clone.checkout.prefix, request.hint.file) } : null;
+  const commit = await fetchIncident(clone, request);
+  const was = findHandler(await readSources(clone, commit, hint?.file), route, hint);
+
+  const baseCommit = await clone.fetchTip();
+  let now = was;
+  if (baseCommit !== commit) {
+    const sources = await readSources(clone, baseCommit, hint?.file);
+    const attempt = (given: typeof hint): Handler | RepositoryRefusal => {
+      try {
+        return findHandler(sources, route, given);
+      } catch (error) {
+        if (error instanceof RepositoryRefusal) return error;
+        throw error;
+      }
+    };
+    let found = attempt(hint);
+    // The hint may name the place that the handler has moved from.
+    if (hint && found instanceof RepositoryRefusal && found.reason === 'handler-not-found') found = attempt(null);
+    if (found instanceof RepositoryRefusal)
+      throw new RepositoryRefusal('conflict', `${repo.branch} has moved since the incident: ${found.message}`);
+    now = found;
+    ensurePortable(was, now, operations);
+  }
+
+  const { path } = fileOf(now.site.node);
+  const { text, name } = patchedText(now.site, operations);
+  const outputs = replayPatched(path, text, name, request.samples);
+  const diff = await diffOf(clone, baseCommit, path, text);
+  const patch = { diff, baseCommit, fingerprint: patchFingerprint(baseCommit, diff) };
+  return { ok: true, patch, atIncident: place(was, commit), atTip: place(now, baseCommit), outputs };
+}
+
+async function fetchIncident(clone: Clone, { repo, commit, signal }: PatchRequest): Promise<string> {
+  const wanted = commit ?? 'HEAD';
+  const missing = new RepositoryRefusal('commit-not-found', `${repo.path} has no commit ${wanted}`);
+  if (commit !== null && !/^[\da-f]{4,64}$/.test(commit)) throw missing;
+  const known = await git(['rev-parse', '--verify', '--quiet', `${wanted}^{commit}`], { cwd: repo.path, signal }).catch(
+    (error: unknown) => {
+      if (error instanceof GitError && error.kind === 'failed') return null;
+      throw error;
+    },
+  );
+  let found = known === null ? null : await clone.fetch('checkout', known.trim());
+  if (found === null && clone.checkout.remote && wanted.length >= 40) found = await clone.fetch('origin', wanted);
+  if (found === null) throw missing;
+  return found;
+}
+
+/** The options settle what the operator's own configuration could vary, so the same change has the same fingerprint. */
+async function diffOf(clone: Clone, base: string, path: string, text: string): Promise<string> {
+  const [mode = ''] = (await clone.git(['ls-tree', base, '--', `:(literal)${path}`])).split(' ');
+  const blob = await clone.git(['hash-object', '-w', '--no-filters', '--stdin'], { input: text });
+  await clone.git(['read-tree', base]);
+  await clone.git(['update-index', '--add', '--cacheinfo', mode, blob, path]);
+  const options = ['--cached', '--patch', '--unified=3', '--text', '--full-index', '--no-renames'];
+  return (await clone.bytes(['diff-index', ...options, base])).toString('utf8');
+}
+
+function place({ node }: Handler, commit: string): HandlerPlace {
+  return { commit, file: fileOf(node).path, line: lineOf(node), name: nameOf(node) };
+}

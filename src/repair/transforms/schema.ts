@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { duration, listOf, matching, numberIn, path, section, text } from '../../config/schema/values.js';
+import type { Written } from '../../config/section.js';
+import { OPERATIONS_MAX } from './candidate.js';
+
+const protectedFields = listOf(text("a field's name, or a JSON Pointer")).describe(
+  'Fields that no transform may read or write, by name or by JSON Pointer, beyond the built-in ones.',
+);
+
+const route = z
+  .string()
+  .regex(/^[A-Z]+ \/[^\s?#*]{0,200}$/, 'expected a method and a path, such as "POST /orders/:id"');
+
+/** The keys that this adds to `repair`. */
+export const transformsKeys = {
+  transforms: section({
+    maxOperations: numberIn('integer', 1, OPERATIONS_MAX).describe('How many operations a transform may have.'),
+    protectedFields,
+    stopgap: section({
+      for: duration.describe('How long a stopgap lasts, unless the reviewer says.'),
+      max: duration.describe('The longest that a reviewer may ask for.'),
+    }),
+  }),
+};
+
+/** The keys that it adds to a target's `repair`. */
+export const transformsTargetKeys = {
+  schemas: z
+    .record(route, z.union([path, z.record(z.string(), z.unknown())]))
+    .describe(
+      "The JSON Schema of each route's request body: inline, or a JSON or YAML file with an optional #/pointer.",
+    ),
+  handlers: z
+    .record(route, matching(/^[^#]+(#[\w$.]+)?$/, 'a file, or file#function'))
+    .describe("Where a route's handler is in the repository, if it cannot be found from the route."),
+  protectedFields,
+};
+
+declare module '../schema.js' {
+  interface RepairConfig extends Written<typeof transformsKeys> {}
+  interface TargetRepairConfig extends Written<typeof transformsTargetKeys> {}
+}

@@ -1,0 +1,153 @@
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { proxyTargetName } from '../../contracts/detector-settings.js';
+import { parseDuration } from '../../contracts/quantities.js';
+import { readOrEmpty } from '../../payload/files.js';
+import { orderFiles, type Orders } from '../../payload/orders.js';
+import { poolsFolder } from '../../payload/pool.js';
+import { withinAwake } from '../../sys/awake-timeout.js';
+import { bootId, uptimeMs } from '../../sys/boot.js';
+import { writePrivate } from '../../sys/private-files.js';
+import type { SerialQueue } from '../../sys/serial-queue.js';
+import { digest } from '../../text/digest.js';
+import { formatDuration } from '../../text/duration.js';
+import { messageOf, Refused } from '../../text/errors.js';
+import { isoTime } from '../../text/time.js';
+import { hasProxy, type Context } from './context.js';
+import { pathsIn } from './evidence.js';
+import { isAsApproved, liveStopgap, type Proposal } from './proposal.js';
+import { proposalNamed, requireSameRules, wrongState } from './review.js';
+
+/** Long enough for a proxy that is being restarted. */
+const RECEIPT_WAIT_MS = 10_000;
+const POLL_MS = 20;
+
+/** Tells each proxy which routes to sample and which approved transforms to apply. */
+export class Stopgaps {
+  private readonly endings = new Map<string, NodeJS.Timeout>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly queue: SerialQueue,
+  ) {}
+
+  switchOn(id: string, duration: string | null, actor: string): Promise<Proposal> {
+    const { host, proposals } = this.context;
+    return this.queue.take(async () => {
+      const proposal = proposalNamed(this.context, id);
+      const { target, incident } = proposal;
+      const { forMs, maxMs } = host.settings().transforms.stopgap;
+      const lastsMs = duration === null ? forMs : parseDuration(duration);
+      if (!lastsMs || lastsMs > maxMs)
+        throw new Refused('invalid', `for: expected a duration such as 30m, of at most ${formatDuration(maxMs)}`);
+      if (proposal.state === 'rejected' || !isAsApproved(proposal)) throw wrongState(proposal, 'not-approved');
+      if (!hasProxy(this.context, proposal))
+        throw new Refused('no-proxy', `${target} has no proxy that knows the schema of ${proposal.route}`);
+
+      requireSameRules(this.context, proposal);
+
+      const stopgap = {
+        actor,
+        until: isoTime(Date.now() + lastsMs),
+        bootId: bootId(),
+        untilUptimeMs: uptimeMs() + lastsMs,
+      };
+      const switched = await proposals.put({ ...proposal, stopgap });
+      if (!(await this.instruct(target, true))) {
+        await proposals.put(proposal, { mustStore: false });
+        await this.instruct(target, false);
+        throw new Refused('proxy-silent', `${proxyTargetName(target)} did not take the stopgap; is it running?`);
+      }
+      this.showEnding(switched);
+      host.log.warn(
+        { incident, target, proposal: id, actor },
+        `${target} #${incident} transform ${id} is on in the proxy until ${stopgap.until}`,
+      );
+      return switched;
+    });
+  }
+
+  switchOff(id: string, actor: string): Promise<Proposal> {
+    return this.queue.take(async () => {
+      const proposal = proposalNamed(this.context, id);
+      const { target, incident } = proposal;
+      if (!liveStopgap(proposal)) return proposal;
+      const switched = await this.context.proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
+      await this.instruct(target, true);
+      this.context.host.log.info(
+        { incident, target, proposal: id, actor },
+        `${target} #${incident} transform ${id} is off in the proxy`,
+      );
+      return switched;
+    });
+  }
+
+  /** After a stopgap was taken from a proposal in some other way. */
+  refresh(target: string): Promise<boolean> {
+    return this.queue.take(() => this.instruct(target, true));
+  }
+
+  /** Squares every proxy's orders with the configuration. */
+  configure(): Promise<void> {
+    const { host, proposals } = this.context;
+    return this.queue.take(async () => {
+      const { stateDir, repair, transforms, targets } = host.settings();
+      for (const proposal of proposals.all().filter(liveStopgap)) {
+        if (repair.enabled && hasProxy(this.context, proposal)) this.showEnding(proposal);
+        else await proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
+      }
+      const wanted = [...transforms.targets.keys()].filter((target) => repair.enabled && targets.get(target)?.proxy);
+      const files = wanted.map((target) => orderFiles(stateDir, target).orders);
+      for (const path of await pathsIn(join(stateDir, 'proxy'))) {
+        if (path.endsWith('.payloads') && !files.includes(path)) await rm(path, { force: true });
+      }
+      // The folder tells a later daemon, which may have no schema, that there are orders to withdraw.
+      if (wanted.length > 0) await mkdir(poolsFolder(stateDir), { recursive: true, mode: 0o700 });
+      for (const target of wanted) await this.instruct(target, false);
+    });
+  }
+
+  /** Whether the orders were written, and where `confirm` is set, also taken. */
+  private async instruct(target: string, confirm: boolean): Promise<boolean> {
+    const { host, proposals, closing } = this.context;
+    const { stateDir, transforms } = host.settings();
+    const files = orderFiles(stateDir, target);
+    const routes = transforms.targets.get(target)?.routes ?? [];
+    const stopgaps = proposals
+      .all()
+      .reverse()
+      .flatMap((proposal) => {
+        const { id, route, operations } = proposal;
+        const live = proposal.target === target && isAsApproved(proposal) ? liveStopgap(proposal) : null;
+        return live ? [{ id, route, operations, bootId: live.bootId, untilUptimeMs: live.untilUptimeMs }] : [];
+      });
+    const orders: Orders = { id: digest([routes, stopgaps]), routes, stopgaps };
+    try {
+      await writePrivate(files.orders, JSON.stringify(orders));
+    } catch (error) {
+      // On a full disk a file can still be removed, and no stopgap is safer than one that cannot be switched off.
+      await rm(files.orders, { force: true });
+      host.log.warn(
+        { target },
+        `${proxyTargetName(target)} samples and transforms nothing, because its orders cannot be written: ${messageOf(error)}`,
+      );
+      return false;
+    }
+    const taken = async (signal: AbortSignal): Promise<boolean> => {
+      while (!signal.aborted && (await readOrEmpty(files.receipt)) !== orders.id) await delay(POLL_MS);
+      return !signal.aborted;
+    };
+    return !confirm || withinAwake(RECEIPT_WAIT_MS, taken, closing);
+  }
+
+  /** The proxy ends it by itself. This only tells those who are looking. */
+  private showEnding({ id, incident, stopgap }: Proposal): void {
+    clearTimeout(this.endings.get(id));
+    const ended = (): void => {
+      this.endings.delete(id);
+      if (!this.context.closing.aborted) this.context.host.events.emit('changed', 'repair', incident);
+    };
+    this.endings.set(id, setTimeout(ended, Math.max(0, (stopgap?.untilUptimeMs ?? 0) - uptimeMs()) + POLL_MS).unref());
+  }
+}

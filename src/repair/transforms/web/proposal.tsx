@@ -1,0 +1,149 @@
+import type { VNode } from 'preact';
+import type { Operation } from '../../../payload/operations.js';
+import { Badge, Banner, Fact, OutsideLink, Part } from '../../../web/parts/basics.js';
+import { Ago, Moment } from '../../../web/parts/time.js';
+import { sentence, short } from '../../../web/parts/words.js';
+import { Diff } from '../../review/web/diff.js';
+import type { DeliveryView, PatchView, ProposalView } from '../views.js';
+import { Checklist } from './checklist.js';
+import { ProposalButtons } from './proposal-buttons.js';
+import { Replay } from './replay.js';
+
+const PROPOSERS = { 'built-in': 'the built-in proposer', model: 'a model', person: 'a person' } as const;
+
+function OperationLine({ operation }: { operation: Operation }): VNode {
+  return operation.op === 'copy' ? (
+    <li>
+      Copy <code>{operation.from}</code> to <code>{operation.to}</code>
+    </li>
+  ) : (
+    <li>
+      Coerce <code>{operation.path}</code> to {operation.to}
+    </li>
+  );
+}
+
+function Patch({ patch: { handler, branch, baseCommit, diff } }: { patch: PatchView }): VNode {
+  return (
+    <Part title="Patch">
+      <p class="muted small">
+        Against {branch} at <code>{short(baseCommit)}</code>. The handler was found at{' '}
+        <code>
+          {handler.file}:{handler.line}
+        </code>{' '}
+        in <code>{short(handler.commit)}</code>.
+      </p>
+      <Diff diff={diff} />
+    </Part>
+  );
+}
+
+function Delivery({ delivery: { branch, commit, pullRequest, refusal } }: { delivery: DeliveryView }): VNode {
+  return (
+    <Fact name="Delivery">
+      {branch !== null && commit !== null && (
+        <p>
+          Pushed as <code>{branch}</code> at <code>{short(commit)}</code>
+        </p>
+      )}
+      {pullRequest && <OutsideLink url={pullRequest.url}>Pull request #{pullRequest.number}</OutsideLink>}
+      {refusal && (
+        <p class="toned bad">
+          {sentence(refusal.message)} ({refusal.reason})
+        </p>
+      )}
+      {commit === null && !refusal && 'Under way'}
+    </Fact>
+  );
+}
+
+function Decision({ proposal: { approval, rejection, delivery, stopgap } }: { proposal: ProposalView }): VNode {
+  return (
+    <li>
+      <dl class="facts">
+        {approval && (
+          <Fact name="Approved">
+            By {approval.actor}, <Ago at={approval.at} />: candidate <code>{short(approval.candidate)}</code>
+            {approval.patch !== null && (
+              <>
+                , patch <code>{short(approval.patch)}</code>
+              </>
+            )}
+          </Fact>
+        )}
+        {delivery && <Delivery delivery={delivery} />}
+        {stopgap && (
+          <Fact name="Stopgap">
+            The proxy applies it until <Moment at={stopgap.until} />, as {stopgap.actor} asked.
+          </Fact>
+        )}
+        {rejection && (
+          <Fact name="Rejected">
+            By {rejection.actor}, <Ago at={rejection.at} />
+            {rejection.why !== null && `: ${rejection.why}`}
+          </Fact>
+        )}
+      </dl>
+    </li>
+  );
+}
+
+export function Proposal({ proposal }: { proposal: ProposalView }): VNode {
+  const { id, state, proposer, operations, explanation, checks, refusal, replay, patch, advice } = proposal;
+  return (
+    <ul class="card items" aria-label={`Proposal ${id}`}>
+      <li class="stack">
+        <div class="row spread">
+          <div class="row">
+            <h3>Proposal {id}</h3>
+            <Badge word={state} />
+            {proposal.stopgap && <Badge word="stopgap on" tone="warn" />}
+          </div>
+          <span class="muted small">
+            From {PROPOSERS[proposer]}, <Ago at={proposal.createdAt} />
+          </span>
+        </div>
+        {refusal && (
+          <Banner tone="bad">
+            <strong>It cannot be approved.</strong> {sentence(refusal.message)} ({refusal.reason})
+          </Banner>
+        )}
+      </li>
+      {operations.length > 0 && (
+        <Part title="Operations">
+          <ol class="steps">
+            {operations.map((operation, index) => (
+              <OperationLine key={index} operation={operation} />
+            ))}
+          </ol>
+          <p class="muted">{explanation}</p>
+        </Part>
+      )}
+      {checks.length > 0 && (
+        <Part title="Checks">
+          <Checklist checks={checks} />
+        </Part>
+      )}
+      {replay && (
+        <Part title="Replay">
+          <Replay replay={replay} />
+        </Part>
+      )}
+      {patch && <Patch patch={patch} />}
+      {advice && (
+        <Part title="Suggested remediation">
+          <p class="muted">
+            No repository is mapped, so this is advice to carry out by hand, and not a change to your code.
+          </p>
+          <ol class="steps">
+            {advice.map((step) => (
+              <li key={step}>{step}</li>
+            ))}
+          </ol>
+        </Part>
+      )}
+      {(proposal.approval ?? proposal.rejection) && <Decision proposal={proposal} />}
+      <ProposalButtons proposal={proposal} />
+    </ul>
+  );
+}

@@ -1,0 +1,44 @@
+import type { VNode } from 'preact';
+import { at } from '../../../web/client/api.js';
+import { SLOW_GAP_MS, useData } from '../../../web/client/data.js';
+import { Section } from '../../../web/parts/basics.js';
+import { momentOf } from '../../../web/parts/time.js';
+import type { ProposalList, ProposalView } from '../views.js';
+
+export interface Review {
+  readonly id: string;
+  readonly incident: string;
+  readonly text: string;
+  /** Nothing more happens until a reviewer acts. */
+  readonly waits: boolean;
+}
+
+function reviewsOf({ id, incident, target, route, state, delivery, stopgap }: ProposalView): Review[] {
+  const review = (news: string, waits: boolean): Review[] => [
+    { id, incident, text: `A transform for ${route} on ${target} ${news}`, waits },
+  ];
+  if (state === 'approved' && delivery?.refusal) return review('could not be delivered', true);
+  return stopgap ? review(`is on as a stopgap until ${momentOf(stopgap.until)}`, false) : [];
+}
+
+/** Approved transforms that are stuck, or are changing live traffic. Those that await approval are among the issues. */
+export function useReviews(): Review[] {
+  const proposals = useData<ProposalList>('/transforms', SLOW_GAP_MS).value?.proposals ?? [];
+  return proposals.flatMap(reviewsOf);
+}
+
+export function Reviews({ reviews }: { reviews: readonly Review[] }): VNode {
+  return (
+    <Section title="Repairs">
+      <ul class="card items">
+        {reviews.map(({ id, incident, text }) => (
+          <li key={id}>
+            <a href={at`#/incidents/${incident}/repair`}>
+              #{incident} {text}
+            </a>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}

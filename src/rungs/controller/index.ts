@@ -1,0 +1,6 @@
+import type { RungDefinition } from '../../daemon/rungs.js';
+
+export default {
+  serves: (name) => name === 'controller',
+  create: async (_, __, { bus, log }) => (await import('./actuator.js')).createControllerActuator({ bus, log }),
+} satisfies RungDefinition;

@@ -1,0 +1,162 @@
+import type Dockerode from 'dockerode';
+import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
+import { ActuatorError } from '../../contracts/actuator.js';
+import type { ContainerSettings, DockerSettings } from '../../contracts/rung-settings.js';
+import { awakeTimeout } from '../../sys/awake-timeout.js';
+import { formatDuration } from '../../text/duration.js';
+import { addressOf, loadClient, openStream, type ClientFactory } from './client.js';
+import { failureOf, isForbidden, statusOf } from './failures.js';
+import { describeSelector, labelsOf, nameOf, selects } from './selectors.js';
+
+/** The newest API whose answers this code knows. */
+const NEWEST_MINOR = 52;
+const MAX_NAMES_SHOWN = 5;
+
+export interface Limits {
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal;
+}
+
+interface CallOptions extends Limits {
+  /** Whether the call changes something, which makes a missing answer uncertain. */
+  readonly changes: boolean;
+}
+
+interface Session {
+  readonly client: ClientFactory;
+  readonly version: string | null;
+}
+
+/** A selector matches no container. */
+export class NoContainerError extends ActuatorError {}
+
+/** One Docker engine. Nothing is loaded or opened before the first call. */
+export class DockerEngine {
+  readonly address: string;
+  #session: Session | null = null;
+
+  constructor(readonly settings: DockerSettings) {
+    this.address = addressOf(settings.endpoint);
+  }
+
+  /** The API version in use, such as 1.41. Null before the first call, and where a proxy will not tell. */
+  get apiVersion(): string | null {
+    return this.#session?.version ?? null;
+  }
+
+  /** Agrees on the version afresh at the next call: the engine that comes back may be another. */
+  disconnected(): void {
+    this.#session = null;
+  }
+
+  /**
+   * `what` completes "cannot ...", as in "restart db". Every request that `work` makes ends with the time-out or the
+   * signal, but a stream that it returns lives on. A 304 is a success with no value. Fails only with an ActuatorError.
+   */
+  async call<T>(
+    what: string,
+    work: (docker: Dockerode, signal: AbortSignal) => Promise<T>,
+    { timeoutMs, signal, changes }: CallOptions,
+  ): Promise<T> {
+    const ended = new AbortController();
+    const end = (): void => ended.abort();
+    const timeout = awakeTimeout(timeoutMs);
+    timeout.signal.addEventListener('abort', end);
+    signal.addEventListener('abort', end);
+    let atStake = false;
+    try {
+      signal.throwIfAborted();
+      const { client, version } = (this.#session ??= await unlessAborted(this.#open(ended.signal), ended.signal));
+      atStake = changes;
+      return await unlessAborted(work(client(version, ended.signal), ended.signal), ended.signal);
+    } catch (error) {
+      const status = statusOf(error);
+      if (status === 304) return undefined as T;
+      const unanswered = atStake ? 'uncertain' : 'transient';
+      if (signal.aborted) throw new ActuatorError(unanswered, `cannot ${what}: the call was cancelled`);
+      // A 400 is also how an engine refuses an API version.
+      if (status === 400 || (status === undefined && !(error instanceof ActuatorError))) this.disconnected();
+      if (!timeout.signal.aborted) throw failureOf(error, what, this.address, atStake);
+      throw new ActuatorError(
+        unanswered,
+        `cannot ${what}: ${this.address} gave no answer in ${formatDuration(timeoutMs)}`,
+      );
+    } finally {
+      timeout.cancel();
+      signal.removeEventListener('abort', end);
+    }
+  }
+
+  /** The one container that a target declares. */
+  async find({ selector, timeoutMs }: ContainerSettings, signal: AbortSignal): Promise<ContainerInspectInfo> {
+    const wanted = describeSelector(selector);
+    let reference: string | undefined;
+    if (selector.kind === 'name') reference = selector.name;
+    else {
+      const listed = await this.list({ label: labelsOf(selector) }, timeoutMs, signal);
+      const found = listed.filter((each) => selects(selector, nameOf(each), each.Labels));
+      if (found.length > 1) {
+        const names = found.map(nameOf).sort().slice(0, MAX_NAMES_SHOWN).join(', ');
+        throw new ActuatorError('permanent', `${found.length} containers have ${wanted} (${names}); one is needed`);
+      }
+      reference = found[0]?.Id;
+    }
+    const info = reference === undefined ? null : await this.inspect(reference, timeoutMs, signal);
+    // The engine also takes a name for the start of an id.
+    if (info && selects(selector, nameOf(info), info.Config.Labels)) return info;
+    throw new NoContainerError('permanent', `no container has ${wanted}`);
+  }
+
+  /** Null if there is no such container. */
+  async inspect(reference: string, timeoutMs: number, signal: AbortSignal): Promise<ContainerInspectInfo | null> {
+    const what = `inspect ${reference.replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, '$1')}`;
+    const work = (docker: Dockerode): Promise<Partial<ContainerInspectInfo>> =>
+      docker.getContainer(encodeURIComponent(reference)).inspect();
+    try {
+      const info = await this.call(what, work, { timeoutMs, signal, changes: false });
+      if (!info.State || !info.Config || !info.HostConfig) throw this.#stranger(what);
+      return info as ContainerInspectInfo;
+    } catch (error) {
+      if (statusOf(error) === 404) return null;
+      throw error;
+    }
+  }
+
+  /** The containers that pass the engine's `filters`, running or not. */
+  async list(filters: Record<string, string[]>, timeoutMs: number, signal: AbortSignal): Promise<ContainerInfo[]> {
+    const what = 'list containers';
+    const options = { timeoutMs, signal, changes: false };
+    const listed = await this.call(what, (docker) => docker.listContainers({ all: true, filters }), options);
+    if (!Array.isArray(listed)) throw this.#stranger(what);
+    return listed;
+  }
+
+  #stranger(what: string): ActuatorError {
+    return new ActuatorError('permanent', `cannot ${what}: ${this.address} does not answer as a Docker engine does`);
+  }
+
+  async #open(signal: AbortSignal): Promise<Session> {
+    const client = await loadClient(this.settings.endpoint);
+    const docker = client(null, signal);
+    const pinged = await openStream(docker, '/_ping').catch(ifForbidden);
+    const offered =
+      pinged?.resume().headers['api-version'] ?? (await docker.version().catch(ifForbidden))?.ApiVersion ?? '';
+    const minor = /^1\.(\d+)$/.exec(String(offered))?.[1];
+    return { client, version: minor === undefined ? null : `1.${Math.min(Number(minor), NEWEST_MINOR)}` };
+  }
+}
+
+function ifForbidden(error: unknown): undefined {
+  if (!isForbidden(error)) throw error;
+  return undefined;
+}
+
+/** dockerode never settles a call whose answer breaks off half way. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(new Error('aborted'));
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject);
+  });
+}

@@ -1,0 +1,6 @@
+import type { RungDefinition } from '../../daemon/rungs.js';
+
+export default {
+  serves: (name) => name === 'exec',
+  create: async (_, { stateDir }, { log }) => (await import('./actuator.js')).createExecActuator({ stateDir, log }),
+} satisfies RungDefinition;

@@ -1,0 +1,125 @@
+import type { Target } from '../../contracts/settings.js';
+import type { Comparison, Pin, SupervisorOptions } from '../../contracts/supervisor.js';
+import type { Warn } from '../../sys/private-files.js';
+import { GenerationStore } from './generation-store.js';
+import { MISSING, readDeclared, readLive, TOO_LARGE, type FileState, type Generation } from './generation.js';
+import { install } from './install.js';
+import { aspectsOf, launchOf, type Aspects, type Launch } from './launch.js';
+
+/** What to spawn, and the generation that it will be known by. */
+export interface Release {
+  readonly launch: Launch;
+  readonly generation: string;
+}
+
+function refuse(target: Target, file: FileState | undefined): void {
+  if (file) throw new Error(`cannot deploy ${target.name}: ${file.source} ${file.problem ?? ''}`);
+}
+
+/** Gets files and stored generations ready for a start. It touches no process. */
+export class Deployments {
+  readonly #store: GenerationStore;
+  /** The last stored generation used for each target, so that a respawn under a pin reads nothing. */
+  readonly #recalled = new Map<string, Release>();
+
+  constructor(
+    private readonly options: SupervisorOptions,
+    private readonly warn: Warn,
+  ) {
+    this.#store = new GenerationStore(options.stateDir);
+  }
+
+  /** A start goes ahead with whatever files can be had: drift is better than an outage, and is reported as drift. */
+  async forStart(target: Target, pin: Pin | null, replace: boolean): Promise<Release> {
+    const wanted = (pin && (await this.#loadPinned(target.name, pin))) ?? (await readDeclared(target));
+    refuse(
+      target,
+      wanted.files.find(({ problem, source, path }) => problem === TOO_LARGE && source !== path),
+    );
+    const readable = wanted.files.filter(({ content }) => content !== null);
+    await install(this.options.stateDir, target, readable, replace ? 'different' : 'missing').catch(
+      (error: unknown) => {
+        this.warn(`cannot install the files of ${target.name}, so it starts with those in place`, target.name, error);
+      },
+    );
+    return this.capture(target.name, wanted.launch, wanted.files);
+  }
+
+  async forRedeploy(target: Target, pin: Pin | null, signal: AbortSignal): Promise<Release> {
+    const declared = await readDeclared(target);
+    if (declared.id === pin?.rejected) return this.forRollback(target, pin.generation, signal);
+    refuse(
+      target,
+      declared.files.find(({ problem }) => problem !== null),
+    );
+    return this.#deploy(target, declared, signal);
+  }
+
+  async forRollback(target: Target, id: string, signal: AbortSignal): Promise<Release> {
+    const stored = await this.#load(target.name, id);
+    const lost = stored.files.find(({ problem }) => problem !== null && problem !== MISSING);
+    if (lost) throw new Error(`cannot return ${target.name} to generation ${id}: it holds no copy of ${lost.path}`);
+    return this.#deploy(target, stored, signal);
+  }
+
+  /** The settings to respawn with. A promise only if a pinned generation has to be read first. */
+  launchFor(target: Target, pin: Pin | null): Launch | Promise<Launch> {
+    if (!pin) return launchOf(target);
+    const recalled = this.#recalled.get(target.name);
+    if (recalled?.generation === pin.generation) return recalled.launch;
+    return this.#loadPinned(target.name, pin).then((pinned) => pinned?.launch ?? launchOf(target));
+  }
+
+  /** The settings of a stored generation, if it can be read. */
+  async recall(name: string, id: string): Promise<Launch | null> {
+    return (await this.#load(name, id).catch(() => null))?.launch ?? null;
+  }
+
+  /** Names and stores what `launch` amounts to with the live files. */
+  async capture(name: string, launch: Launch, files: readonly { readonly path: string }[]): Promise<Release> {
+    return this.#keep(name, await readLive(launch, files));
+  }
+
+  async compare(target: Target, pin: Pin | null, running: Aspects | null): Promise<Comparison> {
+    const declared = await readDeclared(target);
+    const wanted = declared.id === pin?.rejected ? await this.#load(target.name, pin.generation) : declared;
+    const live = await readLive(wanted.launch, wanted.files);
+    const files = wanted.files.filter(({ digest }, index) => digest !== live.files[index]?.digest);
+    const settings = Object.entries(aspectsOf(wanted.launch)).filter(([key, hash]) => running && running[key] !== hash);
+    return { declared: declared.id, differences: [...files.map(({ path }) => path), ...settings.map(([key]) => key)] };
+  }
+
+  async prune(name: string, keep: readonly string[]): Promise<void> {
+    await this.#store.prune(name, keep).catch((error: unknown) => {
+      this.warn('cannot remove old generations', name, error);
+    });
+  }
+
+  /** What was installed is the generation, even if some other writer has changed the live files again already. */
+  async #deploy(target: Target, generation: Generation, signal: AbortSignal): Promise<Release> {
+    if (signal.aborted) throw new Error(`the deployment of ${target.name} was cancelled`);
+    await install(this.options.stateDir, target, generation.files, 'different');
+    return this.#keep(target.name, generation);
+  }
+
+  async #keep(name: string, generation: Generation): Promise<Release> {
+    await this.#store.save(name, generation).catch((error: unknown) => {
+      this.warn('cannot store a generation, so there will be no rolling back to it', name, error);
+    });
+    return { launch: generation.launch, generation: generation.id };
+  }
+
+  async #load(name: string, id: string): Promise<Generation> {
+    const generation = await this.#store.load(name, id);
+    this.options.onEnvironment(generation.launch.env);
+    this.#recalled.set(name, { launch: generation.launch, generation: id });
+    return generation;
+  }
+
+  #loadPinned(name: string, pin: Pin): Promise<Generation | null> {
+    return this.#load(name, pin.generation).catch((error: unknown) => {
+      this.warn(`the pinned generation of ${name} is lost, so its declaration runs instead`, name, error);
+      return null;
+    });
+  }
+}

@@ -1,0 +1,74 @@
+import { stat } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import { setTimeout as delay } from 'node:timers/promises';
+import { readOrEmpty } from '../../../payload/files.js';
+import { orderFiles, type Orders } from '../../../payload/orders.js';
+import { writePrivate } from '../../../sys/private-files.js';
+import { messageOf } from '../../../text/errors.js';
+import type { PayloadRoute } from './payload-route.js';
+
+const POLL_MS = 250;
+const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
+
+/** Keeps up with the daemon's orders. Until a route has a schema, it loads nothing and costs a request one comparison. */
+export class Payloads {
+  private routes: readonly PayloadRoute[] = [];
+  private version = '';
+  private unconfirmed: string | null = null;
+
+  constructor(
+    private readonly stateDir: string,
+    private readonly target: string,
+    private readonly say: (line: string) => void,
+  ) {}
+
+  /** The route of a request whose body is plain JSON. */
+  routeOf({ headers }: IncomingMessage, method: string, path: string): PayloadRoute | undefined {
+    if (this.routes.length === 0) return undefined;
+    if (!JSON_TYPE.test(headers['content-type'] ?? '') || headers['content-encoding'] !== undefined) return undefined;
+    return this.routes.find((route) => route.matches(method, path));
+  }
+
+  async load(): Promise<void> {
+    const file = orderFiles(this.stateDir, this.target).orders;
+    const stats = await stat(file).catch(() => null);
+    const version = stats ? `${stats.ino} ${stats.mtimeMs} ${stats.size}` : '';
+    if (version === this.version) return;
+    this.version = version;
+    try {
+      this.routes = stats ? await this.take(JSON.parse(await readOrEmpty(file)) as Orders) : [];
+    } catch {
+      this.routes = [];
+      this.say(`${file} is damaged, so no body is sampled or transformed`);
+    }
+  }
+
+  async follow(): Promise<never> {
+    for (;;) {
+      const id = this.unconfirmed;
+      this.unconfirmed = null;
+      if (id !== null) {
+        await writePrivate(orderFiles(this.stateDir, this.target).receipt, id).catch((error: unknown) =>
+          this.say(`cannot confirm a stopgap: ${messageOf(error)}`),
+        );
+      }
+      await delay(POLL_MS);
+      await this.load();
+    }
+  }
+
+  private async take({ id, routes, stopgaps }: Orders): Promise<PayloadRoute[]> {
+    const [{ PayloadRoute }, { poolOf }] = await Promise.all([
+      import('./payload-route.js'),
+      import('../../../payload/pool.js'),
+    ]);
+    const taken = routes.map((declared) => {
+      const pool = poolOf(this.stateDir, this.target, declared);
+      const route = this.routes.find((known) => known.pool === pool) ?? new PayloadRoute(declared, pool, this.say);
+      route.setStopgaps(stopgaps.filter((stopgap) => stopgap.route === declared.route));
+      return route;
+    });
+    this.unconfirmed = id;
+    return taken;
+  }
+}

@@ -1,0 +1,98 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { PROXY_PROBE_PATH } from '../../../contracts/detector-settings.js';
+import { refuse } from './answer.js';
+import { Exchange, type Call } from './exchange.js';
+import { requestHeaders } from './headers.js';
+import type { OutcomeLog } from './outcome-log.js';
+import type { Payloads } from './payloads.js';
+import type { RouteShedder } from './shedder.js';
+import { MAX_HEADER_BYTES, type Upstream } from './upstream.js';
+import { declineUpgrade, handshakeResponse } from './websocket.js';
+import { mendThenPass } from './whole-body.js';
+
+/** How long a client may take to send its request, beyond the time for which it may be held. */
+const UPLOAD_MS = 10 * 60_000;
+/** Over the 60 s for which load balancers commonly keep an idle connection, so that they hang up first. */
+const KEEP_ALIVE_MS = 65_000;
+const ABSOLUTE_FORM = /^https?:\/\/([^/?#@]+)(?:\/|(?=\?)|$)(.*)$/i;
+
+interface Parts {
+  readonly upstream: Upstream;
+  readonly feed: OutcomeLog;
+  readonly shedder: RouteShedder;
+  readonly payloads: Payloads;
+}
+
+/** The side that clients see. It has no listener for CONNECT, so Node.js hangs up on one. */
+export function createFront(parts: Parts, holdMs: number): Server {
+  const server = createServer({
+    maxHeaderSize: MAX_HEADER_BYTES,
+    requestTimeout: holdMs + UPLOAD_MS,
+    keepAliveTimeout: KEEP_ALIVE_MS,
+  });
+
+  function serve(request: IncomingMessage, response: ServerResponse, kind: Call['kind']): void {
+    // A pipelined request waits for its turn: until then, Node.js would not tell its response that the client left.
+    if (!response.socket)
+      return void response.once('socket', () => queueMicrotask(() => serve(request, response, kind)));
+    if (!server.listening) response.shouldKeepAlive = false;
+    if (request.url === PROXY_PROBE_PATH && kind === 'plain') return void response.writeHead(204).end();
+    const call = callOf(request, kind);
+    if (!call) {
+      refuse(response, 400, 'The request cannot be passed on.');
+      return;
+    }
+    const shedMs = parts.shedder.leftMs(call.method, call.path);
+    if (shedMs > 0) {
+      refuse(response, 503, 'This route is paused while the service is short of room.', shedMs);
+      return;
+    }
+    const route = call.hasBody ? parts.payloads.routeOf(request, call.method, call.path) : undefined;
+    if (route?.mends) {
+      mendThenPass(route, request, response, call, (...read) =>
+        new Exchange(parts, request, response, ...read).start(),
+      );
+    } else {
+      new Exchange(parts, request, response, call, route).start();
+    }
+  }
+
+  server.on('request', (request, response) => serve(request, response, 'plain'));
+  server.on('checkContinue', (request, response) => serve(request, response, 'expects-continue'));
+  server.on('upgrade', (request, socket: Duplex, rest) => {
+    socket.off('error', ignore).on('error', ignore);
+    // Pipelined behind a request that is not answered yet, its answer would be written into the middle of that one's.
+    if ('_httpMessage' in socket && socket._httpMessage) return void socket.destroy();
+    if (rest.length > 0) socket.unshift(rest);
+    const { method, headers } = request;
+    const websocket = method === 'GET' && headers.upgrade?.toLowerCase() === 'websocket' && !hasBody(request);
+    if (websocket) serve(request, handshakeResponse(request), 'websocket');
+    else declineUpgrade(server, request);
+  });
+  return server;
+}
+
+function ignore(): void {
+  // The 'close' that follows an error ends whatever the socket carried.
+}
+
+function hasBody({ headers }: IncomingMessage): boolean {
+  return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
+}
+
+/** Null for a request whose meaning would change on the way. */
+function callOf(request: IncomingMessage, kind: Call['kind']): Call | null {
+  const { method = 'GET', headers } = request;
+  let { url: path = '' } = request;
+  let { host } = headers;
+  if (!path.startsWith('/')) {
+    // The host in a full URL becomes the Host header. It never decides where the request goes.
+    const [, authority, rest = ''] = ABSOLUTE_FORM.exec(path) ?? [];
+    if (authority === undefined) return null;
+    [host, path] = [authority, `/${rest}`];
+  }
+  const coding = headers['transfer-encoding'];
+  if (coding !== undefined && coding.toLowerCase() !== 'chunked') return null;
+  return { method, path, headers: requestHeaders(request, host), hasBody: hasBody(request), kind };
+}

@@ -1,0 +1,33 @@
+import { BlockList, isIPv6 } from 'node:net';
+import type { Probe } from '../contracts/settings.js';
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** `host:port` as a URL has it, with an IPv6 address in brackets. */
+export function authorityOf({ host, port }: { readonly host: string; readonly port: number }): string {
+  return `${bracketed(host)}:${port}`;
+}
+
+export function bracketed(host: string): string {
+  return host.includes(':') && !host.startsWith('[') ? `[${host}]` : host;
+}
+
+export function unbracketed(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
+
+export function isLoopbackHost(host: string): boolean {
+  return host.toLowerCase() === 'localhost' || LOOPBACK.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
+}
+
+/** The port of an http:// or https:// URL, written or not. */
+export function portOf({ port, protocol }: URL): number {
+  return Number(port) || (protocol === 'https:' ? 443 : 80);
+}
+
+export function probedPort(probe: Probe | null): number | null {
+  if (probe?.check.kind === 'tcp') return probe.check.address.port;
+  return probe?.check.kind === 'http' ? portOf(new URL(probe.check.url)) : null;
+}

@@ -1,0 +1,64 @@
+import { mkdir, open, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import type { Log } from '../contracts/log.js';
+import { messageOf } from '../text/errors.js';
+
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_FOLDER = 0o700;
+
+export interface Attributes {
+  readonly mode: number;
+  readonly owner?: { readonly uid: number; readonly gid: number } | undefined;
+  readonly sync: boolean;
+}
+
+/** Reports a fault that is worked around, once for each consequence. */
+export type Warn = (consequence: string, target: string, error: unknown) => void;
+
+export function warnOnce(log: Log): Warn {
+  const given = new Set<string>();
+  return (consequence, target, error) => {
+    if (given.has(consequence)) return;
+    given.add(consequence);
+    log.warn({ target, cause: messageOf(error) }, consequence);
+  };
+}
+
+/** Writes the next content of `path` beside it, and gives the name to rename from. */
+export async function stage(path: string, content: Buffer | string, attributes: Attributes): Promise<string> {
+  const temporary = join(dirname(path), `.${basename(path)}.remedyd-new`);
+  await rm(temporary, { force: true });
+  const file = await open(temporary, 'wx', PRIVATE_FILE);
+  try {
+    await file.writeFile(content);
+    const { owner } = attributes;
+    // Only root may give a file away, but anyone may keep its group if they belong to it.
+    if (owner)
+      await file
+        .chown(owner.uid, owner.gid)
+        .catch(() => file.chown(-1, owner.gid))
+        .catch(() => undefined);
+    await file.chmod(attributes.mode);
+    if (attributes.sync) await file.sync();
+    return temporary;
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  } finally {
+    await file.close();
+  }
+}
+
+/** Replaces a file of the state folder atomically. */
+export async function writePrivate(path: string, content: Buffer | string, { sync = false } = {}): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
+  await rename(await stage(path, content, { mode: PRIVATE_FILE, sync }), path);
+  if (sync) await syncFolder(dirname(path));
+}
+
+export async function syncFolder(path: string): Promise<void> {
+  // Not every file system can sync a folder, and the rename has happened either way.
+  const folder = await open(path, 'r').catch(() => null);
+  await folder?.sync().catch(() => undefined);
+  await folder?.close();
+}

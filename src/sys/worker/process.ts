@@ -1,0 +1,101 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { constants, setPriority } from 'node:os';
+import { formatDuration } from '../../text/duration.js';
+import { Refused } from '../../text/errors.js';
+import { withinAwake } from '../awake-timeout.js';
+
+const KILL_AFTER_MS = 2000;
+
+export type Tasks = Readonly<Record<string, (input: never, signal: AbortSignal) => unknown>>;
+
+export interface Order {
+  readonly task: string;
+  readonly input: unknown;
+}
+
+export type Reply = { readonly output: unknown } | { readonly reason: string; readonly message: string };
+
+export interface WorkerSetup {
+  /** A module that calls `serve`. */
+  readonly main: URL;
+  readonly env: NodeJS.ProcessEnv;
+  /** What a task gets beyond any time limit of its own. */
+  readonly limitMs: number;
+}
+
+/** Rejects with `Refused`. */
+export type Call<Served extends Tasks> = <Name extends keyof Served & string>(
+  task: Name,
+  input: Parameters<Served[Name]>[0],
+  ownLimitMs?: number,
+) => Promise<Awaited<ReturnType<Served[Name]>>>;
+
+/** Gives `work` a process at low priority, which takes one task at a time and ends with the work. */
+export async function inWorker<Served extends Tasks, Result>(
+  setup: WorkerSetup,
+  closing: AbortSignal,
+  work: (call: Call<Served>) => Promise<Result>,
+): Promise<Result> {
+  let child: ChildProcess | undefined;
+  const call = async (task: string, input: unknown, ownLimitMs = 0): Promise<unknown> => {
+    const limitMs = setup.limitMs + ownLimitMs;
+    const stopped = (): Refused =>
+      closing.aborted
+        ? new Refused('interrupted', 'the daemon stopped before the work was done')
+        : new Refused('timed-out', `the work took longer than ${formatDuration(limitMs)}`);
+    if (closing.aborted) throw stopped();
+    const worker = (child = child?.connected ? child : start(setup));
+    const reply = await withinAwake(limitMs, (signal) => exchange(worker, { task, input }, signal), closing);
+    if (reply === null) throw stopped();
+    if ('reason' in reply) throw new Refused(reply.reason, reply.message);
+    return reply.output;
+  };
+  try {
+    return await work(call as Call<Served>);
+  } finally {
+    if (child) dismiss(child);
+  }
+}
+
+function start({ main, env }: WorkerSetup): ChildProcess {
+  const execArgv = ['--max-old-space-size=512'];
+  // Detached, because a Ctrl-C or a hang-up is for the daemon to answer.
+  const child = fork(main, { execArgv, env, serialization: 'advanced', stdio: 'ignore', detached: true });
+  child.on('error', () => undefined);
+  try {
+    if (child.pid !== undefined) setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
+  } catch {
+    // It has died already, or the daemon's own priority is lower still.
+  }
+  return child;
+}
+
+/** Null if `signal` came first. Raw samples and tokens go over the channel, and never into arguments or files. */
+function exchange(child: ChildProcess, order: Order, signal: AbortSignal): Promise<Reply | null> {
+  return new Promise((resolve) => {
+    const end = (reply: Reply | null): void => {
+      child.off('message', end).off('error', onError).off('exit', onExit);
+      signal.removeEventListener('abort', onAbort);
+      resolve(reply);
+    };
+    const fail = (how: string): void => end({ reason: 'work-failed', message: `the worker process ${how}` });
+    const onError = ({ message }: Error): void => fail(`failed: ${message}`);
+    const onExit = (code: number | null, name: string | null): void => fail(`ended with ${name ?? `code ${code}`}`);
+    const onAbort = (): void => {
+      dismiss(child);
+      end(null);
+    };
+    child.on('message', end).on('error', onError).on('exit', onExit);
+    signal.addEventListener('abort', onAbort);
+    if (child.pid !== undefined) child.send(order);
+  });
+}
+
+function dismiss(child: ChildProcess): void {
+  if (!child.connected) return;
+  child.disconnect();
+  child.unref();
+  // One that is lost in a computation never sees the channel close.
+  const timer = setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();
+  child.once('exit', () => clearTimeout(timer));
+}

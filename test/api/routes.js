@@ -1,0 +1,5 @@
+import { DAEMON_ROUTES } from '../../dist/api/routes/index.js';
+import { SERVICES } from '../../dist/app/services.js';
+
+/** Every route of the API. */
+export const ROUTES = [...DAEMON_ROUTES, ...SERVICES.flatMap(({ service }) => service.routes)];

@@ -1,0 +1,34 @@
+import { emptyBook } from '../../../dist/features/statistics/statistics.js';
+import { tally } from '../../../dist/features/statistics/tally.js';
+
+export const NOW = Date.parse('2026-03-10T12:30:00Z');
+export const at = (seconds) => new Date(NOW - 600_000 + seconds * 1000).toISOString();
+
+export const entry = (seconds, state, reason) => ({
+  at: at(seconds),
+  state,
+  reason,
+  why: reason,
+  detail: null,
+  actor: null,
+});
+
+export function attempt(seconds, action, outcome, more) {
+  return { at: at(seconds), action, actuator: 'process', actor: 'remedyd', outcome, detail: null, ...more };
+}
+
+/** An incident as the API shows it, in the state of its last entry. */
+export function incident(timeline, more) {
+  const { state, reason } = timeline.at(-1);
+  const names = { id: '1', title: 'api is not serving', target: 'api', class: 'crash', source: 'monitor' };
+  const rest = { reopenings: 0, plan: null, attempts: [], evidence: [], investigation: null };
+  return { ...names, ...rest, state, reason, why: reason, openedAt: timeline[0].at, timeline, ...more };
+}
+
+/** A book that has been shown these, in order. */
+export function bookOf(...incidents) {
+  const book = emptyBook();
+  for (const { id } of incidents) book.counted.set(id, []);
+  for (const each of incidents) tally(book, each, each.target, NOW);
+  return book;
+}
