@@ -36,9 +36,17 @@ export interface EmbeddedDaemon {
 
 /** Runs the daemon in this process. It installs no signal handler, so the caller decides when it shuts down. */
 export async function startDaemon(options: { config: string; logLevel?: LogLevel }): Promise<EmbeddedDaemon> {
-  const [{ Daemon }, { assemble }, { loadSettings }] = await Promise.all([import('./daemon/daemon.js'), import('./app/assemble.js'), import('./app/settings.js')]);
+  const [{ Daemon }, { assemble }, { loadSettings }] = await Promise.all([
+    import('./daemon/daemon.js'),
+    import('./app/assemble.js'),
+    import('./app/settings.js'),
+  ]);
   const file = resolve(options.config);
-  const daemon = await Daemon.start(assemble, () => Promise.resolve().then(() => loadSettings(file)), options.logLevel ?? 'info');
+  const daemon = await Daemon.start(
+    assemble,
+    () => Promise.resolve().then(() => loadSettings(file)),
+    options.logLevel ?? 'info',
+  );
   const { bus, settings } = daemon;
   return {
     url: daemon.url,

@@ -1,6 +1,5 @@
 import type { Issue } from '../contracts/access-views.js';
 
-
 export function issue(
   kind: string,
   urgency: Issue['urgency'],

@@ -6,7 +6,10 @@ export default {
   label: 'job',
   isNeeded: ({ targets }) => [...targets.values()].some(({ job }) => job),
   async create(context, { keepsChildren }) {
-    const [{ JobDetector }, { LogFile }] = await Promise.all([import('./detector.js'), import('../../sys/logs/log-file.js')]);
+    const [{ JobDetector }, { LogFile }] = await Promise.all([
+      import('./detector.js'),
+      import('../../sys/logs/log-file.js'),
+    ]);
     const tail = (path: string, offset: number): string[] => {
       const file = new LogFile(path);
       return file.tail(offset, file.end());

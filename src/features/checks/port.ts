@@ -1,7 +1,20 @@
 import type { Port } from '../../daemon/feature.js';
 
 export const NEEDS = {
-  services: ['redactor', 'settings', 'events', 'loop', 'control', 'table', 'store', 'bus', 'intake', 'probe', 'rungs', 'detectors'],
+  services: [
+    'redactor',
+    'settings',
+    'events',
+    'loop',
+    'control',
+    'table',
+    'store',
+    'bus',
+    'intake',
+    'probe',
+    'rungs',
+    'detectors',
+  ],
   peers: ['paging', 'statistics', 'investigation'],
 } as const;
 

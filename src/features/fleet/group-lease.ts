@@ -6,7 +6,16 @@ import type { Claim, ClaimAnswer } from '../../engine/events.js';
 import { succeedsWithin } from '../../sys/pause.js';
 import { messageOf } from '../../text/errors.js';
 import { Ageing } from './ageing.js';
-import { disagreementOf, EMPTY_GROUP, groupSchema, refusalOf, viewGroup, withCharge, type Group, type Member } from './group.js';
+import {
+  disagreementOf,
+  EMPTY_GROUP,
+  groupSchema,
+  refusalOf,
+  viewGroup,
+  withCharge,
+  type Group,
+  type Member,
+} from './group.js';
 import type { FleetPort } from './port.js';
 import { GROUP_LIMIT_MAX, type GroupSettings } from './settings.js';
 import type { FleetGroup } from './views.js';

@@ -4,7 +4,15 @@ import { UNMATCHED_ALERTS } from '../../contracts/detector-settings.js';
 import { viewDaemon } from '../../engine/target-view.js';
 import { messageOf } from '../../text/errors.js';
 import type { FleetPort } from './port.js';
-import { INCIDENTS_SHOWN, listDaemons, REPORT_EVERY_MS, reportSchema, TARGETS_SHOWN, viewReport, type Report } from './report.js';
+import {
+  INCIDENTS_SHOWN,
+  listDaemons,
+  REPORT_EVERY_MS,
+  reportSchema,
+  TARGETS_SHOWN,
+  viewReport,
+  type Report,
+} from './report.js';
 import { SilencePager } from './silence-pager.js';
 import type { Reading } from './silence.js';
 import type { FleetDaemon } from './views.js';

@@ -7,7 +7,6 @@ const TARGETS_MAX = 2000;
 /** The upper bounds of the histogram of times to repair. What is stored depends on them. */
 export const REPAIR_BOUNDS_S = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 14_400, 86_400] as const;
 
-
 export interface Account {
   readonly series: Series;
   marks: ActionMark[];

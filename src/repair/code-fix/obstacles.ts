@@ -31,7 +31,11 @@ export function toWork(host: CodeFixPort, target: string): Obstacle | null {
     : { reason: 'state-unwritable', why: REASONS['state-unwritable'] };
 }
 
-export function toStart(host: CodeFixPort, { id, target, drill }: IncidentSummary, fixes: readonly Fix[]): Obstacle | null {
+export function toStart(
+  host: CodeFixPort,
+  { id, target, drill }: IncidentSummary,
+  fixes: readonly Fix[],
+): Obstacle | null {
   const own = fixes.filter(({ incident }) => incident === id);
   const active = own.find(inProgress);
   const fault = toWork(host, target);

@@ -6,8 +6,7 @@ import type { InvestigationPort } from './port.js';
 
 const UNWRITTEN_MAX = 8;
 
-const archive = (): Promise<typeof import('./archive.js')> =>
-  import('./archive.js');
+const archive = (): Promise<typeof import('./archive.js')> => import('./archive.js');
 
 /** Keeps the investigations that have ended, and tells of them. */
 export class Reports {

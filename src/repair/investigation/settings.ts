@@ -10,7 +10,6 @@ export interface InvestigationSettings {
   readonly dataChecks: ReadonlyMap<string, readonly DataCheck[]>;
 }
 
-
 export interface DataCheck {
   readonly name: string;
   readonly argv: readonly string[];

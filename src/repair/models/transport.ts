@@ -1,6 +1,5 @@
 import type { ModelSettings } from './port.js';
 
-
 const ANSWER_MAX_BYTES = 4 * 1024 * 1024;
 
 /** Reads the whole body, so that the library's time-out covers it, and follows no redirect, which would take the key along. */

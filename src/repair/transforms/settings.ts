@@ -15,7 +15,6 @@ export interface TargetTransforms {
   readonly handlers: ReadonlyMap<string, { readonly file: string; readonly function: string | null }>;
 }
 
-
 declare module '../../contracts/settings.js' {
   interface FeatureSettings {
     readonly transforms: TransformsSettings;

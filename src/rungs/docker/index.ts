@@ -3,5 +3,6 @@ import type { RungDefinition } from '../../daemon/rungs.js';
 export default {
   serves: (name) => name === 'docker',
   settingsOf: (_, { docker }) => docker,
-  create: async (_, { docker, stateDir }, context) => (await import('./actuator.js')).createDockerActuator({ ...context, settings: docker, stateDir }),
+  create: async (_, { docker, stateDir }, context) =>
+    (await import('./actuator.js')).createDockerActuator({ ...context, settings: docker, stateDir }),
 } satisfies RungDefinition;

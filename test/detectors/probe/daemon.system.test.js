@@ -2,7 +2,16 @@ import { createServer } from 'node:net';
 import t from 'tap';
 import { createSite } from '../../rigs/daemon.js';
 import { alive, freePort, signal } from '../../rigs/processes.js';
-import { allPages, fileProbe, LATE_TRIALS, linesIn, outcomes, probeRounds, running, shell } from '../../daemon/children.js';
+import {
+  allPages,
+  fileProbe,
+  LATE_TRIALS,
+  linesIn,
+  outcomes,
+  probeRounds,
+  running,
+  shell,
+} from '../../daemon/children.js';
 
 t.jobs = 3;
 

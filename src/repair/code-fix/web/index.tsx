@@ -4,6 +4,9 @@ import { CodeFixes } from './code-fixes.js';
 
 export default {
   useRepair: (incident, target) => [
-    { order: 2, node: <CodeFixes key="code-fixes" incident={incident} deploys={target !== undefined && isSupervised(target)} /> },
+    {
+      order: 2,
+      node: <CodeFixes key="code-fixes" incident={incident} deploys={target !== undefined && isSupervised(target)} />,
+    },
   ],
 } satisfies Extension;
