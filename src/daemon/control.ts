@@ -14,6 +14,7 @@ import { findIncident, listIncidents } from './incidents.js';
 import { splitBatch } from './intake/cloudevents.js';
 import { NOT_STORED, SHUTTING_DOWN } from './intake/intake.js';
 import type { Parts } from './parts.js';
+import type { Services } from './services.js';
 
 /** The commands that are worth making an instance of a pattern for. */
 const ADMITTING = ['restart', 'hold', 'run', 'drill'];
@@ -23,7 +24,7 @@ const BATCH_SLICE = 32;
 /** What only the daemon as a whole can say or do. */
 export interface Life extends Pick<Control, 'reload' | 'shutdown'> {
   readonly settings: () => Settings;
-  readonly redeclare: (actor: string) => Promise<void>;
+  readonly deploy: Services['deploy'];
   readonly onLockChange: (change: LockChange) => void;
 }
 

@@ -6,10 +6,13 @@ import type { Log } from '../contracts/log.js';
 import type { Settings } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
+import { whyNotDeploy } from '../engine/deploys.js';
+import type { Reason } from '../engine/reasons.js';
 import type { LockChange } from '../store/port.js';
 import { bootId } from '../sys/boot.js';
 import { redactCrashesWith } from '../sys/crash-report.js';
 import { withholdVariables } from '../sys/environment.js';
+import { SerialQueue } from '../sys/serial-queue.js';
 import { formatDuration } from '../text/duration.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
@@ -18,6 +21,7 @@ import type { Life } from './control.js';
 import { createLog, type LogLevel } from './log.js';
 import type { Parts } from './parts.js';
 import { mergeReload } from './reload.js';
+import type { Release } from './services.js';
 import { CLOSING_MAX_MS, ShutdownDeadline, windDownLimitMs } from './shutdown.js';
 
 const LOCK_CHECK_MS = 1000;
@@ -44,14 +48,13 @@ export class Daemon {
   private lockCheck: NodeJS.Timeout | undefined;
   private token: string | null = null;
   private windingDown: Promise<void> | null = null;
-  private reloading: Promise<unknown> = Promise.resolve();
+  /** Reloads and deploys change the settings one after another. */
+  private readonly changes = new SerialQueue();
 
   private constructor(
     private readonly parts: Assembled,
     private readonly load: Loader,
-    /** As it was read, before any feature amended it. */
-    private written: Settings,
-    public settings = written,
+    public settings: Settings,
   ) {
     this.deadline = new ShutdownDeadline(parts.log);
     this.closed = new Promise((resolve) => (this.markClosed = resolve));
@@ -69,9 +72,7 @@ export class Daemon {
     const parts = await assemble(settings, log, redactor, {
       settings: () => current(),
       reload: (actor) => daemon.reload(actor),
-      redeclare: async (actor) => {
-        await daemon.reload(actor, () => Promise.resolve({ settings: daemon.written, warnings: [] }));
-      },
+      deploy: (release) => daemon.changes.take(() => daemon.deploy(release)),
       shutdown: (keep) => daemon.shutdown(keep),
       onLockChange: (change) => onLockChange(change),
     });
@@ -100,13 +101,14 @@ export class Daemon {
     return this.parts.bus;
   }
 
-  /** Reloads run one after another. A bad configuration rejects, and the old one stays in force. */
-  reload(actor: string, load = this.load): Promise<ReloadView> {
-    const reload = this.reloading.then(() => this.reloadNow(actor, load));
-    this.reloading = reload.catch((error: unknown) => {
+  /** A bad configuration rejects, and the old one stays in force. */
+  async reload(actor: string): Promise<ReloadView> {
+    try {
+      return await this.changes.take(() => this.reloadNow(actor));
+    } catch (error) {
       this.log.error({ actor }, `the reload was refused, and the old configuration stays: ${messageOf(error)}`);
-    });
-    return reload;
+      throw error;
+    }
   }
 
   /** Resolves once the children are stopped, or with `keep` left in peace. `closed` follows. */
@@ -216,9 +218,9 @@ export class Daemon {
     return token;
   }
 
-  private async reloadNow(actor: string, load: Loader): Promise<ReloadView> {
+  private async reloadNow(actor: string): Promise<ReloadView> {
     const { loop, log } = this.parts;
-    const loaded = await load();
+    const loaded = await this.load();
     this.parts.redactor.add(loaded.settings.secrets);
     const prepared = await prepareSettings(this.parts, { ...loaded.settings, stateDir: this.settings.stateDir });
     const { settings, view } = mergeReload(this.settings, { ...prepared.settings, stateDir: loaded.settings.stateDir });
@@ -226,7 +228,6 @@ export class Daemon {
     if (loop.life !== 'running') throw new UserError('the daemon is shutting down');
     withholdVariables(settings.credentialVariables);
     prepared.commit();
-    this.written = loaded.settings;
     this.settings = settings;
     applySettings(this.parts, settings);
     loop.dispatch({ kind: 'reloaded', declared, actor });
@@ -241,6 +242,21 @@ export class Daemon {
     log.info({ actor, added, changed, removed }, `reloaded the configuration: ${counts}`);
     await loop.stored();
     return { added, changed, removed, warnings };
+  }
+
+  private async deploy({ actor, declaration, onAccepted }: Release): Promise<Reason | null> {
+    const { loop, supervisor } = this.parts;
+    const declared = declaration();
+    if (!declared) return 'unknown-target';
+    const order = { target: declared.name, generation: await supervisor.declared(declared) };
+    const refusal = loop.ask(whyNotDeploy, { ...order, source: 'release', actor });
+    if (refusal) return refusal;
+    this.settings = { ...this.settings, targets: new Map(this.settings.targets).set(declared.name, declared) };
+    applySettings(this.parts, this.settings);
+    loop.dispatch({ kind: 'commanded', command: { verb: 'deploy', ...order }, actor });
+    onAccepted();
+    watchTargets(this.parts, this.settings);
+    return null;
   }
 
   private async release(): Promise<void> {

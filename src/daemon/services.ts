@@ -3,13 +3,14 @@ import type { Api } from '../api/server.js';
 import type { Bus } from '../bus/port.js';
 import type { Issue } from '../contracts/access-views.js';
 import type { Log } from '../contracts/log.js';
-import type { Settings } from '../contracts/settings.js';
+import type { Settings, Target } from '../contracts/settings.js';
 import type { IncidentDetail } from '../contracts/views.js';
 import type { History } from '../store/port.js';
 import type { Redactor } from '../text/redactor.js';
 import type { ControllerObserver } from './controller-observer.js';
 import type { RunProbe } from './detector.js';
 import type { Detectors } from './detectors.js';
+import type { Reason } from '../engine/reasons.js';
 import type { DaemonEvents } from './events.js';
 import type { DiagnosisIntake } from './intake/intake.js';
 import type { Loop } from './loop.js';
@@ -45,6 +46,15 @@ export interface Services {
   readonly detectors: Pick<Detectors, 'describe'>;
   /** What the features have that waits for a person. */
   readonly pendingIssues: () => Promise<Issue[]>;
-  /** Takes the configuration that is in force through a reload, without reading the file, so that `amend` is asked again. */
-  readonly redeclare: (actor: string) => Promise<void>;
+  /** Puts another declaration of a target in force, if the engine's guards allow it, or gives their reason. */
+  readonly deploy: (release: Release) => Promise<Reason | null>;
+}
+
+/** A declaration that is not in the configuration file. Its feature repeats it in `amend`, or a reload ends it. */
+export interface Release {
+  readonly actor: string;
+  /** Asked once no reload is under way. Null calls the deploy off. */
+  readonly declaration: () => Target | null;
+  /** What it stores is written together with the engine's record of the deploy. */
+  readonly onAccepted: () => void;
 }

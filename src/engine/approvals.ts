@@ -18,10 +18,14 @@ export function basisOf(pass: Pass, config: Target, step: Step): string {
   return digest([action, actuator, skill, skills, means, shed, pass.target(config.name).generation.declared]);
 }
 
+export function needsApproval(pass: Pass, config: Target, step: Step): boolean {
+  return config.mode === 'ask' || permissionFor(pass, step) === 'ask';
+}
+
 export function approval({ pass, config, incident, deadChild, remedy }: Case): Hold | undefined {
   if (deadChild || remedy.kind !== 'go') return undefined;
   const { step } = remedy;
-  if (config.mode !== 'ask' && permissionFor(pass, step) !== 'ask') return undefined;
+  if (!needsApproval(pass, config, step)) return undefined;
   const basis = basisOf(pass, config, step);
   if (incident.approver !== null && incident.plan?.basis === basis) return undefined;
   return hold('awaiting-approval', 'needs-approval', { plan: { ...step, basis }, detail: describeStep(step) });

@@ -3,6 +3,7 @@ import { OWN_SOURCES } from '../contracts/words.js';
 import { answerApproval } from './approvals.js';
 import { AUTOMATIC } from './attempts.js';
 import { engagedIncident, isEngaged } from './condition.js';
+import { deploy } from './deploys.js';
 import { beginDrill } from './drills.js';
 import type { Command, HoldTerms, IncidentCommand, TargetCommand } from './events.js';
 import { holdFor, inForce } from './holds.js';
@@ -12,7 +13,7 @@ import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
 import { callOffPlans, isSkillErrand } from './plans.js';
 import type { Reason } from './reasons.js';
-import { ask, askRollback, runOnSelf } from './requests.js';
+import { ask, runOnSelf } from './requests.js';
 import { advanceEverything } from './startup.js';
 import type { Incident } from './state.js';
 import { reset, resetDaemon, resetPattern, start, stop } from './target-commands.js';
@@ -67,7 +68,9 @@ function commandTarget(pass: Pass, command: TargetCommand, actor: string): Reaso
     case 'run':
       return ask(pass, config, { action: command.skill, actor, input: command.input });
     case 'rollback':
-      return askRollback(pass, config, command.generation, actor);
+      return deploy(pass, { source: 'rollback', target: name, generation: command.generation, actor });
+    case 'deploy':
+      return deploy(pass, { source: 'release', target: name, generation: command.generation, actor });
     case 'drill':
       return beginDrill(pass, config, command, actor);
     case 'start':

@@ -15,7 +15,7 @@ import {
   longestBackoffMs,
   siblingsOf,
 } from './condition.js';
-import { firstWord, hold, type Case, type Go, type Guard, type Hold } from './decision.js';
+import { firstWord, hold, type Case, type Go, type Guard, type Hold, type Situation } from './decision.js';
 import { onHold } from './holds.js';
 import { describeStep, firstOpenStep, routeOf } from './ladder.js';
 import { LAST_GUARDS } from './last-guards.js';
@@ -59,12 +59,12 @@ function noRoute({ config, incident }: Case): Hold | undefined {
   return routeOf(config, incident).length === 0 ? hold('observing', incident.origin) : undefined;
 }
 
-function personsIntent({ pass, config }: Case): Hold | undefined {
+export function personsIntent({ pass, config }: Situation): Hold | undefined {
   const intent = intentOver(pass, config.name);
   return intent ? hold('waiting', intent.kind, { detail: `by ${intent.actor}` }) : undefined;
 }
 
-function shedIsNotIll({ pass, config }: Case): Hold | undefined {
+export function shedIsNotIll({ pass, config }: Situation): Hold | undefined {
   const { lease } = pass.target(config.name);
   return lease ? hold('waiting', 'target-shed', { detail: `for incident ${lease.incident}` }) : undefined;
 }
@@ -127,7 +127,7 @@ function loadExplainsProbe({ pass, config, incident, dead }: Case): Hold | undef
   return undefined;
 }
 
-function dryRun({ config, deadChild, remedy }: Case): Hold | undefined {
+export function dryRun({ config, deadChild, remedy }: Situation): Hold | undefined {
   if (config.mode !== 'dry-run' || deadChild) return undefined;
   if (remedy.kind === 'go')
     return hold('observing', 'dry-run', { plan: remedy.step, detail: `would ${describeStep(remedy.step)}` });
@@ -152,7 +152,7 @@ function oneAtATime({ pass, config, deadChild }: Case): Hold | undefined {
   return isInFlux(pass, config.name) ? hold('waiting', 'busy') : undefined;
 }
 
-function recordFirst({ pass, deadChild, remedy }: Case): Hold | undefined {
+export function recordFirst({ pass, deadChild, remedy }: Situation): Hold | undefined {
   const exempt = deadChild || (remedy.kind === 'go' && remedy.step.action === DISK_SKILL);
   return pass.world.stateFailure !== null && !exempt ? hold('waiting', 'state-unwritable') : undefined;
 }

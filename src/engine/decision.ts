@@ -29,15 +29,18 @@ export interface Go {
   readonly reason: Reason;
 }
 
-export interface Case {
+export interface Situation {
   readonly pass: Pass;
   readonly config: Target;
-  readonly incident: Incident;
   /** We saw it die; and `deadChild` if it is a child of ours, which is restarted in every mode. */
   readonly dead: boolean;
   readonly deadChild: boolean;
   /** What would be done if every guard let it, or the page that stands in its place. */
   readonly remedy: Go | Hold;
+}
+
+export interface Case extends Situation {
+  readonly incident: Incident;
 }
 
 export type Guard = (subject: Case) => Hold | Go | undefined;

@@ -48,6 +48,8 @@ export type TargetCommand = { readonly target: string } & (
   | { readonly verb: 'run'; readonly skill: string; readonly input: JsonObject }
   /** With no generation, to the one verified before that which runs. */
   | { readonly verb: 'rollback'; readonly generation?: string | undefined }
+  /** The target's settings already declare that generation. */
+  | { readonly verb: 'deploy'; readonly generation: string }
   | ({ readonly verb: 'drill'; readonly class: DiagnosisClass } & Drill)
 );
 

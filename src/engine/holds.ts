@@ -1,4 +1,4 @@
-import { hold, type Case, type Hold } from './decision.js';
+import { hold, type Hold, type Situation } from './decision.js';
 import type { HoldTerms } from './events.js';
 import type { Pass } from './pass.js';
 import type { PersonsHold } from './state.js';
@@ -32,7 +32,7 @@ export function holdFor(pass: Pass, { forMs, why }: HoldTerms, actor: string): P
   return { actor, why, until: forMs === null ? null : pass.now + forMs };
 }
 
-export function onHold({ pass, config }: Case): Hold | undefined {
+export function onHold({ pass, config }: Situation): Hold | undefined {
   const held = holdOver(pass, config.name);
   if (!held) return undefined;
   const detail = `by ${held.actor}${held.why === null ? '' : `: ${held.why}`}`;

@@ -7,7 +7,7 @@ import {
   type Skill,
 } from '../contracts/skill.js';
 import { formatDuration } from '../text/duration.js';
-import { hold, type Case, type Hold } from './decision.js';
+import { hold, type Case, type Hold, type Situation } from './decision.js';
 import type { Step } from './ladder.js';
 import type { Pass } from './pass.js';
 import type { Incident } from './state.js';
@@ -59,7 +59,7 @@ export function countRun(pass: Pass, step: Step): void {
   }
 }
 
-export function rateLimit({ pass, deadChild, remedy }: Case): Hold | undefined {
+export function rateLimit({ pass, deadChild, remedy }: Situation): Hold | undefined {
   if (deadChild || remedy.kind !== 'go') return undefined;
   const skill = skillsOf(pass, remedy.step).find((each) => rateRoomAt(pass, each) > pass.now);
   if (!skill?.rate) return undefined;
@@ -67,7 +67,7 @@ export function rateLimit({ pass, deadChild, remedy }: Case): Hold | undefined {
   return hold('escalated', 'rate-limited', { until: rateRoomAt(pass, skill), detail });
 }
 
-export function maintenanceWindow({ pass, deadChild, remedy }: Case): Hold | undefined {
+export function maintenanceWindow({ pass, deadChild, remedy }: Situation): Hold | undefined {
   if (pass.world.maintenance || deadChild || remedy.kind !== 'go') return undefined;
   const skill = skillsOf(pass, remedy.step).find(({ heavy }) => heavy);
   return skill && hold('waiting', 'outside-window', { detail: skill.name });

@@ -1,9 +1,11 @@
 import type { Target } from '../contracts/settings.js';
 import { DISK_SKILL, SKILL_RUNNER, type JsonObject } from '../contracts/skill.js';
 import type { DiagnosisClass } from '../contracts/words.js';
-import { beginAttempt, cancelAttempt, recordAttempt } from './attempts.js';
+import { AUTOMATIC, beginAttempt, cancelAttempt, recordAttempt } from './attempts.js';
+import { room } from './budget.js';
 import { availability, dependenciesOf, engagedIncident, isEngaged, siblingsOf } from './condition.js';
-import { earlierGeneration, updateGeneration } from './generations.js';
+import { updateGeneration } from './generations.js';
+import { holdOver } from './holds.js';
 import { enter, findIncident, openIncident } from './incident.js';
 import {
   describeStep,
@@ -21,10 +23,10 @@ import { disrupts, disturbs, permissionFor } from './permissions.js';
 import { cancelPlan, ERRAND_KEY, proceed } from './plans.js';
 import type { Reason } from './reasons.js';
 import { SELF } from './self.js';
-import { occupySlot, personMayDisrupt } from './slots.js';
+import { occupySlot, mayDisrupt } from './slots.js';
 import type { Incident, Request } from './state.js';
 
-/** What a person asks to have done waits for the target to be free, and is then an attempt like any other. */
+/** What a person or a deploy asks to have done waits for the target to be free, and is then an attempt like any other. */
 
 const ROLLBACK: Step = { action: 'rollback', actuator: PROCESS_RUNG };
 
@@ -83,17 +85,6 @@ function hasSameTerms(one: Request, other: Request): boolean {
   return one.generation === other.generation && JSON.stringify(one.input ?? {}) === JSON.stringify(other.input ?? {});
 }
 
-export function askRollback(pass: Pass, config: Target, wanted: string | undefined, actor: string): Reason | null {
-  const target = pass.target(config.name);
-  const generation = wanted ?? earlierGeneration(target);
-  const { proven, running } = target.generation;
-  if (!config.process) return 'not-supervised';
-  if (generation === running || !proven.some(({ id }) => id === generation)) return 'no-generation';
-  if (target.intent) return target.intent.kind;
-  if (pass.world.stateFailure !== null) return 'state-unwritable';
-  return ask(pass, config, { action: ROLLBACK.action, actor, generation });
-}
-
 /** Serves the target's request if its turn has come. */
 export function serveRequest(pass: Pass, config: Target): boolean {
   const { name } = config;
@@ -103,7 +94,9 @@ export function serveRequest(pass: Pass, config: Target): boolean {
   const { action, actor, input } = request;
   const meant = pass.incidents.get(request.incident ?? '');
   const step = action === ROLLBACK.action ? ROLLBACK : stepFor(config, action, meant);
-  if (step && !mayServe(pass, config, step)) return false;
+  const budget = actor === AUTOMATIC ? action : null;
+  if (budget !== null && (holdOver(pass, name) || !pass.reached(name, room(pass, config, budget).at))) return false;
+  if (step && !mayServe(pass, config, step, budget !== null)) return false;
   target.request = null;
   // What it was meant to mend may have ended, or what it was to shed be gone, while it waited.
   if (!step || (request.incident !== undefined && !meant) || (step.action === 'shed' && !canShed(pass, config, step)))
@@ -119,7 +112,7 @@ export function serveRequest(pass: Pass, config: Target): boolean {
       pass,
       config,
       incident,
-      { kind: 'go', step, position: incident.climb.position, budget: null, reason },
+      { kind: 'go', step, position: incident.climb.position, budget, reason },
       { actor, input },
     );
   }
@@ -133,7 +126,7 @@ function isJudgingDeploy(pass: Pass, name: string): boolean {
   return engaged?.phase.kind === 'verifying' && engaged.attempts.at(-1)?.action === 'redeploy';
 }
 
-function mayServe(pass: Pass, config: Target, step: Step): boolean {
+function mayServe(pass: Pass, config: Target, step: Step, charge: boolean): boolean {
   const { name } = config;
   if (pass.target(name).intent && step.actuator !== SKILL_RUNNER) return false;
   if (step.actuator === SKILL_RUNNER && isJudgingDeploy(pass, name)) return false;
@@ -141,7 +134,7 @@ function mayServe(pass: Pass, config: Target, step: Step): boolean {
   if (!isRecordable(pass, config, step.action)) return false;
   const coming = dependenciesOf(pass, config).some((other) => availability(pass, other) === 'coming');
   if (step.action === 'redeploy' && coming) return false;
-  return !(step === ROLLBACK || disrupts(pass, step)) || personMayDisrupt(pass, config);
+  return !(step === ROLLBACK || disrupts(pass, step)) || mayDisrupt(pass, config, charge);
 }
 
 function incidentFor(pass: Pass, config: Target, step: Step, actor: string): Incident {

@@ -49,12 +49,12 @@ export function onClaimed(pass: Pass, name: string, id: string, { refusal, detai
   pass.agenda.add(name);
 }
 
-/** A person's action waits while other replicas are down, but not for the group's cap or a cluster that is away. */
-export function personMayDisrupt(pass: Pass, config: Target): boolean {
+/** A request waits while other replicas are down. Only one that is charged waits for the group's cap or an absent cluster. */
+export function mayDisrupt(pass: Pass, config: Target, charge: boolean): boolean {
   const { name } = config;
   if (config.group === null || pass.target(name).run === 'down' || isGranted(pass, name)) return true;
-  if (pass.vitals(name).claim?.refusal === 'fleet-unreachable') return true;
-  askForSlot(pass, config, false);
+  if (!charge && pass.vitals(name).claim?.refusal === 'fleet-unreachable') return true;
+  askForSlot(pass, config, charge);
   return false;
 }
 

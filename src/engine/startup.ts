@@ -1,9 +1,10 @@
 import { AUTOMATIC, beginVerifying, failAttempt } from './attempts.js';
 import { noteChange } from './changes.js';
 import { isBystander, isEngaged, setRun } from './condition.js';
+import { deploy } from './deploys.js';
 import type { Event, Found } from './events.js';
 import { onExited } from './exits.js';
-import { declare, deployed, updateGeneration } from './generations.js';
+import { deployed, updateGeneration } from './generations.js';
 import { closeIncident, findIncident, setPhase } from './incident.js';
 import { expectStart } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
@@ -132,14 +133,5 @@ export function onReloaded(pass: Pass, declared: ReadonlyMap<string, string>, ac
   }
   for (const { name, probe } of pass.world.targets.values()) if (!probe) endNoVerdict(pass, name, 'probe-removed');
   shareDamage(pass);
-  for (const [name, generation] of declared) {
-    const target = pass.target(name);
-    // What we do not run, a changed declaration only earns a budget: deploying it is its owner's to decide.
-    if (!declare(pass, target, generation) || !pass.world.targets.get(name)?.process) continue;
-    const outdated = generation !== target.generation.running;
-    updateGeneration(target, { outdated });
-    if (target.run === 'finished') setRun(pass, target, 'idle');
-    const live = target.run === 'up' || target.run === 'down' || pass.vitals(name).operation?.kind === 'start';
-    if (outdated && live && target.intent?.origin !== 'command') target.request = { action: 'redeploy', actor };
-  }
+  for (const [target, generation] of declared) deploy(pass, { source: 'reload', target, generation, actor });
 }

@@ -134,7 +134,7 @@ export interface ExitRecord {
   readonly detail: string;
 }
 
-/** An action that a person asked for, waiting for the target to be free. */
+/** An action that a person or a deploy asked for, waiting for the target to be free. */
 export interface Request {
   /** An action, a skill or `rollback`. */
   readonly action: string;

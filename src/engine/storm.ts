@@ -2,7 +2,7 @@ import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { healthOf, illDependency, isEngaged, isSeenDead } from './condition.js';
-import { hold, type Case, type Hold } from './decision.js';
+import { hold, type Hold, type Situation } from './decision.js';
 import { ownHold } from './holds.js';
 import { closeIncident, findIncident, openIncident, park } from './incident.js';
 import { page } from './pages.js';
@@ -69,7 +69,7 @@ export function inStorm(pass: Pass): boolean {
   return pass.world.rules.storm !== null && (isStormy(pass) || stormOf(pass) !== undefined);
 }
 
-export function stormGuard({ pass, dead, remedy }: Case): Hold | undefined {
+export function stormGuard({ pass, dead, remedy }: Situation): Hold | undefined {
   return !dead && remedy.kind === 'go' && inStorm(pass) && disturbs(pass, remedy.step)
     ? hold('waiting', STORM)
     : undefined;

@@ -153,11 +153,11 @@ export class Simulation {
   }
 
   /** Gives the reason for a refusal, or null. */
-  command(verb, subject, more = {}) {
+  command(verb, subject, { actor = 'operator', ...more } = {}) {
     const about = INCIDENT_VERBS.includes(verb) ? { incident: subject } : subject && { target: subject };
     const usual = { hold: TERMS, pause: TERMS, run: { input: {} }, drill: DRILL }[verb];
     const command = { verb, ...about, ...usual, ...more };
-    const { refusal } = this.#dispatch({ kind: 'commanded', command, actor: 'operator' });
+    const { refusal } = this.#dispatch({ kind: 'commanded', command, actor });
     this.run('0s');
     return refusal;
   }

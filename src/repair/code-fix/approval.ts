@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { requireStored } from '../../api/route.js';
+import { AUTOMATIC } from '../../engine/attempts.js';
+import { whyNotDeploy } from '../../engine/deploys.js';
+import type { Reason } from '../../engine/reasons.js';
 import { messageOf } from '../../text/errors.js';
 import { readCheckout, uncommitted } from './checkout.js';
 import { releaseOf } from './dossier.js';
-import { refuse, toWork, type Obstacle } from './obstacles.js';
+import { obstacleOf, refuse, toWork, type Obstacle } from './obstacles.js';
 import type { CodeFixPort } from './port.js';
 import { secretPaths, sharedPaths } from './queue.js';
 import type { Fix, FixRecords } from './records.js';
@@ -20,10 +23,11 @@ export async function approve(
 ): Promise<void> {
   const { id, target } = fix;
   const settings = host.settings();
-  const { stateDir, file, skills, targets, repair } = settings;
+  const { stateDir, file, repair } = settings;
   const obstacle = toWork(host, target);
   if (obstacle) refuse(obstacle);
-  if (!targets.get(target)?.process) {
+  const reason = host.loop.ask(whyNotDeploy, { source: 'release', target, actor });
+  if (reason === 'not-supervised' && actor !== AUTOMATIC) {
     records.enter(id, 'approved', {
       approvedBy: actor,
       why: `remedyd does not run ${target}, so deploy the patch yourself`,
@@ -32,11 +36,8 @@ export async function approve(
     return;
   }
 
-  const intent = host.control.target(target)?.intent?.intent;
+  refuseFor(reason);
   const live = releases.liveOn(target);
-  if (skills.policy.skills.get('redeploy')?.permission === 'never')
-    refuse({ reason: 'forbidden', why: 'the policy never allows redeploy' });
-  if (intent !== undefined) refuse({ reason: intent, why: `${target} is ${intent}` });
   if (live?.state === 'deploying') refuse({ reason: 'busy', why: `code fix ${live.id} is being deployed` });
 
   const lapse = (cause: Obstacle): never => {
@@ -61,12 +62,16 @@ export async function approve(
   const dirty = await uncommitted(checkout, [...shared, ...(file === null ? [] : [file])]).catch(unreadable);
   if (dirty !== undefined) refuse({ reason: 'checkout-dirty', why: `${dirty} has changes that are not committed` });
 
-  try {
-    // What was kept from the agent is not in the release, even if it is tracked, and the service needs it.
-    const withheld = secretPaths(settings, repoPath).filter((path) => existsSync(path));
-    await linkCheckout(checkout.root, release, { shared: [...shared, ...withheld], stateDir });
-    await releases.deploy(fix, actor);
-  } catch (error) {
+  const failed = (error: unknown): never =>
     refuse({ reason: 'deploy-failed', why: host.redactor.clean(messageOf(error)) });
-  }
+  // What was kept from the agent is not in the release, even if it is tracked, and the service needs it.
+  const withheld = secretPaths(settings, repoPath).filter((path) => existsSync(path));
+  await linkCheckout(checkout.root, release, { shared: [...shared, ...withheld], stateDir }).catch(failed);
+  refuseFor(await releases.deploy(fix, actor).catch(failed));
+  requireStored(await host.loop.stored());
+}
+
+function refuseFor(reason: Reason | null): void {
+  const obstacle = obstacleOf(reason);
+  if (obstacle) refuse(obstacle);
 }

@@ -1,6 +1,7 @@
 import { HttpError } from '../../api/route.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
-import { REASONS } from '../../engine/reasons.js';
+import { whyHandsOff } from '../../engine/deploys.js';
+import { REASONS, type Reason } from '../../engine/reasons.js';
 import type { CodeFixPort } from './port.js';
 import { inProgress, type Fix } from './records.js';
 
@@ -25,10 +26,8 @@ export function toWork(host: CodeFixPort, target: string): Obstacle | null {
   if (!codeFix.agent) return needs('repair.agent');
   if (!repair.repos.has(target) || !codeFix.rules.has(target)) return needs(`repair.repo and repair.fix for ${target}`);
   if (!repair.enabled) return { reason: 'repair-off', why: 'repair.enabled is false' };
-  if (host.loop.life !== 'running') return { reason: 'shutting-down', why: REASONS['shutting-down'] };
-  return host.control.status().stateFailure === null
-    ? null
-    : { reason: 'state-unwritable', why: REASONS['state-unwritable'] };
+  if (host.loop.life !== 'running') return obstacleOf('shutting-down');
+  return host.control.status().stateFailure === null ? null : obstacleOf('state-unwritable');
 }
 
 export function toStart(
@@ -48,34 +47,26 @@ export function toStart(
     : { reason: 'too-many-fixes', why: `${IN_PROGRESS_MAX} code fixes are in progress or await a reviewer` };
 }
 
-/** Why nothing may be done about an incident unasked. */
-function toActAlone(host: CodeFixPort, incident: string, name: string): Obstacle | null {
-  const { paused, storm } = host.control.status();
-  const target = host.control.target(name);
-  const open = host.loop.state.incidents.get(incident);
-  if (!open || open.ignored) return { reason: 'incident-over', why: 'the incident is closed or ignored' };
-  if (paused) return { reason: 'all-paused', why: `${paused.actor} paused remedyd` };
-  if (target?.hold) return { reason: 'on-hold', why: `${target.hold.actor} holds ${name}` };
-  if (target?.intent) return { reason: target.intent.intent, why: `${name} is ${target.intent.intent}` };
-  if (storm !== null) return { reason: 'storm', why: 'the storm guard holds actions' };
-  return target?.mode === 'dry-run' ? { reason: 'dry-run', why: `the mode of ${name} is dry-run` } : null;
+/** One of the engine's reasons, in its own words. */
+export function obstacleOf(reason: Reason | null): Obstacle | null {
+  return reason && { reason, why: REASONS[reason] };
+}
+
+/** Nothing is done unasked about an incident that is over. */
+export function toPursue({ loop }: CodeFixPort, incident: string): Obstacle | null {
+  const open = loop.state.incidents.get(incident);
+  return open && !open.ignored ? null : { reason: 'incident-over', why: 'the incident is closed or ignored' };
 }
 
 export function toStartAlone(host: CodeFixPort, incident: IncidentSummary, fixes: readonly Fix[]): Obstacle | null {
   const { autoPerDay } = host.settings().codeFix;
-  const today = fixes.filter(({ startedBy, startedAt }) => !startedBy && Date.now() - Date.parse(startedAt) < DAY_MS);
+  const ageMs = ({ queuedAt, startedAt }: Fix): number =>
+    queuedAt === undefined ? Date.now() - Date.parse(startedAt) : host.loop.now() - queuedAt;
+  const today = fixes.filter((fix) => !fix.startedBy && ageMs(fix) < DAY_MS);
   if (today.length >= autoPerDay) return { reason: 'daily-limit', why: `repair.autoPerDay is ${autoPerDay}` };
-  return toStart(host, incident, fixes) ?? toActAlone(host, incident.id, incident.target);
-}
-
-export function toDeployAlone(host: CodeFixPort, { incident, target }: Fix): Obstacle | null {
-  const { skills, targets } = host.settings();
-  const redeploy = skills.policy.skills.get('redeploy');
-  const config = targets.get(target);
-  if (!config?.process) return { reason: 'not-supervised', why: `remedyd does not run ${target}` };
-  if (config.mode === 'ask') return { reason: 'needs-approval', why: `the mode of ${target} is ask` };
-  // The engine takes a changed declaration for a person's act, which no rate or window binds.
-  if (redeploy?.permission !== 'automatic' || redeploy.heavy || redeploy.rate)
-    return { reason: 'needs-approval', why: 'the policy does not leave redeploy freely automatic' };
-  return toActAlone(host, incident, target);
+  return (
+    toStart(host, incident, fixes) ??
+    toPursue(host, incident.id) ??
+    obstacleOf(host.loop.ask(whyHandsOff, incident.target))
+  );
 }

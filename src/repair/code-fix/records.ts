@@ -5,6 +5,8 @@ import type { CodeFixState, CodeFixSummary } from './views.js';
 
 /** The small part of a fix. Its diff, its checks and its release are in its folder. */
 export interface Fix extends CodeFixSummary {
+  /** When it was queued, on the daemon's own clock. A record of format 1 has only `startedAt`. */
+  readonly queuedAt?: number;
   /** The folder that it is being prepared in. */
   readonly scratch: string | null;
   /** The fix that was live when it was prepared, and that it includes. */
@@ -21,6 +23,9 @@ export function summaryOf(fix: Fix): CodeFixSummary {
   const course = { id, incident, target, state, reason, why, startedBy, startedAt, changedAt };
   return { ...course, baseCommit, fingerprint, approvedBy, generation, delivery };
 }
+
+/** How `repair.auto` is named where a reviewer would be. */
+export const AUTO = 'auto';
 
 export const inProgress = ({ state }: Fix): boolean => ['queued', 'running', 'ready', 'deploying'].includes(state);
 

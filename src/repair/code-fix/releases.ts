@@ -1,14 +1,16 @@
 import { existsSync } from 'node:fs';
 import type { Settings, Target } from '../../contracts/settings.js';
 import type { RecordTable } from '../../daemon/record-table.js';
+import { AUTOMATIC } from '../../engine/attempts.js';
 import { isEngaged } from '../../engine/condition.js';
+import type { Reason } from '../../engine/reasons.js';
 import { digest } from '../../text/digest.js';
 import { messageOf } from '../../text/errors.js';
 import { readCheckout } from './checkout.js';
 import { releaseOf } from './dossier.js';
 import { pointAt } from './overlay.js';
 import type { CodeFixPort } from './port.js';
-import type { Fix, FixRecords } from './records.js';
+import { AUTO, type Fix, type FixRecords } from './records.js';
 
 /** The fix that a target's declaration is pointed at. */
 interface Overlay {
@@ -32,8 +34,6 @@ export class Releases {
   private written: ReadonlyMap<string, Target> = new Map();
   /** What `amend` found. It counts only once the reload has been accepted. */
   private pending: (() => void)[] = [];
-  /** The fix that the settings in force point each target at. */
-  private inForce = new Map<string, string>();
 
   constructor(
     private readonly host: CodeFixPort,
@@ -45,8 +45,7 @@ export class Releases {
 
   async amend(settings: Settings): Promise<Settings> {
     const targets = new Map(settings.targets);
-    const inForce = new Map<string, string>();
-    const pending = [(): void => void Object.assign(this, { written: settings.targets, inForce })];
+    const pending = [(): void => void (this.written = settings.targets)];
     for (const [name, overlay] of this.overlays.entries()) {
       const target = settings.targets.get(name);
       const stored = this.records.get(overlay.fix);
@@ -55,12 +54,8 @@ export class Releases {
       const fix = dropped ? this.survivorOf(stored) : stored;
       const lapse = fix && (await this.lapseOf(fix, target, settings));
       const amended = fix && target && !lapse ? this.pointed(target, fix, settings.stateDir) : null;
-      if (fix && amended) {
-        targets.set(name, amended);
-        inForce.set(name, fix.id);
-      }
+      if (amended) targets.set(name, amended);
       pending.push(() => {
-        if (this.overlays.get(name) !== overlay) return;
         this.overlays.set(name, fix && target && amended ? { fix: fix.id, exact: exactOf(target) } : null);
         if (!lapse) return;
         for (const ended of [fix, this.records.get(fix.carries)]) {
@@ -75,7 +70,7 @@ export class Releases {
 
   commit(): void {
     for (const step of this.pending.splice(0)) step();
-    for (const name of this.inForce.keys()) this.follow(name);
+    for (const [name] of this.overlays.entries()) this.follow(name);
   }
 
   /** The fix that the target is meant to be running, on which the next one builds. */
@@ -99,26 +94,38 @@ export class Releases {
     return target !== undefined && this.pointed(target, fix, this.host.settings().stateDir) !== null;
   }
 
-  /** It is stored first, so a daemon that dies here deploys the fix when it next starts. */
-  async deploy(fix: Fix, approvedBy: string): Promise<void> {
+  /** Gives the engine's reason if it refuses, and then nothing has changed. */
+  deploy(fix: Fix, actor: string): Promise<Reason | null> {
     const { id, target: name } = fix;
-    const { loop } = this.host;
-    const target = this.written.get(name);
-    if (!target) throw new Error(`${name} is no longer declared`);
-    const before = this.overlays.get(name) ?? null;
-    const [basis, exact] = [basisOf(target), exactOf(target)];
-    const replaced = loop.state.targets.get(name)?.generation.running ?? null;
-    this.records.enter(id, 'deploying', { approvedBy, deployment: { basis, exact, replaced } });
-    this.overlays.set(name, { fix: id, exact });
-    try {
-      if (!(await loop.stored())) throw new Error('the approval could not be stored');
-      await this.host.redeclare(approvedBy);
-    } catch (error) {
-      this.overlays.set(name, before);
-      const undone = { approvedBy: null, deployment: null };
-      this.records.enter(id, 'ready', { ...undone, reason: 'deploy-failed', why: messageOf(error) });
-      throw error;
-    }
+    return this.point(name, fix, actor, (target) => {
+      const replaced = this.host.loop.state.targets.get(name)?.generation.running ?? null;
+      const deployment = { basis: basisOf(target), exact: exactOf(target), replaced };
+      this.records.enter(id, 'deploying', { approvedBy: actor === AUTOMATIC ? AUTO : actor, deployment });
+    });
+  }
+
+  /** Points the target at a fix, or with none at what the operator wrote, unless it is pointed elsewhere meanwhile. */
+  private point(
+    name: string,
+    fix: Fix | undefined,
+    actor: string,
+    then?: (target: Target) => void,
+  ): Promise<Reason | null> {
+    const before = this.overlays.get(name)?.fix;
+    let target: Target | undefined;
+    return this.host.deploy({
+      actor,
+      declaration: () => {
+        target = this.written.get(name);
+        if (!target || this.overlays.get(name)?.fix !== before) return null;
+        return fix ? this.pointed(target, fix, this.host.settings().stateDir) : target;
+      },
+      onAccepted: () => {
+        if (!target) return;
+        this.overlays.set(name, fix ? { fix: fix.id, exact: exactOf(target) } : null);
+        then?.(target);
+      },
+    });
   }
 
   /** What is left when a fix is taken back: the one that it was built on, unless the rollback went past that too. */
@@ -147,11 +154,11 @@ export class Releases {
   }
 
   private follow(name: string): void {
-    const fix = this.records.get(this.inForce.get(name));
     const { state, life } = this.host.loop;
-    const target = fix && state.targets.get(name);
-    const overlay = fix && this.overlays.get(name);
-    if (!target || overlay?.fix !== fix.id || life !== 'running') return;
+    const overlay = this.overlays.get(name);
+    const fix = this.records.get(overlay?.fix);
+    const target = state.targets.get(name);
+    if (!overlay || !fix || !target || life !== 'running') return;
     const { pin, proven, running, declared, unproven } = target.generation;
     const incidents = target.incidents.flatMap((id) => state.incidents.get(id) ?? []);
     const settled = !target.request && !state.vitals.get(name)?.operation && !incidents.some(isEngaged);
@@ -181,9 +188,8 @@ export class Releases {
     }
     // Where the declaration without the fix is what runs again, the fix leaves it, and no pin is needed.
     if (!settled || pin.generation !== fix.deployment?.replaced || overlay.exact !== fix.deployment.exact) return;
-    const survivor = this.survivorOf(fix);
-    this.overlays.set(name, survivor ? { ...overlay, fix: survivor.id } : null);
-    // The daemon logs a reload that fails, and the next one takes the overlay away.
-    this.host.redeclare('rollback').catch(() => undefined);
+    this.point(name, this.survivorOf(fix), 'rollback').catch((error: unknown) =>
+      this.host.log.error({ target: name }, `${name} stays pinned: ${messageOf(error)}`),
+    );
   }
 }

@@ -3,6 +3,7 @@ import { HttpError, quoted, requireStored, unknownIncident } from '../../api/rou
 import type { Investigation } from '../../contracts/investigation-views.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
 import { findIncident } from '../../daemon/incidents.js';
+import { AUTOMATIC } from '../../engine/attempts.js';
 import { summarise } from '../../engine/incident-view.js';
 import { SerialQueue } from '../../sys/serial-queue.js';
 import { messageOf, Refused } from '../../text/errors.js';
@@ -10,14 +11,12 @@ import { isoTime } from '../../text/time.js';
 import { deliveryQueue } from '../delivery/worker.js';
 import { patchFingerprint } from '../review/fingerprint.js';
 import { approve } from './approval.js';
-import { refuse, toDeployAlone, toStart, toStartAlone } from './obstacles.js';
+import { refuse, toPursue, toStart, toStartAlone } from './obstacles.js';
 import type { CodeFixPort } from './port.js';
 import { FixQueue } from './queue.js';
-import { inProgress, summaryOf, type Fix, type FixRecords } from './records.js';
+import { AUTO, inProgress, summaryOf, type Fix, type FixRecords } from './records.js';
 import { Releases } from './releases.js';
 import type { CodeFix, IncidentCodeFixes } from './views.js';
-
-const AUTO = 'auto';
 
 /** What reviewers, and `repair.auto` in their place, can do with code fixes. */
 export class FixReview {
@@ -157,8 +156,8 @@ export class FixReview {
     const { sandbox } = await this.fixQueue.dossierOf(id);
     if (host.settings().codeFix.auto === 'deploy' && sandbox !== 'none') {
       const obstacle =
-        toDeployAlone(host, this.find(id)) ??
-        (await this.approve(id, fingerprint ?? '', AUTO).then(
+        toPursue(host, incident) ??
+        (await this.approve(id, fingerprint ?? '', AUTOMATIC).then(
           () => null,
           (error: unknown) => ({
             reason: error instanceof HttpError ? error.reason : 'deploy-failed',
@@ -188,7 +187,7 @@ export class FixReview {
     const fix: Fix = {
       ...{ id, incident, target, state: 'queued', reason: null, why: null, startedBy, startedAt: now, changedAt: now },
       ...{ baseCommit: null, fingerprint: null, approvedBy: null, generation: null, delivery: null },
-      ...{ scratch: null, carries: null, release: null, deployment: null },
+      ...{ queuedAt: this.host.loop.now(), scratch: null, carries: null, release: null, deployment: null },
     };
     this.records.put(fix);
     this.audit('start', fix, startedBy ?? AUTO);

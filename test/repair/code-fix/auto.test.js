@@ -1,31 +1,21 @@
 import t from 'tap';
-import { toDeployAlone } from '../../../dist/repair/code-fix/obstacles.js';
+import { toPursue, toStartAlone } from '../../../dist/repair/code-fix/obstacles.js';
 
-/** Why a fix that has just passed its checks stays `ready`, in a daemon where this has happened meanwhile. */
-function reasonWhen({ status, target, config, redeploy, incidents = [['1', {}]] }) {
-  const host = {
-    settings: () => ({
-      skills: { policy: { skills: new Map([['redeploy', { permission: 'automatic', ...redeploy }]]) } },
-      targets: new Map([['api', { process: {}, ...config }]]),
-    }),
-    control: { status: () => ({ storm: null, ...status }), target: () => ({ ...target }) },
-    loop: { state: { incidents: new Map(incidents) } },
+const DAY_MS = 86_400_000;
+const loopWith = (incidents, now = 0) => ({ state: { incidents: new Map(incidents) }, now: () => now });
+
+t.test('nothing is done unasked about an incident that is closed or ignored', async (t) => {
+  const reasonWith = (incidents) => toPursue({ loop: loopWith(incidents) }, '1')?.reason ?? null;
+  t.same([[['1', {}]], [], [['1', { ignored: true }]]].map(reasonWith), [null, 'incident-over', 'incident-over']);
+});
+
+t.test("the daily limit goes by the daemon's clock, whatever the wall clock does", async (t) => {
+  const settings = () => ({ repair: {}, codeFix: { autoPerDay: 1 } });
+  const isLimited = (now, wallAgeMs, more = { queuedAt: 0 }) => {
+    const fix = { startedBy: null, startedAt: new Date(Date.now() - wallAgeMs).toISOString(), ...more };
+    return toStartAlone({ settings, loop: loopWith([], now) }, { id: '2' }, [fix]).reason === 'daily-limit';
   };
-  return toDeployAlone(host, { incident: '1', target: 'api' })?.reason ?? null;
-}
-
-t.test('a fix goes live unasked only where nothing holds it back', async (t) => {
-  const cases = [
-    [null, {}],
-    ['all-paused', { status: { paused: { actor: 'admin' } } }],
-    ['storm', { status: { storm: {} } }],
-    ['on-hold', { target: { hold: { actor: 'admin' } } }],
-    ['stopped', { target: { intent: { intent: 'stopped' } } }],
-    ['dry-run', { target: { mode: 'dry-run' } }],
-    ['needs-approval', { config: { mode: 'ask' } }],
-    ['needs-approval', { redeploy: { rate: { max: 1 } } }],
-    ['not-supervised', { config: { process: null } }],
-    ['incident-over', { incidents: [] }],
-  ];
-  for (const [reason, setup] of cases) t.equal(reasonWhen(setup), reason);
+  t.ok(isLimited(DAY_MS - 1, 7 * DAY_MS), 'a step forward refills nothing');
+  t.notOk(isLimited(DAY_MS, -7 * DAY_MS), 'a step back withholds nothing');
+  t.same([isLimited(0, DAY_MS / 2, {}), isLimited(0, DAY_MS, {})], [true, false], 'a record of format 1 still counts');
 });

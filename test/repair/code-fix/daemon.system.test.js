@@ -227,7 +227,7 @@ t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
   t.match(await site.logged(/no code fix starts/), { reason: 'daily-limit' });
   await reload({ repair });
   await post(`/incidents/${held}/investigate`);
-  t.match(await site.logged(/no code fix starts.*holds/), { reason: 'on-hold' });
+  t.match(await site.logged(/no code fix starts.*on hold/), { reason: 'on-hold' });
   await post('/targets/api/release');
   await post('/pause', {});
   await post(`/incidents/${held}/investigate`);
@@ -237,6 +237,7 @@ t.test('repair.auto', { skip: noBubblewrap }, async (t) => {
   const live = await fix(`${held}-1`, 'live');
   t.match(live, { approvedBy: 'auto' });
   t.equal(await answer(), 'right');
+  t.match((await site.get('/targets/api')).budgets, { redeploy: { left: 2 } }, 'it was charged');
 
   await post('/targets/api/rollback', {});
   await fix(live.id, 'rolled-back');
