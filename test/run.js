@@ -18,17 +18,10 @@ const JOBS = Math.min(2 * availableParallelism() + 1, 8);
 const STUCK_MS = 1_300_000;
 const SYSTEM = /\.system\.test\.js$/;
 const INSTALLS = /project\/package/;
-/**
- * The slow files start first, so that the run does not end with one of them alone. Those that starve the machine on
- * purpose share the start with those that mostly wait.
- */
-const SLOW_FIRST = [
-  /classifier.*(daemon|containers)|defaults-|-silence/,
-  INSTALLS,
-  /docker|web\/|fleet|\/cli/,
-  /daemon/,
-  /\/(project|rungs|bus)\//,
-];
+/** These starve the machine on purpose and measure the result, so each runs with nothing beside it. */
+const ALONE = /classifier.*\.system\./;
+/** The slow files start first, so that the run does not end with one of them alone. */
+const SLOW_FIRST = [/defaults-|-silence/, INSTALLS, /docker|web\/|fleet|\/cli/, /daemon/, /\/(project|rungs|bus)\//];
 const ROUTINE = /^\s*(TAP version|# Subtest|# time=|# \{ total|1\.\.\d|ok \d|$)/;
 
 const running = new Set();
@@ -48,7 +41,8 @@ function filesIn(arg) {
   return tests.sort().map((name) => relative(ROOT, join(path, name)));
 }
 
-const rankOf = (file) => [...SLOW_FIRST, /./].findIndex((pattern) => pattern.test(file));
+const rankOf = (file) =>
+  ALONE.test(file) ? SLOW_FIRST.length + 1 : [...SLOW_FIRST, /./].findIndex((pattern) => pattern.test(file));
 
 function environmentFor(file) {
   const env = { TAP_TIMEOUT: '300', ...process.env };
@@ -117,10 +111,11 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
   });
 }
 
-async function work() {
-  while (queue.length > 0) await run(queue.shift());
+async function work(takes) {
+  while (queue.length > 0 && takes(queue[0])) await run(queue.shift());
 }
-await Promise.all(Array.from({ length: JOBS }, work));
+await Promise.all(Array.from({ length: JOBS }, () => work((file) => !ALONE.test(file))));
+await work(() => true);
 
 if (leftOut > 0)
   console.log(

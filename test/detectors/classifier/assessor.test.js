@@ -37,7 +37,7 @@ async function setUp(t, { argv = [process.execPath, STRAINED_SERVICE], env, proc
   return { site, url, api: children.get('api'), start, assess };
 }
 
-t.test('a process that is stopped, and then gone', MEASURABLE, async (t) => {
+t.test('a process that is stopped, and then gone', { ...MEASURABLE }, async (t) => {
   const { api, assess } = await setUp(t);
   signal(api.pid, 'SIGSTOP');
   t.match(await until(async () => /.*stopped.*/.exec(await assess())?.[0]), /^crash/);
@@ -46,7 +46,7 @@ t.test('a process that is stopped, and then gone', MEASURABLE, async (t) => {
   t.match(await assess(), /^crash: its process is gone/);
 });
 
-t.test('a hung process whose timers wait behind a hog is not starved', MEASURABLE, async (t) => {
+t.test('a hung process whose timers wait behind a hog is not starved', { ...MEASURABLE }, async (t) => {
   const [cpu] = outerCpus();
   const service = new URL('../../rigs/service.js', import.meta.url).pathname;
   const { url, start, assess } = await setUp(t, { argv: pinned(cpu, process.execPath, service) });
@@ -57,21 +57,21 @@ t.test('a hung process whose timers wait behind a hog is not starved', MEASURABL
   for (let round = 0; round < 3; round++) t.match(await assess(), /^crash: it is idle/);
 });
 
-t.test('clients that queue behind a deadlock are counted, and are no surge', MEASURABLE, async (t) => {
+t.test('clients that queue behind a deadlock are counted, and are no surge', { ...MEASURABLE }, async (t) => {
   const { url, assess } = await setUp(t);
   await fetch(`${url}deadlock`);
   crowd(t, url, 30);
   t.match(await until(async () => /.*30 of them waiting.*/.exec(await assess())?.[0]), /^crash: it is idle/);
 });
 
-t.test('an endless loop with a queue behind it is no surge', MEASURABLE, async (t) => {
+t.test('an endless loop with a queue behind it is no surge', { ...MEASURABLE }, async (t) => {
   const { url, assess } = await setUp(t);
   await fetch(`${url}loop`);
   crowd(t, url, 30);
   t.match(await until(async () => /.*endless loop.*/.exec(await assess())?.[0]), /^crash/);
 });
 
-t.test('a managed hog on another CPU is not to blame', MEASURABLE, async (t) => {
+t.test('a managed hog on another CPU is not to blame', { ...MEASURABLE }, async (t) => {
   const [ours, theirs] = outerCpus();
   if (ours === theirs) return t.pass('needs two CPUs', { skip: true });
   const argv = pinned(ours, process.execPath, STRAINED_SERVICE);

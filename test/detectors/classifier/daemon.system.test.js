@@ -29,7 +29,7 @@ const isStopped = (pid) => /\) T /.test(readFileSync(`/proc/${pid}/stat`, 'latin
 /** Beside the hog's twelve loops, this much work takes twice the probe's time-out. */
 const STARVING = { WORK_MS: 150, WORK_AFTER: 'hogging' };
 
-t.test('a deadlock is restarted, though clients queue behind it', MEASURABLE, async (t) => {
+t.test('a deadlock is restarted, though clients queue behind it', { ...MEASURABLE }, async (t) => {
   const { site, url, pid, attempts } = await setUp(t);
   await fetch(`${url}deadlock`);
   crowd(t, url, 30);
@@ -38,17 +38,21 @@ t.test('a deadlock is restarted, though clients queue behind it', MEASURABLE, as
   t.notOk(alive(pid));
 });
 
-t.test('an endless loop is restarted, though clients queue behind it and a hog slows it', MEASURABLE, async (t) => {
-  const { site, url, pid } = await setUp(t);
-  const [file, ...args] = hogCommand(CPU, 2);
-  site.spawn(file, args);
-  await fetch(`${url}loop`);
-  crowd(t, url, 30);
-  t.match(factsOf(await site.incident({ class: 'crash', state: 'watching' })), /as in an endless loop/);
-  t.notOk(alive(pid));
-});
+t.test(
+  'an endless loop is restarted, though clients queue behind it and a hog slows it',
+  { ...MEASURABLE },
+  async (t) => {
+    const { site, url, pid } = await setUp(t);
+    const [file, ...args] = hogCommand(CPU, 2);
+    site.spawn(file, args);
+    await fetch(`${url}loop`);
+    crowd(t, url, 30);
+    t.match(factsOf(await site.incident({ class: 'crash', state: 'watching' })), /as in an endless loop/);
+    t.notOk(alive(pid));
+  },
+);
 
-t.test('a managed hog is paused, and its victim keeps its pid', MEASURABLE, async (t) => {
+t.test('a managed hog is paused, and its victim keeps its pid', { ...MEASURABLE }, async (t) => {
   const { site, pid, batchPid, attempts } = await setUp(t, STARVING);
   site.write('go');
   t.match(factsOf(await site.incident({ class: 'contention', state: 'watching' })), /the target batch uses \d+%/);
@@ -57,7 +61,7 @@ t.test('a managed hog is paused, and its victim keeps its pid', MEASURABLE, asyn
   t.match(await site.get('/targets/api'), { pid });
 });
 
-t.test('an unmanaged hog pages, and nothing is touched', MEASURABLE, async (t) => {
+t.test('an unmanaged hog pages, and nothing is touched', { ...MEASURABLE }, async (t) => {
   const { site, pid, attempts } = await setUp(t, STARVING);
   const [file, ...args] = hogCommand(CPU);
   site.spawn(file, args);
@@ -67,7 +71,7 @@ t.test('an unmanaged hog pages, and nothing is touched', MEASURABLE, async (t) =
   t.match(await site.get('/targets/api'), { pid });
 });
 
-t.test('a surge of requests pages, and nothing is touched', MEASURABLE, async (t) => {
+t.test('a surge of requests pages, and nothing is touched', { ...MEASURABLE }, async (t) => {
   const { site, url, pid, attempts } = await setUp(t, { WORK_MS: 25 });
   crowd(t, url, 100);
   await site.hook.page('external-load');
@@ -91,7 +95,7 @@ async function setUpUnseen(t, env, loops) {
   return { site, url, hog: () => run(hogCommand(CPU, loops)) };
 }
 
-t.test('a starved service that cannot be measured pages, and is not restarted', MEASURABLE, async (t) => {
+t.test('a starved service that cannot be measured pages, and is not restarted', { ...MEASURABLE }, async (t) => {
   const { site, hog } = await setUpUnseen(t, STARVING, 12);
   hog();
   await site.hook.page('external-load');
@@ -99,10 +103,14 @@ t.test('a starved service that cannot be measured pages, and is not restarted', 
   t.equal(site.read('restarts'), '');
 });
 
-t.test('a hung service that cannot be measured is restarted, though the machine is busy', MEASURABLE, async (t) => {
-  const { site, url, hog } = await setUpUnseen(t, {}, 2);
-  hog();
-  await fetch(`${url}deadlock`);
-  await site.until(() => site.read('restarts'));
-  t.match(factsOf(await site.incident({ class: 'crash' })), /cannot be measured/);
-});
+t.test(
+  'a hung service that cannot be measured is restarted, though the machine is busy',
+  { ...MEASURABLE },
+  async (t) => {
+    const { site, url, hog } = await setUpUnseen(t, {}, 2);
+    hog();
+    await fetch(`${url}deadlock`);
+    await site.until(() => site.read('restarts'));
+    t.match(factsOf(await site.incident({ class: 'crash' })), /cannot be measured/);
+  },
+);

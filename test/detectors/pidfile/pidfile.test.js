@@ -76,7 +76,7 @@ for (const [name, proc] of Object.entries({ 'with /proc': undefined, 'without /p
   });
 }
 
-t.test('a zombie is dead', needsProc, async (t) => {
+t.test('a zombie is dead', { ...needsProc }, async (t) => {
   const parent = start(t, 'sh', ['-c', 'sleep 600 & echo $!; exec sleep 600']);
   const pid = Number(await once(parent.stdout, 'data'));
   const path = write(freshPath(), `${pid}\n`);
@@ -99,7 +99,7 @@ t.test("a process's name cannot pass for its state", async (t) => {
   t.equal(new Pidfiles().observe(write(freshPath(), `${child.pid}\n`)).state, 'running');
 });
 
-t.test('a process that began after the file was written is another', needsProc, async (t) => {
+t.test('a process that began after the file was written is another', { ...needsProc }, async (t) => {
   const { pid } = start(t);
   const pidfiles = new Pidfiles();
   const path = write(freshPath(), `${pid}\n`, 3600);
@@ -113,7 +113,7 @@ t.test('a process that began after the file was written is another', needsProc, 
   t.strictSame(pidfiles.observe(path), running, 'and once it is known, the wall clock does not matter');
 });
 
-t.test('a pid that is reused between two looks', needsProc, async (t) => {
+t.test('a pid that is reused between two looks', { ...needsProc }, async (t) => {
   // The kernel cannot be told which pid to hand out, so one pid's entry is pointed at two real processes in turn.
   const proc = join(folder, 'proc');
   mkdirSync(proc);

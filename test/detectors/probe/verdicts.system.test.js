@@ -99,7 +99,7 @@ const SHORTAGES = [
 ];
 
 for (const [what, resource, kind, probeOf] of SHORTAGES) {
-  t.test(`with no ${what} left for ${kind}, the daemon reports itself and charges nobody`, LIMITS, async (t) => {
+  t.test(`with no ${what} left for ${kind}, the daemon reports itself and charges nobody`, { ...LIMITS }, async (t) => {
     const site = (await createSite(t)).useDefaults();
     configure(site, probeOf(await serve(t, (_, response) => response.end())));
     // The limit on processes does not bind root.

@@ -86,63 +86,71 @@ async function startRelay(t, port) {
   return Object.assign(relay, { url: `nats://127.0.0.1:${server.address().port}` });
 }
 
-t.test('one of the others pages for a killed daemon, and resolves that after its own restart', LONG, async (t) => {
-  const fleet = await startFleet(t);
-  if (!fleet) return;
-  const published = [];
-  fleet.connection.subscribe('remedyd.page.*', { callback: (_, message) => published.push(message.json()) });
-  await fleet.join('no-channel', { notify: undefined });
-  const [, , c] = await Promise.all(['a', 'b', 'c'].map((name) => fleet.join(name)));
-  await c.stop('SIGKILL');
+t.test(
+  'one of the others pages for a killed daemon, and resolves that after its own restart',
+  { ...LONG },
+  async (t) => {
+    const fleet = await startFleet(t);
+    if (!fleet) return;
+    const published = [];
+    fleet.connection.subscribe('remedyd.page.*', { callback: (_, message) => published.push(message.json()) });
+    await fleet.join('no-channel', { notify: undefined });
+    const [, , c] = await Promise.all(['a', 'b', 'c'].map((name) => fleet.join(name)));
+    await c.stop('SIGKILL');
 
-  const { site: pager, ...page } = await fleet.page('c');
-  t.match(page, {
-    reason: 'daemon-silent',
-    summary: new RegExp(`^Daemon c is silent.*last heard at .* with 1 target; its address is ${c.url}`),
-    next: `remedyd status --fleet -c ${pager.file}`,
-  });
-  t.match((await pager.cli('status', '--fleet')).stdout, /^c +SILENT/m);
+    const { site: pager, ...page } = await fleet.page('c');
+    t.match(page, {
+      reason: 'daemon-silent',
+      summary: new RegExp(`^Daemon c is silent.*last heard at .* with 1 target; its address is ${c.url}`),
+      next: `remedyd status --fleet -c ${pager.file}`,
+    });
+    t.match((await pager.cli('status', '--fleet')).stdout, /^c +SILENT/m);
 
-  await pager.until(async () => (await pager.get('/status')).undeliveredPages === 0);
-  await pager.stop('SIGKILL');
-  await pager.start();
-  await fleet.reportAsOld('later');
-  await fleet.page('later');
-  await c.start();
-  t.same((await fleet.resolution('c')).resolves, [page.id]);
-  t.same(fleet.paged(), ['c', 'later'], 'once, and not for the daemon that was quickly restarted');
-  await eventually(() => published.some(({ type }) => type === 'resolved'));
-  t.same(
-    published.filter((each) => about(each) === 'c').map(({ type }) => type),
-    ['page', 'resolved'],
-  );
-});
+    await pager.until(async () => (await pager.get('/status')).undeliveredPages === 0);
+    await pager.stop('SIGKILL');
+    await pager.start();
+    await fleet.reportAsOld('later');
+    await fleet.page('later');
+    await c.start();
+    t.same((await fleet.resolution('c')).resolves, [page.id]);
+    t.same(fleet.paged(), ['c', 'later'], 'once, and not for the daemon that was quickly restarted');
+    await eventually(() => published.some(({ type }) => type === 'resolved'));
+    t.same(
+      published.filter((each) => about(each) === 'c').map(({ type }) => type),
+      ['page', 'resolved'],
+    );
+  },
+);
 
-t.test('an orderly stop or a replacement pages nobody, and what is gone for good pages once', LONG, async (t) => {
-  const fleet = await startFleet(t);
-  if (!fleet) return;
-  const a = await fleet.join('a');
-  await (await fleet.join('stopped')).cli('shutdown');
-  await (await fleet.join('kept')).cli('shutdown', '--keep');
-  await (await fleet.join('terminated')).stop('SIGTERM');
-  await (await fleet.join('replaced')).stop('SIGKILL');
-  await (await fleet.join('replaced')).stop('SIGTERM');
-  await fleet.reportAsOld('gone');
-  await fleet.page('gone');
+t.test(
+  'an orderly stop or a replacement pages nobody, and what is gone for good pages once',
+  { ...LONG },
+  async (t) => {
+    const fleet = await startFleet(t);
+    if (!fleet) return;
+    const a = await fleet.join('a');
+    await (await fleet.join('stopped')).cli('shutdown');
+    await (await fleet.join('kept')).cli('shutdown', '--keep');
+    await (await fleet.join('terminated')).stop('SIGTERM');
+    await (await fleet.join('replaced')).stop('SIGKILL');
+    await (await fleet.join('replaced')).stop('SIGTERM');
+    await fleet.reportAsOld('gone');
+    await fleet.page('gone');
 
-  t.equal((await a.cli('reset', 'remedyd')).code, 0);
-  await fleet.resolution('gone');
-  await a.stop();
-  await a.start();
-  await fleet.join('newcomer');
-  await fleet.reportAsOld('later');
-  await fleet.page('later');
-  t.same(fleet.paged(), ['gone', 'later']);
-  await fleet.reportAsOld('later');
-  t.ok(await fleet.resolution('later'), 'a daemon of 0.1.0 that reports again has returned');
-});
+    t.equal((await a.cli('reset', 'remedyd')).code, 0);
+    await fleet.resolution('gone');
+    await a.stop();
+    await a.start();
+    await fleet.join('newcomer');
+    await fleet.reportAsOld('later');
+    await fleet.page('later');
+    t.same(fleet.paged(), ['gone', 'later']);
+    await fleet.reportAsOld('later');
+    t.ok(await fleet.resolution('later'), 'a daemon of 0.1.0 that reports again has returned');
+  },
+);
 
-t.test('a daemon that is cut off or suspended is paged for, and pages for nobody', LONG, async (t) => {
+t.test('a daemon that is cut off or suspended is paged for, and pages for nobody', { ...LONG }, async (t) => {
   const fleet = await startFleet(t);
   if (!fleet) return;
   const relay = await startRelay(t, fleet.nats.port);
@@ -160,7 +168,7 @@ t.test('a daemon that is cut off or suspended is paged for, and pages for nobody
   t.same(fleet.paged(), ['cut-off', 'later', 'suspended']);
 });
 
-t.test('an outage of NATS pages only for the daemon that died during it', LONG, async (t) => {
+t.test('an outage of NATS pages only for the daemon that died during it', { ...LONG }, async (t) => {
   const fleet = await startFleet(t);
   if (!fleet) return;
   const relay = await startRelay(t, fleet.nats.port);
@@ -185,33 +193,41 @@ t.test('an outage of NATS pages only for the daemon that died during it', LONG, 
   t.same(fleet.paged(), ['later', 'lost']);
 });
 
-t.test('when the daemon that paged dies too, its page names both, and all is resolved in the end', LONG, async (t) => {
-  const fleet = await startFleet(t);
-  if (!fleet) return;
-  await Promise.all(['a', 'b'].map((name) => fleet.join(name)));
-  await fleet.reportAsOld('first');
-  const { site: pager } = await fleet.page('first');
-  await pager.until(async () => (await pager.get('/status')).undeliveredPages === 0);
-  await pager.stop('SIGKILL');
-  t.match(await fleet.page(pager.name), { summary: /also silent: first;/ });
+t.test(
+  'when the daemon that paged dies too, its page names both, and all is resolved in the end',
+  { ...LONG },
+  async (t) => {
+    const fleet = await startFleet(t);
+    if (!fleet) return;
+    await Promise.all(['a', 'b'].map((name) => fleet.join(name)));
+    await fleet.reportAsOld('first');
+    const { site: pager } = await fleet.page('first');
+    await pager.until(async () => (await pager.get('/status')).undeliveredPages === 0);
+    await pager.stop('SIGKILL');
+    t.match(await fleet.page(pager.name), { summary: /also silent: first;/ });
 
-  await fleet.join('first');
-  await pager.start();
-  await Promise.all(['first', pager.name].map(fleet.resolution));
-  t.same(fleet.paged(), [pager.name, 'first']);
-});
+    await fleet.join('first');
+    await pager.start();
+    await Promise.all(['first', pager.name].map(fleet.resolution));
+    t.same(fleet.paged(), [pager.name, 'first']);
+  },
+);
 
-t.test('a daemon that was killed between its mark and its page sends the page when it is back', LONG, async (t) => {
-  const fleet = await startFleet(t);
-  if (!fleet) return;
-  const a = await fleet.join('a');
-  await a.stop('SIGKILL');
-  // No kill can be timed to fall between the two, so the test writes the mark.
-  const [pagedBy] = await fleet.keys();
-  await fleet.reportAsOld('marked', { silence: { pagedBy, heardAtMs: Date.now() } });
-  await a.start();
-  const page = await fleet.page('marked');
-  await fleet.reportAsOld('marked');
-  t.same((await fleet.resolution('marked')).resolves, [page.id]);
-  t.same(fleet.paged(), ['marked']);
-});
+t.test(
+  'a daemon that was killed between its mark and its page sends the page when it is back',
+  { ...LONG },
+  async (t) => {
+    const fleet = await startFleet(t);
+    if (!fleet) return;
+    const a = await fleet.join('a');
+    await a.stop('SIGKILL');
+    // No kill can be timed to fall between the two, so the test writes the mark.
+    const [pagedBy] = await fleet.keys();
+    await fleet.reportAsOld('marked', { silence: { pagedBy, heardAtMs: Date.now() } });
+    await a.start();
+    const page = await fleet.page('marked');
+    await fleet.reportAsOld('marked');
+    t.same((await fleet.resolution('marked')).resolves, [page.id]);
+    t.same(fleet.paged(), ['marked']);
+  },
+);

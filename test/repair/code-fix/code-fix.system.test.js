@@ -128,7 +128,7 @@ t.test('bubblewrap shows only what is named', { skip: noBubblewrap }, async (t) 
   t.same(await see(true), ['tools', 'named', 'network']);
 });
 
-t.test('another user is checked before it is trusted, and keeps no process', asRoot, async (t) => {
+t.test('another user is checked before it is trusted, and keeps no process', { ...asRoot }, async (t) => {
   const repo = project(t);
   chmodSync(repo.root, 0o755);
   const secret = join(repo.root, 'secret');
