@@ -32,27 +32,38 @@ export class SecretIndex {
     for (const [text, offset] of offsets) this.insert({ text, secret, offset });
   }
 
-  /** Secrets may overlap, so the search goes on inside each one that it finds. */
   replace(line: string, mask: string): string {
     let masked = '';
     let end = 0;
+    for (const [from, to] of this.spansIn(line).sort(([a], [b]) => a - b)) {
+      if (from >= end) masked += line.slice(end, from) + mask;
+      end = Math.max(end, to);
+    }
+    return masked + line.slice(end);
+  }
+
+  /** Secrets may overlap, as two forms of one secret do, so each is followed to its own ends. */
+  private spansIn(line: string): [from: number, to: number][] {
+    const spans: [number, number][] = [];
+    let ends: Map<string, number> | undefined;
     for (let last = 0, key = 0; last < line.length; last++) {
       key = nextKey(key, line.charCodeAt(last));
       const parts = this.byKey.get(key);
       const at = last + 1 - KEY_CHARS;
       if (!parts || at < 0) continue;
       for (const { text, secret, offset } of parts) {
+        const end = ends?.get(secret) ?? 0;
         if (at + text.length <= end || !line.startsWith(text, at)) continue;
         // The match grows both ways for as long as the line goes on as the secret does.
         const shift = offset - at;
         let [from, to] = [at, at + text.length];
         while (from > end && line[from - 1] === secret[from - 1 + shift]) from--;
         while (to < line.length && line[to] === secret[to + shift]) to++;
-        if (from >= end) masked += line.slice(end, from) + mask;
-        end = to;
+        spans.push([from, to]);
+        (ends ??= new Map()).set(secret, to);
       }
     }
-    return masked + line.slice(end);
+    return spans;
   }
 
   private insert(part: Part): void {

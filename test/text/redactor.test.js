@@ -30,6 +30,15 @@ t.test('a secret of any size is masked, whole or in part', async (t) => {
     t.equal(redactor.clean(`<${shown}>`), '<[redacted]>');
 });
 
+t.test('a part of a long secret is masked whole, though its middle reads the same in a URL', async (t) => {
+  const secret = randomBytes(600)
+    .toString('hex')
+    .replace(/(.{40})./g, '$1/');
+  const redactor = knowing(secret);
+  const parts = Array.from({ length: secret.length - 64 }, (_, at) => secret.slice(at, at + 64));
+  t.same(new Set(parts.map((part) => redactor.clean(`<${part}>`))), new Set(['<[redacted]>']));
+});
+
 t.test('each of very many secrets is masked', async (t) => {
   const secrets = Array.from({ length: 20_000 }, () => randomBytes(24).toString('hex'));
   const redactor = knowing(...secrets);
