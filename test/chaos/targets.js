@@ -50,7 +50,7 @@ export function configFor(kills, urls, onShutdown) {
 
 /** The lines of one kind in a child's own record. */
 export function recordOf(site, name, kind) {
-  return [...site.read(`${name}.record`).matchAll(/^(\w+) (\d+) (\d+)\n/gm)]
+  return [...site.read(`${name}.record`).matchAll(/^(\w+) (\d+) (\d+) \d+\n/gm)]
     .filter(([, what]) => what === kind)
     .map(([, , pid, tick]) => ({ pid: Number(pid), atMs: Number(tick) * TICK_MS }));
 }
