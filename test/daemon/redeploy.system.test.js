@@ -61,6 +61,8 @@ for (const fault of ['exit', 'bad probe']) {
 
 t.test('a pin holds through restarts of the daemon and of the child', async (t) => {
   const { site, generation } = await pinnedSite(t, 'exit');
+  // A page whose delivery is cut short by the kill would rightly be sent again.
+  await allPages(site);
   for (const how of ['SIGKILL', 'SIGTERM']) {
     await restartDaemon(site, how);
     await site.api('POST', '/reload');
