@@ -15,6 +15,7 @@ export const IMAGE = 'busybox:test';
 export const IDLE = 'trap "exit 0" TERM; while :; do sleep 1000 & wait $!; done';
 
 const CGROUPS = '/sys/fs/cgroup';
+const UNIFIED = fs.existsSync(join(CGROUPS, 'cgroup.controllers'));
 const NAMESPACES = ['--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
 const quote = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 
@@ -165,22 +166,30 @@ class Engine {
       .trim();
   }
 
+  #cgroup(id, controller, file) {
+    return fs.readFileSync(join(CGROUPS, controller, basename(this.dir), id, file), 'utf8').trim();
+  }
+
   /** How many CPUs the kernel lets a container use; null for no limit. */
   cpus(id) {
-    const read = (controller, file) =>
-      fs.readFileSync(join(CGROUPS, controller, basename(this.dir), id, file), 'utf8').trim();
-    const [quota, period] = fs.existsSync(join(CGROUPS, 'cgroup.controllers'))
-      ? read('', 'cpu.max').split(' ')
-      : [read('cpu', 'cpu.cfs_quota_us'), read('cpu', 'cpu.cfs_period_us')];
+    const [quota, period] = UNIFIED
+      ? this.#cgroup(id, '', 'cpu.max').split(' ')
+      : [this.#cgroup(id, 'cpu', 'cpu.cfs_quota_us'), this.#cgroup(id, 'cpu', 'cpu.cfs_period_us')];
     return Number(quota) > 0 ? quota / period : null;
+  }
+
+  /** Whether the kernel holds a container frozen. */
+  frozen(id) {
+    return UNIFIED
+      ? this.#cgroup(id, '', 'cgroup.freeze') === '1'
+      : this.#cgroup(id, 'freezer', 'freezer.state') !== 'THAWED';
   }
 
   /** Gives the containers together eight times the usual CPU weight, so that other work is a small part of their rivals. */
   outweighMachine() {
-    const unified = fs.existsSync(join(CGROUPS, 'cgroup.controllers'));
-    const group = join(CGROUPS, unified ? '' : 'cpu', basename(this.dir));
+    const group = join(CGROUPS, UNIFIED ? '' : 'cpu', basename(this.dir));
     fs.mkdirSync(group, { recursive: true });
-    fs.writeFileSync(join(group, unified ? 'cpu.weight' : 'cpu.shares'), unified ? '800' : '8192');
+    fs.writeFileSync(join(group, UNIFIED ? 'cpu.weight' : 'cpu.shares'), UNIFIED ? '800' : '8192');
   }
 
   /** A recording proxy in front of this engine, which ends with `t`. */

@@ -69,20 +69,21 @@ test('verification waits out the start period', async (t) => {
 });
 
 test('a shed pauses and limits, and ends on time with the daemon dead', async (t) => {
-  await Promise.all([engine.run('api'), engine.run('batch', CHECKED)]);
+  const [batch] = await Promise.all([engine.run('batch', CHECKED), engine.run('api')]);
   const { id } = await engine.run('index');
   const api = { docker: { container: 'api' }, shed: { pause: ['batch'], limit: { index: 0.2 }, for: '12s' } };
   const site = await containerSite(t, engine, { targets: { api, batch: 'batch', index: 'index' } });
-  const seen = async () => [(await engine.inspect('batch')).State.Paused, engine.cpus(id)];
+  // The kernel is asked: if the pause meets a health check, the engine may not answer until the lease is over.
+  const seen = () => [engine.frozen(batch.id), engine.cpus(id)];
   await site.start();
   await Promise.all(['api', 'batch', 'index'].map((name) => site.target(name)));
   await site.diagnose({ target: 'api', class: 'contention' });
   const { shedUntil } = await site.target('batch', { state: 'shed' });
   await site.until(() => engine.cpus(id) === 0.2);
   await site.stop('SIGKILL');
-  t.same(await seen(), [true, 0.2]);
+  t.same(seen(), [true, 0.2]);
 
-  await site.until(async () => (await seen()).every((each) => !each));
+  await site.until(() => seen().every((each) => !each));
   t.ok(Date.now() >= Date.parse(shedUntil), 'and not before');
   await site.start();
   await Promise.all(['batch', 'index'].map((name) => site.target(name)));
