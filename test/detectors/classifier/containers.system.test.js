@@ -10,12 +10,16 @@ const test = (name, body) => t.test(name, { skip: !engine }, body);
 const CPU = outerCpus().at(-1);
 engine?.outweighMachine();
 
-/** The engine has a network of its own, so the service answers through a file. Each answer takes some 50 ms of CPU. */
+/**
+ * The engine has a network of its own, so a request is a file, and its removal is the answer. Each answer takes some
+ * 50 ms of CPU, and serves only the requests that were there before, so that a late one does not pass the next probe.
+ */
 const SERVICE = `trap "exit 0" TERM; rm -f /site/hang; until [ -e /site/hang ]; do
-  if [ -s /site/answer ]; then sleep 0.05; else head -c 12000000 /dev/zero | md5sum > /site/next; mv /site/next /site/answer; fi
+  set -- /site/request.*
+  if [ -e "$1" ]; then head -c 12000000 /dev/zero | md5sum > /dev/null; rm -f "$@"; else sleep 0.05; fi
 done; sleep 600 & wait`;
 /** Only the interval is short of the default, to save time. */
-const PROBE = { exec: 'rm -f answer; until [ -s answer ]; do sleep 0.05; done', every: '500ms' };
+const PROBE = { exec: 'f=$(mktemp request.XXXXXX) && while [ -e $f ]; do sleep 0.05; done', every: '500ms' };
 const CHECK = { health: `cd /site; ${PROBE.exec}`, Healthcheck: { Timeout: 3e9, Retries: 2 } };
 const HOG = 'until [ -e /site/go ]; do sleep 0.1; done; while :; do :; done';
 
