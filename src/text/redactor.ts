@@ -23,10 +23,11 @@ export class Redactor {
     for (const secret of secrets) {
       const plain = printable(secret);
       if (plain.trim().length < KEY_CHARS) continue;
-      // The third is how Node.js shows a string inside an object or an error.
       const escaped = JSON.stringify(secret).slice(1, -1);
-      for (const form of [plain, escaped, escaped.replaceAll('\\"', '"'), encodeURIComponent(plain)])
-        this.secrets.add(form);
+      // The way through bytes replaces lone surrogates, which have no URL form.
+      const inUrl = [plain, secret].map((text) => encodeURIComponent(Buffer.from(text).toString()));
+      // The third is how Node.js shows a string inside an object or an error.
+      for (const form of [plain, escaped, escaped.replaceAll('\\"', '"'), ...inUrl]) this.secrets.add(form);
     }
   }
 

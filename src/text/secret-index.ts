@@ -26,10 +26,12 @@ export class SecretIndex {
     this.known.add(secret);
     this.insert({ text: secret, secret, offset: 0 });
     if (secret.length <= LONG_CHARS) return;
+    // Parts that are alike, and have the same neighbours, would find the same text.
     const offsets = new Map<string, number>();
     for (let offset = 0; offset + PART_CHARS <= secret.length; offset += PART_CHARS)
-      offsets.set(secret.slice(offset, offset + PART_CHARS), offset);
-    for (const [text, offset] of offsets) this.insert({ text, secret, offset });
+      offsets.set(secret.slice(Math.max(0, offset - PART_CHARS), offset + 2 * PART_CHARS), offset);
+    for (const offset of offsets.values())
+      this.insert({ text: secret.slice(offset, offset + PART_CHARS), secret, offset });
   }
 
   replace(line: string, mask: string): string {
@@ -42,25 +44,26 @@ export class SecretIndex {
     return masked + line.slice(end);
   }
 
-  /** Secrets may overlap, as two forms of one secret do, so each is followed to its own ends. */
+  /** They may overlap, since a match also grows backwards. */
   private spansIn(line: string): [from: number, to: number][] {
     const spans: [number, number][] = [];
-    let ends: Map<string, number> | undefined;
     for (let last = 0, key = 0; last < line.length; last++) {
       key = nextKey(key, line.charCodeAt(last));
       const parts = this.byKey.get(key);
       const at = last + 1 - KEY_CHARS;
       if (!parts || at < 0) continue;
       for (const { text, secret, offset } of parts) {
-        const end = ends?.get(secret) ?? 0;
-        if (at + text.length <= end || !line.startsWith(text, at)) continue;
-        // The match grows both ways for as long as the line goes on as the secret does.
-        const shift = offset - at;
         let [from, to] = [at, at + text.length];
-        while (from > end && line[from - 1] === secret[from - 1 + shift]) from--;
-        while (to < line.length && line[to] === secret[to + shift]) to++;
-        spans.push([from, to]);
-        (ends ??= new Map()).set(secret, to);
+        const [least, most] = [Math.max(0, from - PART_CHARS), Math.min(line.length, to + PART_CHARS)];
+        const prior = spans.at(-1);
+        if ((prior && prior[0] <= least && most <= prior[1]) || !line.startsWith(text, at)) continue;
+        // The match grows both ways while the line goes on as the secret does, as far as the next part reaches.
+        const shift = offset - at;
+        while (from > least && line[from - 1] === secret[from - 1 + shift]) from--;
+        while (to < most && line[to] === secret[to + shift]) to++;
+        // Very many parts may match one run of a character, so what overlaps is joined at once.
+        if (prior && from < prior[1]) spans[spans.length - 1] = [Math.min(prior[0], from), Math.max(prior[1], to)];
+        else spans.push([from, to]);
       }
     }
     return spans;

@@ -39,6 +39,20 @@ t.test('a part of a long secret is masked whole, though its middle reads the sam
   t.same(new Set(parts.map((part) => redactor.clean(`<${part}>`))), new Set(['<[redacted]>']));
 });
 
+t.test('a part of a long secret is masked whole, though the secret repeats it elsewhere', async (t) => {
+  const [first, second, third, repeated] = [160, 160, 160, 16].map((bytes) => randomBytes(bytes).toString('hex'));
+  const secret = [first, second, third].join(repeated);
+  const redactor = knowing(secret);
+  const parts = Array.from({ length: secret.length - 63 }, (_, at) => secret.slice(at, at + 64));
+  t.same(new Set(parts.map((part) => redactor.clean(`<${part}>`))), new Set(['<[redacted]>']));
+});
+
+t.test('a secret of several lines is masked in a URL', async (t) => {
+  for (const secret of ['open\nsesame', 'open\r\n\tsesame'])
+    t.equal(knowing(secret).clean(`<${encodeURIComponent(secret)}>`), '<[redacted]>');
+  t.equal(knowing('open\ud800sesame').clean('plain'), 'plain', 'and one that has no URL form is no error');
+});
+
 t.test('each of very many secrets is masked', async (t) => {
   const secrets = Array.from({ length: 20_000 }, () => randomBytes(24).toString('hex'));
   const redactor = knowing(...secrets);
