@@ -1,5 +1,6 @@
-import { spawn } from 'node:child_process';
+import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { ExecSettings } from '../contracts/rung-settings.js';
 import { formatDuration } from '../text/duration.js';
@@ -32,7 +33,7 @@ export type Outcome =
   | { readonly kind: 'cut-short'; readonly why: string; readonly lines: readonly string[] };
 
 /** The end of a stream of any length. */
-class Tail {
+export class Tail {
   #bytes = Buffer.alloc(0);
   #cut = false;
 
@@ -59,53 +60,91 @@ class Tail {
   }
 }
 
-/** Runs one declared command in a process group of its own, which is killed at the time limit or on `cancel`. */
-export function run(
+export interface Program extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'> {
+  readonly argv: readonly string[];
+  readonly input?: string | Buffer | undefined;
+  readonly timeoutMs: number;
+  readonly stderr?: 'pipe' | 'ignore';
+}
+
+export type Ending<Result> =
+  | { readonly kind: 'done'; readonly result: Result }
+  | { readonly kind: 'unstarted'; readonly error: unknown }
+  | { readonly kind: 'timed-out' | 'cancelled' };
+
+/**
+ * Runs a program, with no shell, in a session and process group of its own. `follow` reads its output and resolves
+ * when it has seen enough. The group is killed if `follow` throws, or the time limit or `cancel` comes first.
+ */
+export async function runProgram<Result>(
+  { argv: [file = '', ...args], input, timeoutMs, stderr = 'pipe', ...options }: Program,
+  cancel: AbortSignal | undefined,
+  follow: (child: ChildProcess) => Promise<Result>,
+): Promise<Ending<Result>> {
+  if (cancel?.aborted) return { kind: 'cancelled' };
+  let child: ChildProcess;
+  try {
+    child = spawn(file, args, { ...options, detached: true, stdio: ['pipe', 'pipe', stderr] });
+    if (child.pid === undefined) await once(child, 'spawn');
+  } catch (error) {
+    return { kind: 'unstarted', error };
+  }
+  // A program may end before it has read its input.
+  for (const stream of child.stdio) stream?.on('error', () => undefined);
+  child.stdin?.end(input);
+  const wait = (signal: AbortSignal): Promise<Ending<Result>> =>
+    new Promise((resolve, reject) => {
+      signal.addEventListener('abort', () => {
+        signalGroup(child.pid, 'SIGKILL');
+        resolve({ kind: cancel?.aborted ? 'cancelled' : 'timed-out' });
+      });
+      follow(child).then((result) => resolve({ kind: 'done', result }), reject);
+    });
+  try {
+    return await withinAwake(timeoutMs, wait, cancel);
+  } catch (error) {
+    signalGroup(child.pid, 'SIGKILL');
+    throw error;
+  } finally {
+    child.unref();
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  }
+}
+
+/** Runs one command that the operator declared. What it leaves in the background lives on. */
+export async function run(
   argv: readonly string[],
   exec: Pick<ExecSettings, 'cwd' | 'env' | 'timeoutMs'>,
   facts: Facts<string>,
   cancel: AbortSignal,
 ): Promise<Outcome> {
-  if (cancel.aborted) return Promise.resolve({ kind: 'unstarted', why: 'it was called off' });
-  const start = (signal: AbortSignal): Promise<Outcome> =>
-    new Promise<Outcome>((resolve, reject) => {
-      const child = spawn('/bin/sh', ['-c', WRAPPER, 'sh', ...argv], {
-        cwd: exec.cwd,
-        env: { ...childEnvironment(exec), ...environmentOf(facts) },
-        detached: true,
-        stdio: ['pipe', 'pipe', 'ignore'],
-      });
-      child.on('error', reject);
-      const { pid } = child;
-      if (pid === undefined) return;
-
-      const mark = randomUUID();
-      const tail = new Tail();
-      const end = (outcome: Outcome): void => {
-        signal.removeEventListener('abort', onAbort);
-        child.off('close', onClose).unref();
-        child.stdout.off('data', onOutput).destroy();
-        resolve(outcome);
+  if (cancel.aborted) return { kind: 'unstarted', why: 'it was called off' };
+  const { cwd, timeoutMs } = exec;
+  const mark = randomUUID();
+  const tail = new Tail();
+  const cutShort = (why: string): Outcome => ({ kind: 'cut-short', why, lines: tail.lines() });
+  const follow = (child: ChildProcess): Promise<Outcome> =>
+    new Promise((resolve) => {
+      const onClose = (): void => {
+        signalGroup(child.pid, 'SIGKILL');
+        resolve(cutShort(`was killed by ${child.signalCode ?? 'a signal'}`));
       };
-      const cutShort = (why: string): void => {
-        signalGroup(pid, 'SIGKILL');
-        end({ kind: 'cut-short', why, lines: tail.lines() });
-      };
-      const onAbort = (): void =>
-        cutShort(cancel.aborted ? 'was called off' : `did not end within ${formatDuration(exec.timeoutMs)}`);
-      const onClose = (): void => cutShort(`was killed by ${child.signalCode ?? 'a signal'}`);
-      const onOutput = (chunk: Buffer): void => {
+      child.on('close', onClose).stdout?.on('data', (chunk: Buffer) => {
         tail.add(chunk);
         const code = tail.takeMarked(mark);
-        if (code !== null) end({ kind: 'exited', code: Number(code), lines: tail.lines() });
-      };
-
-      signal.addEventListener('abort', onAbort);
-      child.on('close', onClose);
-      child.stdout.on('data', onOutput).on('error', () => undefined);
-      child.stdin.on('error', () => undefined).end(`${mark}\n${JSON.stringify(facts)}\n`);
-    }).catch((error: unknown) => ({ kind: 'unstarted', why: whyUnstarted(error, exec.cwd) }));
-  return withinAwake(exec.timeoutMs, start, cancel);
+        if (code === null) return;
+        child.off('close', onClose);
+        resolve({ kind: 'exited', code: Number(code), lines: tail.lines() });
+      });
+    });
+  const env = { ...childEnvironment(exec), ...environmentOf(facts) };
+  const input = `${mark}\n${JSON.stringify(facts)}\n`;
+  const wrapped = ['/bin/sh', '-c', WRAPPER, 'sh', ...argv];
+  const ending = await runProgram({ argv: wrapped, cwd, env, input, timeoutMs, stderr: 'ignore' }, cancel, follow);
+  if (ending.kind === 'done') return ending.result;
+  if (ending.kind === 'unstarted') return { kind: 'unstarted', why: whyUnstarted(ending.error, cwd) };
+  return cutShort(ending.kind === 'cancelled' ? 'was called off' : `did not end within ${formatDuration(timeoutMs)}`);
 }
 
 /** Node's own messages quote the arguments and the environment. */

@@ -1,5 +1,5 @@
 import { fork, type ChildProcess } from 'node:child_process';
-import { constants, setPriority } from 'node:os';
+import { constants, getPriority, setPriority } from 'node:os';
 import { formatDuration } from '../../text/duration.js';
 import { Refused } from '../../text/errors.js';
 import { withinAwake } from '../awake-timeout.js';
@@ -21,6 +21,11 @@ export interface WorkerSetup {
   readonly env: NodeJS.ProcessEnv;
   /** What a task gets beyond any time limit of its own. */
   readonly limitMs: number;
+  readonly nice?: number;
+  /** It has processes and files to clear up when it is let go, so it is waited for and never killed. */
+  readonly clearsUp?: boolean;
+  /** Gets what a task passes to `report`. */
+  readonly onProgress?: (progress: never) => void;
 }
 
 /** Rejects with `Refused`. */
@@ -45,55 +50,66 @@ export async function inWorker<Served extends Tasks, Result>(
         : new Refused('timed-out', `the work took longer than ${formatDuration(limitMs)}`);
     if (closing.aborted) throw stopped();
     const worker = (child = child?.connected ? child : start(setup));
-    const reply = await withinAwake(limitMs, (signal) => exchange(worker, { task, input }, signal), closing);
-    if (reply === null) throw stopped();
+    const reply = await withinAwake(limitMs, (signal) => exchange(worker, { task, input }, setup, signal), closing);
+    if (reply === null) {
+      await dismiss(worker, setup);
+      throw stopped();
+    }
     if ('reason' in reply) throw new Refused(reply.reason, reply.message);
     return reply.output;
   };
   try {
     return await work(call as Call<Served>);
   } finally {
-    if (child) dismiss(child);
+    if (child) await dismiss(child, setup);
   }
 }
 
-function start({ main, env }: WorkerSetup): ChildProcess {
+function start({ main, env, nice = constants.priority.PRIORITY_BELOW_NORMAL }: WorkerSetup): ChildProcess {
   const execArgv = ['--max-old-space-size=512'];
   // Detached, because a Ctrl-C or a hang-up is for the daemon to answer.
   const child = fork(main, { execArgv, env, serialization: 'advanced', stdio: 'ignore', detached: true });
   child.on('error', () => undefined);
   try {
-    if (child.pid !== undefined) setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
+    if (child.pid !== undefined) setPriority(child.pid, Math.max(nice, getPriority()));
   } catch {
-    // It has died already, or the daemon's own priority is lower still.
+    // It has died already.
   }
   return child;
 }
 
 /** Null if `signal` came first. Raw samples and tokens go over the channel, and never into arguments or files. */
-function exchange(child: ChildProcess, order: Order, signal: AbortSignal): Promise<Reply | null> {
+function exchange(
+  child: ChildProcess,
+  order: Order,
+  { onProgress }: WorkerSetup,
+  signal: AbortSignal,
+): Promise<Reply | null> {
   return new Promise((resolve) => {
     const end = (reply: Reply | null): void => {
-      child.off('message', end).off('error', onError).off('exit', onExit);
+      child.off('message', onMessage).off('error', onError).off('exit', onExit);
       signal.removeEventListener('abort', onAbort);
       resolve(reply);
     };
     const fail = (how: string): void => end({ reason: 'work-failed', message: `the worker process ${how}` });
     const onError = ({ message }: Error): void => fail(`failed: ${message}`);
     const onExit = (code: number | null, name: string | null): void => fail(`ended with ${name ?? `code ${code}`}`);
-    const onAbort = (): void => {
-      dismiss(child);
-      end(null);
-    };
-    child.on('message', end).on('error', onError).on('exit', onExit);
+    const onMessage = (message: Reply | { readonly progress: never }): void =>
+      'progress' in message ? onProgress?.(message.progress) : end(message);
+    const onAbort = (): void => end(null);
+    child.on('message', onMessage).on('error', onError).on('exit', onExit);
     signal.addEventListener('abort', onAbort);
     if (child.pid !== undefined) child.send(order);
   });
 }
 
-function dismiss(child: ChildProcess): void {
+async function dismiss(child: ChildProcess, { clearsUp }: WorkerSetup): Promise<void> {
   if (!child.connected) return;
   child.disconnect();
+  if (clearsUp) {
+    if (child.exitCode === null && child.signalCode === null) await new Promise((done) => child.once('exit', done));
+    return;
+  }
   child.unref();
   // One that is lost in a computation never sees the channel close.
   const timer = setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();

@@ -1,11 +1,11 @@
 import { messageOf, Refused } from '../../text/errors.js';
-import type { Order, Reply, Tasks } from './process.js';
+import type { Order, Reply, Tasks, WorkerSetup } from './process.js';
 
 /** Time for git and other commands to be ended, and for a clone to be removed. */
 const WIND_DOWN_MS = 1000;
 
 /** The worker's side of process.ts. It ends when the daemon lets go of it, or dies. */
-export function serve(tasks: Tasks): void {
+export function serve(tasks: Tasks, { clearsUp }: Pick<WorkerSetup, 'clearsUp'> = {}): void {
   const stop = new AbortController();
   const perform = async ({ task, input }: Order): Promise<Reply> => {
     try {
@@ -20,6 +20,11 @@ export function serve(tasks: Tasks): void {
   });
   process.once('disconnect', () => {
     stop.abort();
-    setTimeout(() => process.exit(1), WIND_DOWN_MS).unref();
+    if (!clearsUp) setTimeout(() => process.exit(1), WIND_DOWN_MS).unref();
   });
+}
+
+/** Tells the daemon how far the running task has come. */
+export function report(progress: unknown): void {
+  process.send?.({ progress }, () => undefined);
 }
