@@ -1,5 +1,5 @@
-import { spawn } from 'node:child_process';
 import { childEnvironment } from '../sys/environment.js';
+import { runProgram } from '../sys/run-command.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 
@@ -29,7 +29,6 @@ export class GitError extends Error {
   constructor(
     message: string,
     readonly kind: 'failed' | 'not-started' | 'timed-out' | 'too-much-output' | 'aborted',
-    readonly exitCode: number | null = null,
   ) {
     super(message);
   }
@@ -117,58 +116,38 @@ function environment({ config, env }: GitOptions): NodeJS.ProcessEnv {
   };
 }
 
-function run(args: readonly string[], options: GitOptions): Promise<Buffer> {
-  const { cwd, signal, timeoutMs = TIMEOUT_MS, maxBytes = OUTPUT_MAX_BYTES, secrets = [] } = options;
-  const error = (text: string, kind: GitError['kind'], exitCode?: number | null): GitError =>
-    new GitError(clean(`git ${args[0] ?? ''}: ${text}`, secrets), kind, exitCode);
-  if (signal?.aborted) return Promise.reject(error('called off', 'aborted'));
+async function run(args: readonly string[], options: GitOptions): Promise<Buffer> {
+  const { cwd, input, signal, timeoutMs = TIMEOUT_MS, maxBytes = OUTPUT_MAX_BYTES, secrets = [] } = options;
+  const error = (text: string, kind: GitError['kind']): GitError =>
+    new GitError(clean(`git ${args[0] ?? ''}: ${text}`, secrets), kind);
 
-  return new Promise((resolve, reject) => {
-    // In a session of its own, ssh has no terminal to ask on, and the helpers of git can be ended with it.
-    const child = spawn('git', args, { cwd, env: environment(options), detached: true });
-    const chunks: Buffer[] = [];
-    let bytes = 0;
+  // In a session of its own, ssh has no terminal to ask on, and the helpers of git can be ended with it.
+  const program = { argv: ['git', ...args], cwd, env: environment(options), input, timeoutMs };
+  const ending = await runProgram(program, signal, async (child) => {
+    const closed = new Promise<number | null>((resolve) => child.once('close', resolve));
     let complaint = '';
-
-    const release = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', abort);
-    };
-    const stop = (failure: GitError): void => {
-      release();
-      reject(failure);
-      child.stdout.destroy();
-      child.stderr.destroy();
-      try {
-        if (child.pid !== undefined) process.kill(-child.pid, 'SIGKILL');
-      } catch {
-        // It has ended by itself.
-      }
-    };
-    const abort = (): void => stop(error('called off', 'aborted'));
-    const timer = setTimeout(() => stop(error(`no answer in ${timeoutMs} ms`, 'timed-out')), timeoutMs);
-    signal?.addEventListener('abort', abort);
-
-    child.on('error', (cause) => {
-      const why = codeOf(cause) === 'ENOENT' ? `git is not installed, or ${cwd} does not exist` : messageOf(cause);
-      stop(error(why, 'not-started'));
-    });
-    child.stdout.on('data', (chunk: Buffer) => {
-      bytes += chunk.length;
-      if (bytes > maxBytes) stop(error(`more than ${maxBytes} bytes of output`, 'too-much-output'));
-      else chunks.push(chunk);
-    });
-    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       if (complaint.length < COMPLAINT_MAX_CHARS) complaint += text;
     });
-    child.on('close', (code) => {
-      release();
-      if (code === 0) resolve(Buffer.concat(chunks));
-      else reject(error(complaint.replace(/^hint:.*\n/gm, '').trim() || `exit code ${String(code)}`, 'failed', code));
-    });
-    // A command that fails before it reads its input says why by its exit code.
-    child.stdin.on('error', () => undefined).end(options.input);
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
+      bytes += chunk.length;
+      if (bytes > maxBytes) throw error(`more than ${maxBytes} bytes of output`, 'too-much-output');
+      chunks.push(chunk);
+    }
+    const code = await closed;
+    if (code === 0) return Buffer.concat(chunks);
+    throw error(complaint.replace(/^hint:.*\n/gm, '').trim() || `exit code ${String(code)}`, 'failed');
   });
+  if (ending.kind === 'done') return ending.result;
+  if (ending.kind === 'unstarted') {
+    const missing = codeOf(ending.error) === 'ENOENT';
+    throw error(missing ? `git is not installed, or ${cwd} does not exist` : messageOf(ending.error), 'not-started');
+  }
+  throw ending.kind === 'cancelled'
+    ? error('called off', 'aborted')
+    : error(`no answer in ${timeoutMs} ms`, 'timed-out');
 }
 
 function clean(text: string, secrets: readonly string[]): string {

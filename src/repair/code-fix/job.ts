@@ -1,3 +1,4 @@
+import { Refused } from '../../text/errors.js';
 import type { DiffView } from '../review/views.js';
 import type { ConfinedCommand, FixRules, SandboxSettings } from './settings.js';
 import type { CodeFixCheckName } from './views.js';
@@ -42,9 +43,7 @@ export type Progress =
       readonly output: readonly string[];
     };
 
-export type Outcome =
-  | ({ readonly kind: 'prepared' } & Prepared)
-  | { readonly kind: 'refused'; readonly reason: FixRefusal; readonly why: string };
+export type FixTasks = Readonly<Record<'prepare', (job: Job, signal: AbortSignal) => Promise<Prepared>>>;
 
 export type FixRefusal =
   | 'sandbox-unavailable'
@@ -88,13 +87,11 @@ export type ProtectedKind =
   | 'path';
 
 /** Ends the preparation of a fix. */
-export class FixRefused extends Error {
-  override readonly name = 'FixRefused';
-
+export class FixRefused extends Refused {
   constructor(
-    readonly reason: FixRefusal,
+    override readonly reason: FixRefusal,
     message: string,
   ) {
-    super(message);
+    super(reason, message);
   }
 }

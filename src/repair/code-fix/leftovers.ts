@@ -10,7 +10,12 @@ const READS_PER_TURN = 20;
 
 export const MARKER = 'REMEDYD_FIX_RUN';
 
-export function kill(pid: number): void {
+/** Runs one of the system's own tools, and gives what it printed. */
+export async function execute(file: string, ...args: string[]): Promise<string> {
+  return (await promisify(execFile)(file, args)).stdout.trim();
+}
+
+function kill(pid: number): void {
   try {
     process.kill(pid, 'SIGKILL');
   } catch {
@@ -50,11 +55,15 @@ export async function endStrays(scratch: string, uid: number | null): Promise<vo
 
 /** By a command, since Node.js would queue every file on the threads that also write the daemon's journal. */
 export async function removeTree(folder: string): Promise<void> {
-  const execute = promisify(execFile);
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true, maxRetries: 3 });
   if (!(await lstat(folder).catch(() => null))) return;
   // What ran there may have taken the permissions from a folder.
-  await execute('rm', ['-rf', '--', folder]).catch(() =>
-    execute('chmod', ['-R', 'u+rwX', folder]).then(remove, remove),
-  );
+  await execute('rm', '-rf', '--', folder).catch(() => execute('chmod', '-R', 'u+rwX', folder).then(remove, remove));
+}
+
+/** For a run whose worker was killed before it could clear up. One that did has removed its folder, last of all. */
+export async function clearUp(scratch: string): Promise<void> {
+  if (!(await lstat(scratch).catch(() => null))) return;
+  await endStrays(scratch, null);
+  await removeTree(scratch).catch(() => undefined);
 }

@@ -9,7 +9,7 @@ import { FixRefused, type FixRefusal, type Job, type Prepared, type Progress } f
 import { allBelow } from './paths.js';
 import type { Edit } from './protected.js';
 import { copyRelease } from './release.js';
-import { Sandbox, type Ran } from './sandbox.js';
+import { Sandbox, type CommandResult } from './sandbox.js';
 import { checkFix, checkTest, type Scope } from './scope.js';
 import { fixTask, testTask } from './task.js';
 import { Vault } from './vault.js';
@@ -137,7 +137,7 @@ class Procedure {
     if (code !== 0) throw new FixRefused(reason, `${what} ${endOf(code)}`);
   }
 
-  private async test(commit: string, argv: readonly string[]): Promise<Ran> {
+  private async test(commit: string, argv: readonly string[]): Promise<CommandResult> {
     await this.build(commit);
     const ran = await this.command(argv);
     const touched = await this.vault.touched(commit, this.sandbox.clone, this.skipped(), false);
@@ -155,7 +155,7 @@ class Procedure {
     if (code !== 0) throw new FixRefused('build-failed', `the build ${endOf(code)}`);
   }
 
-  private async command(argv: readonly string[]): Promise<Ran> {
+  private async command(argv: readonly string[]): Promise<CommandResult> {
     const { suite } = this.job.rules;
     const ran = await this.sandbox.run({ ...suite, argv });
     this.output = ran.output;

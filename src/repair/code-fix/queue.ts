@@ -2,17 +2,19 @@ import { mkdtemp } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Settings } from '../../contracts/settings.js';
-import { messageOf } from '../../text/errors.js';
+import { SerialQueue } from '../../sys/serial-queue.js';
+import { inWorker, type Call } from '../../sys/worker/process.js';
+import { messageOf, Refused } from '../../text/errors.js';
 import { patchFingerprint } from '../review/fingerprint.js';
 import { BLANK, folderOf, readDossier, releaseOf, writeDossier, type Dossier } from './dossier.js';
-import type { Job, Outcome, Progress } from './job.js';
-import { clearUp, launch } from './launch.js';
-import { removeTree } from './leftovers.js';
+import type { FixTasks, Job, Prepared, Progress } from './job.js';
+import { clearUp, removeTree } from './leftovers.js';
 import { toWork } from './obstacles.js';
 import type { CodeFixPort } from './port.js';
 import { inProgress, type Fix, type FixRecords } from './records.js';
 import type { Releases } from './releases.js';
 
+const WORKER = new URL('worker-main.js', import.meta.url);
 const KEPT_MAX = 100;
 const INTERRUPTED = { reason: 'interrupted', why: 'the daemon stopped while it was being prepared', scratch: null };
 
@@ -35,7 +37,7 @@ export function secretPaths({ stateDir, file, nats, docker, codeFix }: Settings,
 /** Prepares the fixes that are queued, one at a time, and clears away what is no longer needed. */
 export class FixQueue {
   private current: { readonly id: string; readonly calledOff: AbortController; dossier: Dossier } | null = null;
-  private working: Promise<void> = Promise.resolve();
+  private readonly passes = new SerialQueue();
   private closed = false;
 
   constructor(
@@ -47,7 +49,7 @@ export class FixQueue {
 
   /** Takes up whatever there is to do, after the work in hand. */
   wake(): void {
-    this.working = this.working.then(() => this.work()).catch((error: unknown) => this.complain(error));
+    this.passes.take(() => this.work()).catch((error: unknown) => this.complain(error));
   }
 
   callOff(id: string): void {
@@ -57,7 +59,7 @@ export class FixQueue {
   close(): Promise<void> {
     this.closed = true;
     this.current?.calledOff.abort();
-    return this.working;
+    return this.passes.take(() => Promise.resolve());
   }
 
   async dossierOf(id: string): Promise<Dossier> {
@@ -92,27 +94,37 @@ export class FixQueue {
     const current = { id, calledOff: new AbortController(), dossier: { ...BLANK, sandbox: codeFix.sandbox.kind } };
     this.current = current;
     records.enter(id, 'running', { carries: this.releases.liveOn(target)?.id ?? null });
-    let outcome: Outcome;
+    let prepared: Prepared;
     try {
-      outcome = await launch(await this.jobFor(id), (progress) => this.note(progress), current.calledOff.signal);
-      const found = outcome.kind === 'prepared' && { tests: outcome.tests, diff: outcome.view, patch: outcome.diff };
-      await writeDossier(stateDir, id, { ...current.dossier, ...found });
+      prepared = await this.runWorker(await this.jobFor(id), current.calledOff.signal);
+      const { tests, view, diff } = prepared;
+      await writeDossier(stateDir, id, { ...current.dossier, tests, diff: view, patch: diff });
     } catch (error) {
-      outcome = { kind: 'refused', reason: 'preparation-failed', why: messageOf(error) };
-    }
-    this.current = null;
-    if (records.get(id)?.state !== 'running') return;
-    if (outcome.kind === 'refused') {
-      records.enter(id, 'refused', this.closed ? INTERRUPTED : { reason: outcome.reason, why: outcome.why });
+      // The checks that ran explain the refusal, which stands even if they cannot be stored.
+      await writeDossier(stateDir, id, current.dossier).catch((failure: unknown) => this.complain(failure));
+      const reason = error instanceof Refused && error.reason !== 'work-failed' ? error.reason : 'preparation-failed';
+      if (records.get(id)?.state === 'running')
+        records.enter(id, 'refused', this.closed ? INTERRUPTED : { reason, why: messageOf(error) });
       return;
+    } finally {
+      this.current = null;
     }
-    const { baseCommit, diff, root, entries } = outcome;
+    if (records.get(id)?.state !== 'running') return;
+    const { baseCommit, diff, root, entries } = prepared;
     records.enter(id, 'ready', {
       baseCommit,
       fingerprint: patchFingerprint(baseCommit, diff),
       release: { root, entries },
     });
     await this.onReady(id).catch((error: unknown) => this.complain(error));
+  }
+
+  /** The worker gets nothing of the daemon's environment but what git needs, and keeps the time limits itself. */
+  private runWorker(job: Job, calledOff: AbortSignal): Promise<Prepared> {
+    const env = { PATH: process.env.PATH, HOME: process.env.HOME };
+    const onProgress = (progress: Progress): void => this.note(progress);
+    const setup = { main: WORKER, env, limitMs: Infinity, nice: job.sandbox.nice, clearsUp: true, onProgress };
+    return inWorker(setup, calledOff, (call: Call<FixTasks>) => call('prepare', job));
   }
 
   private async jobFor(id: string): Promise<Job> {

@@ -1,30 +1,28 @@
-import { execFile, spawn, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { chmod, lstat, mkdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { promisify } from 'node:util';
+import { setTimeout as delay } from 'node:timers/promises';
+import { runProgram, Tail, type Program } from '../../sys/run-command.js';
+import { signalGroup } from '../../sys/signals.js';
 import { messageOf } from '../../text/errors.js';
 import { bubblewrapArguments, INSIDE } from './bubblewrap.js';
 import { FixRefused, type Job } from './job.js';
-import { endStrays, kill, MARKER, pidsOfUser, removeTree } from './leftovers.js';
+import { endStrays, execute, MARKER, pidsOfUser, removeTree } from './leftovers.js';
 import type { ConfinedCommand } from './settings.js';
 
-const OUTPUT_MAX_CHARS = 16_384;
 const OUTPUT_MAX_LINES = 40;
 const DRAIN_MS = 1000;
 const TRIAL_TIMEOUT_MS = 60_000;
 const REACHABLE = `test -w "$1" && echo "write $1"; shift
 for path; do if test -r "$path" || test -w "$path"; then echo "read $path"; fi; done; true`;
 
-export interface Ran {
+export interface CommandResult {
   /** Null if it was killed or never started. */
   readonly code: number | null;
   readonly timedOut: boolean;
   readonly output: readonly string[];
 }
-
-const execute = async (file: string, ...args: string[]): Promise<string> =>
-  (await promisify(execFile)(file, args)).stdout.trim();
 
 /** Runs commands in one folder, which holds a clone, a home and the task. None of their processes outlives the run. */
 export class Sandbox {
@@ -79,7 +77,7 @@ export class Sandbox {
     return this.dependencies.map((name) => join(this.prefix, name));
   }
 
-  async run({ argv, env, network, timeoutMs }: ConfinedCommand, input = ''): Promise<Ran> {
+  async run({ argv, env, network, timeoutMs }: ConfinedCommand, input = ''): Promise<CommandResult> {
     this.signal.throwIfAborted();
     const { scratch, sandbox, repoPath } = this.job;
     const wrapped = sandbox.kind === 'bubblewrap';
@@ -96,7 +94,7 @@ export class Sandbox {
       [MARKER]: basename(scratch),
     };
     const options = { cwd: join(this.clone, this.prefix), env: variables, ...this.account };
-    const ran = await this.spawn([...wrapper, ...argv], options, input, timeoutMs);
+    const ran = await this.spawn({ ...options, argv: [...wrapper, ...argv], input, timeoutMs });
     this.signal.throwIfAborted();
     // The clone is read from outside next, where a link in its place could lead anywhere.
     if (!(await lstat(this.clone).catch(() => null))?.isDirectory())
@@ -104,38 +102,24 @@ export class Sandbox {
     return ran;
   }
 
-  private async spawn(argv: string[], options: SpawnOptions, input: string, timeoutMs: number): Promise<Ran> {
-    const [file = '', ...args] = argv;
-    const child = spawn(file, args, { ...options, stdio: 'pipe', detached: true });
-    let text = '';
-    let timedOut = false;
-    const keep = (chunk: string): void => void (text = (text + chunk).slice(-OUTPUT_MAX_CHARS));
-    const end = (): void => (child.pid === undefined ? undefined : kill(-child.pid));
-    const timer = setTimeout(() => {
-      timedOut = true;
-      end();
-    }, timeoutMs);
-    this.signal.addEventListener('abort', end);
-    for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', keep);
-    child.stdin.on('error', () => undefined).end(input);
-
-    const closed = new Promise((resolve) => child.once('close', resolve));
-    const code = await new Promise<number | null>((resolve) => {
-      child.once('exit', resolve).once('error', (error) => {
-        keep(`cannot run ${file}: ${messageOf(error)}`);
-        resolve(null);
-      });
+  private async spawn(program: Program): Promise<CommandResult> {
+    const tail = new Tail();
+    const endAll = (): Promise<void> => endStrays(this.job.scratch, this.account?.uid ?? null);
+    const ending = await runProgram(program, this.signal, async (child) => {
+      for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk: Buffer) => tail.add(chunk));
+      const closed = once(child, 'close');
+      await once(child, 'exit');
+      // What it left running holds the pipes open, so that is ended before the last of the output is awaited.
+      signalGroup(child.pid, 'SIGKILL');
+      await endAll();
+      await Promise.race([closed, delay(DRAIN_MS, null, { ref: false })]);
+      return child.exitCode;
     });
-    clearTimeout(timer);
-    this.signal.removeEventListener('abort', end);
-    end();
-    await endStrays(this.job.scratch, this.account?.uid ?? null);
-    const giveUp = setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream.destroy()), DRAIN_MS);
-    await closed;
-    clearTimeout(giveUp);
-    // A line that lost its beginning may hold the end of a secret, which nothing would recognise.
-    const lines = text.split('\n').slice(text.length === OUTPUT_MAX_CHARS ? 1 : 0);
-    return { code, timedOut, output: lines.filter((line) => line.trim() !== '').slice(-OUTPUT_MAX_LINES) };
+    if (ending.kind === 'unstarted')
+      tail.add(Buffer.from(`cannot run ${program.argv[0] ?? ''}: ${messageOf(ending.error)}`));
+    else if (ending.kind !== 'done') await endAll();
+    const code = ending.kind === 'done' ? ending.result : null;
+    return { code, timedOut: ending.kind === 'timed-out', output: tail.lines().slice(-OUTPUT_MAX_LINES) };
   }
 
   private async become(user: string): Promise<void> {

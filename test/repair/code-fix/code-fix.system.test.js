@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
 import { section as codeFix } from '../../../dist/repair/code-fix/config.js';
-import { clearUp } from '../../../dist/repair/code-fix/launch.js';
+import { clearUp } from '../../../dist/repair/code-fix/leftovers.js';
 import { prepareFix } from '../../../dist/repair/code-fix/procedure.js';
 import { pidsWithVariable } from '../../rigs/processes.js';
 import { gitIn, makeRepo } from '../../rigs/repo.js';
