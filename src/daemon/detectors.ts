@@ -2,7 +2,7 @@ import type { Log } from '../contracts/log.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import { OWN_SOURCES, type Verdict } from '../contracts/words.js';
 import { isObservable, isStarting } from '../engine/condition.js';
-import type { Incident } from '../engine/state.js';
+import type { Incident } from '../engine/incident-state.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
 import type { Detector, DetectorContext, DetectorDefinition, Finding, RequestRate, TargetQueries } from './detector.js';
 import { DiagnosisIntake } from './intake/intake.js';

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { IncidentDetail } from '../contracts/views.js';
+import type { Incident } from '../engine/incident-state.js';
 import type { Reason } from '../engine/reasons.js';
-import type { Incident } from '../engine/state.js';
 
 /** What happens in the daemon, for the features that follow it. It comes after the disk, so a respawn never waits. */
 export interface DaemonEventMap {

@@ -9,7 +9,7 @@ import { subjects } from '../contracts/subjects.js';
 import { isOwnSource } from '../contracts/words.js';
 import { isObservable, isStarting } from '../engine/condition.js';
 import type { Sighting } from '../engine/events.js';
-import type { Incident, Witness } from '../engine/state.js';
+import type { Incident, Witness } from '../engine/incident-state.js';
 import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
 import type { Redactor } from '../text/redactor.js';

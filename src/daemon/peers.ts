@@ -5,8 +5,8 @@ import type { Settings } from '../contracts/settings.js';
 import type { StepRequest, StepResult } from '../contracts/skill.js';
 import type { BundleName, NoticeKind } from '../contracts/words.js';
 import type { Claim, ClaimAnswer } from '../engine/events.js';
+import type { Incident } from '../engine/incident-state.js';
 import type { Reason } from '../engine/reasons.js';
-import type { Incident } from '../engine/state.js';
 import type { Deferred } from './loop.js';
 
 /** What the daemon and its features may ask of a feature, by that feature's name. The daemon runs without the optional ones. */

@@ -3,6 +3,7 @@ import type { Log } from '../contracts/log.js';
 import type { Stored } from '../engine/state.js';
 import type { Store } from '../store/port.js';
 import { openStore, type StoreOptions } from '../store/store.js';
+import { migrate } from './migrations.js';
 
 /** All that is stored: the engine's tables, and those of the outbox and the intake, which change in the same entries. */
 export interface DaemonRecords extends Stored {
@@ -16,11 +17,13 @@ export interface DaemonRecords extends Stored {
 
 export type DaemonStore = Store<DaemonRecords>;
 
-export function openDaemonStore(
+export async function openDaemonStore(
   dir: string,
   log: Log,
   listeners: Pick<StoreOptions<DaemonRecords>, 'onFailureChange' | 'onLockChange'>,
 ): Promise<DaemonStore> {
   const tables = ['targets', 'incidents', 'ledger', 'outbox', 'seen', 'cursors', 'memory'] as const;
-  return openStore<DaemonRecords>({ dir, tables: [...tables], log, ...listeners });
+  const store = await openStore<DaemonRecords>({ dir, tables: [...tables], log, ...listeners });
+  migrate(store);
+  return store;
 }

@@ -9,7 +9,8 @@ import type { Hold } from './decision.js';
 import { endDrill, simulate } from './drills.js';
 import { raiseExit } from './exits.js';
 import { awaitRelease, holdOver } from './holds.js';
-import { closeIncident, enter, leaveLine, setPhase } from './incident.js';
+import type { Doubt, Incident } from './incident-state.js';
+import { closeIncident } from './incident.js';
 import { expire, retire, tend, windDown } from './lifecycle.js';
 import { keepLooking, lookSoon } from './looks.js';
 import { NO_VERDICT } from './no-verdict.js';
@@ -21,8 +22,9 @@ import { isSkillErrand } from './plans.js';
 import { raiseTrouble } from './probes.js';
 import { advanceSelf, SELF } from './self.js';
 import { askForSlot, keepSlot } from './slots.js';
-import type { Incident, Phase } from './state.js';
 import { takeCensus } from './storm.js';
+import { enter } from './timeline.js';
+import { transition, updatePending } from './transitions.js';
 import { keepWatch } from './watch.js';
 
 const NEEDS_PERSON: readonly IncidentState[] = ['escalated', 'awaiting-approval'];
@@ -66,20 +68,17 @@ function revert(pass: Pass, incident: Incident): void {
 function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   // What is ignored stays open, so that its returns join it. Only an attempt under way, or a dead child, goes on.
   if (incident.ignored && !incident.drill && !isEngaged(incident) && !(config.process && isDead(pass, incident))) {
-    if (incident.phase.kind !== 'parked') setPhase(pass, incident, { kind: 'parked', reason: 'ignored' });
-    enter(pass, incident, 'ignored', 'ignored');
+    transition(pass, incident, 'ignored');
     return;
   }
-  if (incident.phase.kind === 'confirming' && !isObservable(pass, config.name)) {
-    setPhase(pass, incident, { kind: 'due', doubt: incident.reason === 'old-news' ? 'old-news' : 'waited' });
-  }
+  if (!isObservable(pass, config.name)) transition(pass, incident, 'sight-lost');
   expireApproval(pass, incident);
   // A drill has no symptom to be seen again, and makes one real attempt at the most.
   if (incident.phase.kind === 'due' && !incident.drill) pursue(pass, config, incident, incident.phase.doubt);
   else if (incident.phase.kind === 'due' && incident.attempts.length === 0) pursue(pass, config, incident, null);
-  if (incident.state === 'resolved') return;
 
   const { phase } = incident;
+  if (phase.kind === 'closed') return;
   if (phase.kind === 'watching') keepWatch(pass, config, incident, phase.since);
   else if (phase.kind === 'verifying') keepLooking(pass, config, incident);
   else if (incident.drill) endDrill(pass, incident);
@@ -88,7 +87,7 @@ function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   if (NEEDS_PERSON.includes(incident.state)) pageUnlessMuted(pass, config, incident, incident.reason);
 }
 
-function pursue(pass: Pass, config: Target, incident: Incident, doubt: Extract<Phase, { kind: 'due' }>['doubt']): void {
+function pursue(pass: Pass, config: Target, incident: Incident, doubt: Doubt | null): void {
   const decision = decide(pass, config, incident);
   // Old news is checked before anybody is paged or anything is recorded; a wait matters only when it ends in an action.
   const matters = decision.kind === 'go' || (doubt === 'old-news' && decision.state !== 'waiting');
@@ -96,8 +95,7 @@ function pursue(pass: Pass, config: Target, incident: Incident, doubt: Extract<P
     // It has ended cleanly since, which is all the witness that there can be.
     closeIncident(pass, incident, 'stale');
   } else if (doubt !== null && matters && isObservable(pass, config.name)) {
-    setPhase(pass, incident, { kind: 'confirming', since: pass.now });
-    enter(pass, incident, 'observing', doubt);
+    transition(pass, incident, 'recheck-began', { reason: doubt });
   } else if (doubt !== null && matters && isInFlux(pass, config.name)) {
     enter(pass, incident, 'waiting', 'busy');
   } else if (decision.kind === 'go') {
@@ -105,8 +103,7 @@ function pursue(pass: Pass, config: Target, incident: Incident, doubt: Extract<P
     else beginAttempt(pass, config, incident, decision, { actor: AUTOMATIC });
   } else {
     // The first asking for a slot takes a moment, which is no wait.
-    if (doubt === null && decision.reason !== 'awaiting-slot')
-      setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
+    if (decision.reason !== 'awaiting-slot') transition(pass, incident, 'symptom-doubted');
     stay(pass, config, incident, decision);
   }
 }
@@ -119,8 +116,7 @@ function stay(pass: Pass, config: Target, incident: Incident, hold: Hold): void 
     expireApproval(pass, incident);
   }
   if (hold.claims) askForSlot(pass, config, !incident.drill);
-  if (reason === 'plan-queue') incident.queued = true;
-  else leaveLine(pass, incident);
+  updatePending(pass, incident, { queued: reason === 'plan-queue' });
   if (reason === 'dependency-down') incident.excused = true;
   const kind = isDead(pass, incident) ? 'exit' : 'report';
   const { steps, stall } = incident.climb[kind];

@@ -3,10 +3,11 @@ import { OWN_SOURCES } from '../contracts/words.js';
 import { room } from './budget.js';
 import { soonestOnChange } from './changes.js';
 import { hold, type Case, type Go, type Hold } from './decision.js';
+import type { Incident } from './incident-state.js';
 import { pastLimit } from './last-guards.js';
 import type { Pass } from './pass.js';
 import { disrupts } from './permissions.js';
-import type { Incident, OutsideCause } from './state.js';
+import type { OutsideCause } from './state.js';
 
 // A target that answers with errors may be passing on somebody else's trouble. Killing it then costs its clients
 // whatever it still serves, and it may not start again while the trouble lasts.

@@ -2,13 +2,21 @@ import type { Target } from '../contracts/settings.js';
 import { digest } from '../text/digest.js';
 import { isEngaged } from './condition.js';
 import { hold, type Case, type Hold } from './decision.js';
-import { enter, park, setPhase } from './incident.js';
+import type { Incident, Plan } from './incident-state.js';
 import { describeStep, rungOf, type Step } from './ladder.js';
 import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
 import { permissionFor, skillsOf } from './permissions.js';
 import type { Reason } from './reasons.js';
-import type { Incident, Plan } from './state.js';
+import { enter } from './timeline.js';
+import { escalate, pendingOf, transition, updatePending } from './transitions.js';
+
+export const planOf = ({ phase }: Incident): Plan | null => pendingOf(phase).plan;
+
+export function approvedPlan(incident: Incident): Plan | null {
+  const plan = planOf(incident);
+  return plan?.approver === undefined ? null : plan;
+}
 
 export function basisOf(pass: Pass, config: Target, step: Step): string {
   const { action, actuator, skill } = step;
@@ -27,7 +35,7 @@ export function approval({ pass, config, incident, deadChild, remedy }: Case): H
   const { step } = remedy;
   if (!needsApproval(pass, config, step)) return undefined;
   const basis = basisOf(pass, config, step);
-  if (incident.approver !== null && incident.plan?.basis === basis) return undefined;
+  if (approvedPlan(incident)?.basis === basis) return undefined;
   return hold('awaiting-approval', 'needs-approval', { plan: { ...step, basis }, detail: describeStep(step) });
 }
 
@@ -38,35 +46,34 @@ function expiry(pass: Pass): Plan['expires'] {
 
 /** Shows a plan. True if it is a new one, which no earlier approval covers. */
 export function putUp(pass: Pass, incident: Incident, plan: Plan): boolean {
-  const old = incident.plan;
+  const old = planOf(incident);
   if (old?.action === plan.action && old.actuator === plan.actuator && old.basis === plan.basis) return false;
-  incident.approver = null;
-  incident.plan = plan.basis === undefined ? plan : { ...plan, id: `p${++incident.plans}`, expires: expiry(pass) };
+  const request = plan.basis !== undefined && { id: `p${++incident.plans}`, expires: expiry(pass) };
+  updatePending(pass, incident, { plan: { ...plan, ...request } });
   return true;
 }
 
 /** A redeploy takes the declaration as it then is on disk, so an edit makes it another plan. */
-export function bindToDeclaration(incident: Incident, declared: string): void {
-  const { plan } = incident;
+export function bindToDeclaration(pass: Pass, incident: Incident, declared: string): void {
+  const plan = planOf(incident);
   if (plan?.action !== 'redeploy' || plan.id === undefined) return;
-  if (plan.declared === undefined) incident.plan = { ...plan, declared };
-  else if (plan.declared !== declared) Object.assign(incident, { plan: null, approver: null });
+  if (plan.declared === undefined) updatePending(pass, incident, { plan: { ...plan, declared } });
+  else if (plan.declared !== declared) updatePending(pass, incident, { plan: null });
 }
 
 /** Neither a request nor a yes holds for ever. */
 export function expireApproval(pass: Pass, incident: Incident): void {
-  const expires = incident.plan?.expires;
+  const expires = planOf(incident)?.expires;
   if (!expires || !pass.reached(incident.target, expires.at)) return;
-  const awaited = incident.state === 'awaiting-approval';
-  Object.assign(incident, { plan: null, approver: null });
-  if (awaited) park(pass, incident, 'approval-expired');
+  if (incident.state === 'awaiting-approval') escalate(pass, incident, 'approval-expired');
+  else updatePending(pass, incident, { plan: null });
 }
 
 function whyNothingToAnswer(incident: Incident): Reason {
   if (incident.phase.kind === 'watching') return 'already-recovered';
   if (incident.reason === 'approval-expired') return 'approval-expired';
   const underWay = isEngaged(incident) && incident.attempts.at(-1)?.approvedBy !== undefined;
-  return underWay || incident.approver !== null ? 'already-approved' : 'nothing-to-approve';
+  return underWay || approvedPlan(incident) ? 'already-approved' : 'nothing-to-approve';
 }
 
 export function answerApproval(
@@ -77,17 +84,15 @@ export function answerApproval(
 ): Reason | null {
   // The timer may be late, and the answer must not get in ahead of it.
   expireApproval(pass, incident);
-  const { plan } = incident;
+  const plan = planOf(incident);
   if (incident.state !== 'awaiting-approval' || !plan) return whyNothingToAnswer(incident);
   if (answer.plan !== undefined && answer.plan !== plan.id) return 'plan-changed';
   if (answer.verb === 'approve') {
-    Object.assign(incident, { approver: actor, plan: { ...plan, expires: expiry(pass) } });
+    updatePending(pass, incident, { plan: { ...plan, approver: actor, expires: expiry(pass) } });
     incident.paged = incident.paged.filter((reason) => reason !== 'needs-approval');
     enter(pass, incident, 'observing', 'approved', null, actor);
   } else {
-    incident.plan = null;
-    setPhase(pass, incident, { kind: 'parked', reason: 'rejected' });
-    enter(pass, incident, 'observing', 'rejected', null, actor);
+    transition(pass, incident, 'plan-rejected', { actor });
     resolvePages(pass, incident);
   }
   return null;

@@ -1,13 +1,14 @@
 import type { Target } from '../contracts/settings.js';
 import { SKILL_RUNNER } from '../contracts/skill.js';
 import { isAction, OWN_SOURCES } from '../contracts/words.js';
+import { approvedPlan } from './approvals.js';
 import { spend } from './budget.js';
 import { countChange } from './changes.js';
 import { illDependency, isDead, neverAnswered, siblingsOf } from './condition.js';
 import type { Go } from './decision.js';
 import type { ActOrder } from './events.js';
 import { fallbackGeneration, updateGeneration } from './generations.js';
-import { enter, park, setPhase } from './incident.js';
+import type { Attempt, Incident, Outcome } from './incident-state.js';
 import { climbAfterFailure, describeStep, PROCESS_RUNG, routeOf, rungOf, type Step } from './ladder.js';
 import { sheddable, takeLeases } from './leases.js';
 import { pageUnlessMuted } from './pages.js';
@@ -15,7 +16,9 @@ import type { Pass } from './pass.js';
 import { countRun, disrupts } from './permissions.js';
 import { proceed } from './plans.js';
 import { occupySlot } from './slots.js';
-import type { Attempt, Incident, Outcome, TargetState } from './state.js';
+import type { TargetState } from './state.js';
+import { enter } from './timeline.js';
+import { escalate, transition } from './transitions.js';
 
 const ATTEMPTS_KEPT = 30;
 export const AUTOMATIC = OWN_SOURCES.daemon;
@@ -24,10 +27,10 @@ type Begun = Pick<Attempt, 'action' | 'actuator' | 'actor' | 'budget' | 'skill' 
 
 export function recordAttempt(pass: Pass, incident: Incident, begun: Begun): number {
   const number = (incident.attempts.at(-1)?.number ?? 0) + 1;
+  const approved = begun.actor === AUTOMATIC && approvedPlan(incident);
   const attempt: Attempt = {
     ...begun,
-    ...(begun.actor === AUTOMATIC &&
-      incident.approver !== null && { approvedBy: incident.approver, basis: incident.plan?.basis }),
+    ...(approved && { approvedBy: approved.approver, basis: approved.basis }),
     number,
     outcome: 'acting',
     detail: null,
@@ -35,8 +38,8 @@ export function recordAttempt(pass: Pass, incident: Incident, begun: Begun): num
     wallMs: pass.world.wallMs,
   };
   incident.attempts = [...incident.attempts, attempt].slice(-ATTEMPTS_KEPT);
-  Object.assign(incident, { plan: null, approver: null, deniedAt: null, clearedAt: null });
-  setPhase(pass, incident, { kind: 'acting' });
+  Object.assign(incident, { deniedAt: null, clearedAt: null });
+  transition(pass, incident, 'attempt-began');
   return number;
 }
 
@@ -108,8 +111,8 @@ export function beginRollback(pass: Pass, incident: Incident): void {
   const last = incident.attempts.at(-1);
   if (!last || !canRevert(target, incident)) {
     // A rollback that a stop cut short was finished by the start after it, which ran the pinned generation.
-    if (last?.action === 'rollback' && target.generation.pin) park(pass, incident, 'rolled-back');
-    else setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
+    if (last?.action === 'rollback' && target.generation.pin) escalate(pass, incident, 'rolled-back');
+    else transition(pass, incident, 'nothing-to-revert');
     return;
   }
   const { actuator } = last;
@@ -141,8 +144,7 @@ export function beginVerifying(pass: Pass, incident: Incident, certain: boolean,
   setOutcome(incident, certain ? 'verifying' : 'uncertain', detail);
   incident.actedAt = pass.now;
   for (const name of [incident.target, ...siblingsOf(pass, incident.target)]) pass.target(name).lastActionAt = pass.now;
-  setPhase(pass, incident, { kind: 'verifying', since: pass.now });
-  enter(pass, incident, 'verifying', certain ? 'acted' : 'uncertain', detail);
+  transition(pass, incident, 'action-ended', { reason: certain ? 'acted' : 'uncertain', detail });
 }
 
 export function failAttempt(
@@ -165,19 +167,17 @@ export function failAttempt(
   const revert =
     attempt?.action === 'redeploy' && canRevert(pass.target(config.name), incident) && !illDependency(pass, config);
   // That a person's action failed is no sign of a symptom, so one has to be seen before we go on by ourselves.
-  const doubt = attempt?.budget || pass.target(config.name).run === 'down' ? null : 'waited';
-  setPhase(pass, incident, revert ? { kind: 'reverting' } : { kind: 'due', doubt });
-  enter(pass, incident, 'observing', 'attempt-failed', detail);
+  const failed = attempt?.budget || pass.target(config.name).run === 'down' ? 'attempt-failed' : 'request-failed';
+  transition(pass, incident, revert ? 'redeploy-failed' : failed, { detail });
   if (kind !== 'denied') return;
   // A refusal is not got round by a rung with more privilege. Only a rollback, or a dead child, goes on.
   if (revert || (config.process && isDead(pass, incident)))
     pageUnlessMuted(pass, config, incident, 'permission-denied');
-  else park(pass, incident, 'permission-denied', detail);
+  else escalate(pass, incident, 'permission-denied', detail);
 }
 
 /** Ends an attempt without a verdict, because something else took the target. It still counts against the cap. */
 export function cancelAttempt(pass: Pass, incident: Incident, detail: string): void {
   if (incident.phase.kind !== 'reverting') setOutcome(incident, 'cancelled', detail);
-  setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
-  enter(pass, incident, 'observing', 'interrupted', detail);
+  transition(pass, incident, 'attempt-cancelled', { detail });
 }

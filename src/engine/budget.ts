@@ -1,7 +1,8 @@
 import type { Target } from '../contracts/settings.js';
 import { siblingsOf } from './condition.js';
+import type { Budget } from './incident-state.js';
 import type { Pass } from './pass.js';
-import type { Budget, TargetState } from './state.js';
+import type { TargetState } from './state.js';
 
 interface Cap {
   readonly max: number;

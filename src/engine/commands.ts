@@ -7,7 +7,7 @@ import { deploy } from './deploys.js';
 import { beginDrill } from './drills.js';
 import type { Command, HoldTerms, IncidentCommand, TargetCommand } from './events.js';
 import { holdFor, inForce } from './holds.js';
-import { enter, note, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
 import { optionsFor } from './options.js';
 import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
@@ -15,8 +15,9 @@ import { callOffPlans, isSkillErrand } from './plans.js';
 import type { Reason } from './reasons.js';
 import { ask, runOnSelf } from './requests.js';
 import { advanceEverything } from './startup.js';
-import type { Incident } from './state.js';
 import { reset, resetDaemon, resetPattern, start, stop } from './target-commands.js';
+import { enter, note } from './timeline.js';
+import { transition, updatePending } from './transitions.js';
 
 /** Carries out a person's command, or gives the reason why not. */
 export function onCommanded(pass: Pass, command: Command, actor: string): Reason | null {
@@ -115,7 +116,8 @@ function fix(pass: Pass, incident: Incident, wanted: string | undefined, actor: 
 
 function ignore(pass: Pass, incident: Incident, actor: string): Reason | null {
   if (incident.target === OWN_SOURCES.daemon) return 'not-ignorable';
-  Object.assign(incident, { ignored: true, plan: null, approver: null });
+  incident.ignored = true;
+  updatePending(pass, incident, { plan: null });
   if (engagedIncident(pass, incident.target) !== incident) enter(pass, incident, 'ignored', 'ignored', null, actor);
   resolvePages(pass, incident);
   return null;
@@ -124,8 +126,6 @@ function ignore(pass: Pass, incident: Incident, actor: string): Reason | null {
 function unignore(pass: Pass, incident: Incident, actor: string): Reason | null {
   if (!incident.ignored) return 'not-ignored';
   incident.ignored = false;
-  if (incident.phase.kind !== 'parked') return null;
-  setPhase(pass, incident, { kind: 'due', doubt: 'old-news' });
-  enter(pass, incident, 'observing', 'unignored', null, actor);
+  transition(pass, incident, 'unignored', { actor });
   return null;
 }

@@ -1,8 +1,9 @@
 import type { Target } from '../contracts/settings.js';
 import { SKILL_RUNNER } from '../contracts/skill.js';
 import { formatDuration } from '../text/duration.js';
+import type { Incident } from './incident-state.js';
 import type { Pass } from './pass.js';
-import type { Incident, Intent, TargetState, Vitals } from './state.js';
+import type { Intent, TargetState, Vitals } from './state.js';
 
 /** Questions about how a target is doing. The answers are computed from facts, never stored. */
 

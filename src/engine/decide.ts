@@ -17,13 +17,13 @@ import {
 } from './condition.js';
 import { firstWord, hold, type Case, type Go, type Guard, type Hold, type Situation } from './decision.js';
 import { onHold } from './holds.js';
+import type { Incident, Plan } from './incident-state.js';
 import { describeStep, firstOpenStep, routeOf } from './ladder.js';
 import { LAST_GUARDS } from './last-guards.js';
 import { backoff, limits } from './limits.js';
 import type { Pass } from './pass.js';
 import { permissionFor } from './permissions.js';
 import { chooseRemedy, respawn } from './remedy.js';
-import type { Incident, Plan } from './state.js';
 import { stormGuard } from './storm.js';
 
 /** In order: the first with something to say decides. */

@@ -1,9 +1,9 @@
 import type { Target } from '../contracts/settings.js';
 import type { IncidentState } from '../contracts/words.js';
+import type { Budget, Incident, Plan } from './incident-state.js';
 import type { Step } from './ladder.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Budget, Incident, Plan } from './state.js';
 
 export interface Hold {
   readonly kind: 'hold';

@@ -4,11 +4,13 @@ import { AUTOMATIC, recordAttempt, setOutcome } from './attempts.js';
 import { isEngaged } from './condition.js';
 import type { Go } from './decision.js';
 import type { TargetCommand } from './events.js';
-import { addEvidence, closeIncident, enter, findIncident, openIncident, park, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { addEvidence, closeIncident, findIncident, openIncident } from './incident.js';
 import { describeStep, gateBefore, ladderFor, routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Incident } from './state.js';
+import { enter } from './timeline.js';
+import { escalate, transition } from './transitions.js';
 
 /** A drill passes the real guards. Its key keeps real diagnoses from joining it, and it spends no budget. */
 const DRILL_KEY = 'drill';
@@ -50,8 +52,8 @@ export function simulate(pass: Pass, config: Target, incident: Incident, go: Go)
     setOutcome(incident, fails ? 'failed' : 'healthy', 'simulated');
     if (fails) enter(pass, incident, 'observing', 'attempt-failed', 'simulated');
   }
-  if (fails) park(pass, incident, 'ladder-exhausted');
-  else setPhase(pass, incident, { kind: 'parked', reason: 'drill-ended' });
+  if (fails) escalate(pass, incident, 'ladder-exhausted');
+  else transition(pass, incident, 'drill-simulated', { reason: 'drill-ended' });
 }
 
 /** A drill is over once it has shown what would happen, and any person it calls for has had time to answer. */

@@ -1,19 +1,9 @@
 import type { Drift } from '../contracts/observation.js';
 import type { JsonObject, StepRequest, StepResult } from '../contracts/skill.js';
 import type { Action, DiagnosisClass, Verdict } from '../contracts/words.js';
+import type { Drill, Incident, Witness } from './incident-state.js';
 import type { Reason } from './reasons.js';
-import type {
-  AssessedObservation,
-  AttemptRef,
-  Drill,
-  ExitRecord,
-  Incident,
-  Lease,
-  Loan,
-  OutsideCause,
-  ProbeFailure,
-  Witness,
-} from './state.js';
+import type { AssessedObservation, AttemptRef, ExitRecord, Lease, Loan, OutsideCause, ProbeFailure } from './state.js';
 
 /** A diagnosis after intake: valid, for a known target, its text redacted and bounded, its time an age. */
 export interface Report extends Witness {

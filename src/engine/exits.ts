@@ -3,11 +3,13 @@ import { OWN_SOURCES } from '../contracts/words.js';
 import { failAttempt, setOutcome } from './attempts.js';
 import { engagedIncident, healthOf, isBystander, setRun } from './condition.js';
 import { holdOver } from './holds.js';
-import { addEvidence, enter, findIncident, gather, openIncident, setPhase } from './incident.js';
+import { addEvidence, findIncident, gather, openIncident } from './incident.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
 import { expectsExit } from './plans.js';
 import type { ExitRecord } from './state.js';
+import { enter } from './timeline.js';
+import { transition } from './transitions.js';
 import { recover, reopen } from './watch.js';
 
 const REAL_RUN_MS = 10_000;
@@ -84,7 +86,7 @@ export function raiseExit(pass: Pass, config: Target): void {
   const { kind } = incident.phase;
   // One death is news once. After that a target that is not ours goes through the ordinary phases, like a diagnosis.
   if (kind === 'acting' || (!config.process && incident.exitAt === lastExit.at && incident.aliveCounts)) return;
-  if (kind !== 'due') setPhase(pass, incident, { kind: 'due', doubt: null });
+  transition(pass, incident, 'died');
   if (incident.exitAt !== lastExit.at) gather(pass, config, incident, lastExit);
   if (incident.exitAt !== lastExit.at && config.process && config.routes.crash[0] === 'page') {
     pageUnlessMuted(pass, config, incident, 'routed-to-page');

@@ -1,7 +1,7 @@
-import { setPhase } from './incident.js';
 import { FRESH_CLIMB } from './ladder.js';
 import type { Pass } from './pass.js';
 import type { Generations, TargetState } from './state.js';
+import { transition } from './transitions.js';
 
 const CREDITED_MAX = 64;
 const PROVEN_MAX = 5;
@@ -36,7 +36,7 @@ export function credit(pass: Pass, target: TargetState, generation: string, refi
 export function unpark(pass: Pass, target: TargetState): void {
   for (const incident of pass.incidentsOf(target.name)) {
     const pinnedIt = incident.phase.kind === 'parked' && incident.phase.reason === 'rolled-back';
-    if (pinnedIt) setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
+    if (pinnedIt) transition(pass, incident, 'redeclared');
   }
 }
 
@@ -59,9 +59,8 @@ export function isPinned(target: TargetState): boolean {
 export function deployed(pass: Pass, target: TargetState, generation: string): void {
   if (generation !== target.generation.pin?.generation) declare(pass, target, generation);
   // What had recovered says nothing of the new code, so its watch begins again.
-  for (const incident of generation === target.generation.running ? [] : pass.incidentsOf(target.name)) {
-    if (incident.phase.kind === 'watching') setPhase(pass, incident, { kind: 'watching', since: pass.now });
-  }
+  if (generation !== target.generation.running)
+    for (const incident of pass.incidentsOf(target.name)) transition(pass, incident, 'code-replaced');
   updateGeneration(target, { running: generation, unproven: generation, outdated: false });
 }
 

@@ -2,9 +2,10 @@ import type { IncidentSummary } from '../contracts/messages.js';
 import type { IncidentDetail } from '../contracts/views.js';
 import { OWN_SOURCES, type DiagnosisClass } from '../contracts/words.js';
 import { isoTime } from '../text/time.js';
+import type { Attempt, Incident } from './incident-state.js';
 import { FLAPPING_REOPENINGS } from './pages.js';
 import { REASONS, type Reason } from './reasons.js';
-import type { Attempt, Incident } from './state.js';
+import { pendingOf } from './transitions.js';
 
 const BY_CLASS: Record<DiagnosisClass, string> = {
   crash: 'is not serving',
@@ -42,7 +43,8 @@ export function sourceOf(incident: Incident): string {
 }
 
 export function summarise(incident: Incident): IncidentSummary {
-  const { state, plan, acknowledged } = incident;
+  const { state, acknowledged } = incident;
+  const { plan } = pendingOf(incident.phase);
   return {
     id: incident.id,
     title: titleOf(incident),

@@ -1,13 +1,13 @@
 import type { Target } from '../contracts/settings.js';
-import type { DiagnosisClass, IncidentState } from '../contracts/words.js';
+import type { DiagnosisClass } from '../contracts/words.js';
+import type { Evidence, Incident } from './incident-state.js';
 import { FRESH_CLIMB } from './ladder.js';
 import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Evidence, ExitRecord, Incident, Phase } from './state.js';
+import type { ExitRecord } from './state.js';
+import { transition } from './transitions.js';
 
-const TIMELINE_HEAD = 10;
-const TIMELINE_MAX = 60;
 const EVIDENCE_MAX_PER_KIND = 5;
 
 export function findIncident(pass: Pass, target: string, cause: DiagnosisClass, key = ''): Incident | undefined {
@@ -28,13 +28,10 @@ export function openIncident(pass: Pass, name: string, cause: DiagnosisClass, or
     origin,
     state: 'observing',
     reason: origin,
-    phase: { kind: 'due', doubt: null },
+    phase: { kind: 'due', doubt: null, pending: { plan: null, queued: false } },
     climb: FRESH_CLIMB,
     attempts: [],
-    plan: null,
-    approver: null,
     plans: 0,
-    queued: false,
     route: null,
     drill: null,
     acknowledged: null,
@@ -64,61 +61,9 @@ export function openIncident(pass: Pass, name: string, cause: DiagnosisClass, or
   });
 }
 
-/** Records and announces a state with its reason. Saying the same again changes nothing. */
-export function enter(
-  pass: Pass,
-  incident: Incident,
-  state: IncidentState,
-  reason: Reason,
-  detail: string | null = null,
-  actor: string | null = null,
-): void {
-  if (incident.changes > 0 && incident.state === state && incident.reason === reason) return;
-  Object.assign(incident, { state, reason, changes: incident.changes + 1, changedAt: pass.now });
-  note(pass, incident, reason, detail, actor);
-  pass.effects.push({ kind: 'announce', incident: { ...incident } });
-}
-
-/** Adds to the timeline what leaves the state as it is. */
-export function note(
-  pass: Pass,
-  incident: Incident,
-  reason: Reason,
-  detail: string | null,
-  actor: string | null,
-): void {
-  const timeline = [...incident.timeline, { wallMs: pass.world.wallMs, state: incident.state, reason, detail, actor }];
-  if (timeline.length > TIMELINE_MAX) timeline.splice(TIMELINE_HEAD, 1);
-  incident.timeline = timeline;
-}
-
-/** A look that was begun for one phase says nothing about the next, so it is dropped. */
-export function setPhase(pass: Pass, incident: Incident, phase: Phase): void {
-  if (phase.kind !== 'due' || incident.phase.kind !== 'due') pass.looks.delete(incident.id);
-  const keepsPlace = incident.phase.kind !== 'stepping' && (phase.kind === 'due' || phase.kind === 'confirming');
-  if (!keepsPlace) leaveLine(pass, incident);
-  incident.phase = phase;
-}
-
-/** Gives up a plan that runs, or a place in the line for one, and lets those behind it move up. */
-export function leaveLine(pass: Pass, incident: Incident): void {
-  const { phase, queued } = incident;
-  if (phase.kind === 'stepping') pass.effects.push({ kind: 'cancel', operation: phase.run });
-  else if (!queued) return;
-  incident.queued = false;
-  for (const other of pass.incidents.values()) if (other.queued) pass.agenda.add(other.target);
-}
-
-export function park(pass: Pass, incident: Incident, reason: Reason, detail: string | null = null): void {
-  setPhase(pass, incident, { kind: 'parked', reason });
-  enter(pass, incident, 'escalated', reason, detail);
-}
-
 export function closeIncident(pass: Pass, incident: Incident, reason: Reason, actor: string | null = null): void {
-  incident.plan = null;
-  leaveLine(pass, incident);
   if (reason === 'healthy') incident.recoveredWallMs ??= pass.world.wallMs;
-  enter(pass, incident, 'resolved', reason, null, actor);
+  transition(pass, incident, 'closed', { reason, actor });
   resolvePages(pass, incident);
   const target = pass.target(incident.target);
   target.incidents = target.incidents.filter((id) => id !== incident.id);

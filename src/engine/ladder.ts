@@ -2,7 +2,7 @@ import type { Rung } from '../contracts/rung-settings.js';
 import type { Target } from '../contracts/settings.js';
 import { DELEGATED, REBALANCE_SKILL, SKILL_RUNNER } from '../contracts/skill.js';
 import { isAction, type RouteStep } from '../contracts/words.js';
-import type { Climb, Incident } from './state.js';
+import type { Climb, Incident } from './incident-state.js';
 
 export const PROCESS_RUNG = 'process';
 

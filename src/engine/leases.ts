@@ -3,11 +3,12 @@ import { REBALANCE_SKILL } from '../contracts/skill.js';
 import { neededBy, setRun } from './condition.js';
 import type { ActOrder, Result, ShedMember } from './events.js';
 import { ownHold } from './holds.js';
-import { closeIncident, findIncident, openIncident, park } from './incident.js';
+import { closeIncident, findIncident, openIncident } from './incident.js';
 import { rungOf, type Step } from './ladder.js';
 import { page } from './pages.js';
 import type { Pass } from './pass.js';
 import type { Lease, Loan, Operation, TargetState } from './state.js';
+import { escalate } from './transitions.js';
 
 const UNDO_RETRY_MS = 10_000;
 const UNDO_FAILED = 'undo-failed';
@@ -99,7 +100,7 @@ function reportOverdue(pass: Pass, target: TargetState, { detail }: Result): voi
   if (overdue) {
     const incident = known ?? openIncident(pass, target.name, 'ambiguous', UNDO_FAILED, UNDO_FAILED);
     if (incident.ignored) return;
-    park(pass, incident, UNDO_FAILED, detail);
+    escalate(pass, incident, UNDO_FAILED, detail);
     page(pass, incident, UNDO_FAILED);
   } else if (known) {
     closeIncident(pass, known, 'healthy');

@@ -1,6 +1,6 @@
 import type { Target } from '../contracts/settings.js';
 import { answersWithErrors } from './answering.js';
-import { bindToDeclaration } from './approvals.js';
+import { approvedPlan, bindToDeclaration } from './approvals.js';
 import { failAttempt, setOutcome } from './attempts.js';
 import {
   healthOf,
@@ -14,11 +14,12 @@ import {
 } from './condition.js';
 import type { Sighting } from './events.js';
 import { markVerified, sawDeclaration } from './generations.js';
-import { closeIncident, park, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { closeIncident } from './incident.js';
 import { routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import { probePassed } from './probes.js';
-import type { Incident } from './state.js';
+import { escalate, transition } from './transitions.js';
 import { isAboutDisk, judge, lateWordOfIllness, type Judgement } from './verdict.js';
 import { recover } from './watch.js';
 
@@ -107,7 +108,7 @@ export function onLooked(pass: Pass, id: string, lookId: string, sighting: Sight
   if (sighting.probe && !sighting.slow) Object.assign(pass.vitals(config.name), { troubles: 0, assessment: null });
   if (sighting.drift) {
     sawDeclaration(pass, target, sighting.drift.declared);
-    bindToDeclaration(incident, sighting.drift.declared);
+    bindToDeclaration(pass, incident, sighting.drift.declared);
   }
   if (sighting.answer !== null && config.pattern) target.heardAt = pass.now;
   if (sighting.answer === 'unhealthy') Object.assign(incident, { deniedAt: pass.now, clearedAt: null });
@@ -148,13 +149,14 @@ function conclude(
       // A late repeat of an alert is the verdict that its verification waited for in vain.
       else if (judgement && phase.reason === 'unverified' && incident.lagMs !== null)
         failAttempt(pass, config, incident, judgement.by);
-      else if (judgement && actionable) setPhase(pass, incident, { kind: 'due', doubt: null });
+      else if (judgement && actionable) transition(pass, incident, 'symptom-seen');
       return;
     }
     case 'acting':
     case 'stepping':
     case 'reverting':
     case 'watching':
+    case 'closed':
       return;
   }
 }
@@ -171,16 +173,16 @@ function verified(pass: Pass, config: Target, incident: Incident, judgement: Jud
     failAttempt(pass, config, incident, hint ?? judgement.by, inVain ? 'in-vain' : 'transient');
   } else if (last) {
     setOutcome(incident, 'unverified');
-    park(pass, incident, 'unverified');
+    escalate(pass, incident, 'unverified');
   }
 }
 
 function confirmed(pass: Pass, config: Target, incident: Incident, judgement: Judgement | null, last: boolean): void {
   const harmless = routeOf(config, incident).length === 0 || config.mode === 'dry-run';
   if (judgement?.healthy) gone(pass, incident, judgement);
-  else if (judgement || (last && (incident.approver !== null || harmless || hasYoungReport(pass, config, incident))))
-    setPhase(pass, incident, { kind: 'due', doubt: null });
-  else if (last) park(pass, incident, 'unconfirmed');
+  else if (judgement || (last && (approvedPlan(incident) || harmless || hasYoungReport(pass, config, incident))))
+    transition(pass, incident, 'symptom-seen');
+  else if (last) escalate(pass, incident, 'unconfirmed');
 }
 
 /** A diagnosis that is younger than `maxAge`, and that neither an action nor its own source has overtaken. */

@@ -1,6 +1,7 @@
 import type { Target } from '../contracts/settings.js';
-import { closeIncident, findIncident, openIncident, park } from './incident.js';
+import { closeIncident, findIncident, openIncident } from './incident.js';
 import type { Pass } from './pass.js';
+import { escalate } from './transitions.js';
 
 /** The key and the reason of the incident about a probe that cannot judge its target. */
 export const NO_VERDICT = 'probe-unknown';
@@ -15,7 +16,7 @@ export function onNoVerdict(pass: Pass, { name, probe }: Target, detail: string)
   Object.assign(vitals, { probe: 'unknown', probeFailure: null, probeFailures: 0, troubles: 0, assessment: null });
   const incident =
     findIncident(pass, name, 'ambiguous', NO_VERDICT) ?? openIncident(pass, name, 'ambiguous', NO_VERDICT, NO_VERDICT);
-  if (!incident.ignored) park(pass, incident, NO_VERDICT, detail);
+  if (!incident.ignored) escalate(pass, incident, NO_VERDICT, detail);
 }
 
 export function endNoVerdict(pass: Pass, name: string, reason: 'probe-works' | 'probe-removed'): void {

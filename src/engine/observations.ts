@@ -4,10 +4,12 @@ import { beginVerifying, failAttempt, recordAttempt, setOutcome } from './attemp
 import { room, spend } from './budget.js';
 import { engagedIncident, intentOver, isBystander, setRun, siblingsOf } from './condition.js';
 import { describeExit, goDown } from './exits.js';
-import { enter, findIncident, gather, openIncident, park, setPhase } from './incident.js';
+import { findIncident, gather, openIncident } from './incident.js';
 import { liftIntent } from './intents.js';
 import type { Pass } from './pass.js';
 import { lookAtOwnSymptoms } from './probes.js';
+import { enter } from './timeline.js';
+import { escalate, transition } from './transitions.js';
 import { reopen } from './watch.js';
 
 export const RESTART_POLICY = 'restart-policy';
@@ -59,10 +61,7 @@ export function onObserved(pass: Pass, name: string, by: string, startedAt: numb
 /** Somebody else started it, so what we believed of it has to be seen again. */
 function revive(pass: Pass, config: Target): void {
   setRun(pass, pass.target(config.name), 'external');
-  for (const incident of pass.incidentsOf(config.name)) {
-    const { phase } = incident;
-    if (phase.kind === 'due') setPhase(pass, incident, { kind: 'due', doubt: phase.doubt ?? 'waited' });
-  }
+  for (const incident of pass.incidentsOf(config.name)) transition(pass, incident, 'symptom-doubted');
   lookAtOwnSymptoms(pass, config);
 }
 
@@ -112,7 +111,7 @@ function countOwnRestarts(pass: Pass, config: Target, by: string, seen: Observat
   }
   if (overCap) {
     setOutcome(incident, 'done');
-    park(pass, incident, 'restart-loop', `more than ${config.caps.max} restarts by ${by}`);
+    escalate(pass, incident, 'restart-loop', `more than ${config.caps.max} restarts by ${by}`);
   } else {
     enter(pass, incident, 'acting', 'restarted-by-controller', by, RESTART_POLICY);
     beginVerifying(pass, incident, true, null);

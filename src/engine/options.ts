@@ -1,13 +1,13 @@
 import type { RemedyOption } from '../contracts/views.js';
 import { attemptsLeft } from './budget.js';
 import { isEngaged } from './condition.js';
+import type { Incident } from './incident-state.js';
 import { ladderFor, routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import { permissionFor } from './permissions.js';
 import { isSkillErrand } from './plans.js';
 import { REASONS } from './reasons.js';
 import { nameOf, stepFor, whyNot } from './requests.js';
-import type { Incident } from './state.js';
 
 /** The remedies of the incident's route that a person could run, from where the climb has got to. */
 export function optionsFor(pass: Pass, incident: Incident): RemedyOption[] {

@@ -1,10 +1,11 @@
 import type { Target } from '../contracts/settings.js';
 import { healthOf, illDependency, isDown, isObservable, isSeenDead } from './condition.js';
 import { markVerified } from './generations.js';
-import { enter, findIncident, openIncident } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { findIncident, openIncident } from './incident.js';
 import { isAboutOutage, isHushed, page, someoneKnows } from './pages.js';
 import type { Pass } from './pass.js';
-import type { Incident } from './state.js';
+import { enter } from './timeline.js';
 import { reopen } from './watch.js';
 
 const WELL_FOR_MS = 60_000;

@@ -1,9 +1,9 @@
 import type { Target } from '../contracts/settings.js';
 import { dependenciesOf, illDependency, intentOver } from './condition.js';
 import { holdOver } from './holds.js';
+import type { Incident } from './incident-state.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Incident } from './state.js';
 import { inStorm } from './storm.js';
 
 export const FLAPPING_REOPENINGS = 3;

@@ -1,19 +1,10 @@
 import type { StormSettings, Target } from '../contracts/settings.js';
 import type { Policy } from '../contracts/skill.js';
 import type { Effect, Order } from './events.js';
+import type { Incident } from './incident-state.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Reason } from './reasons.js';
-import type {
-  Incident,
-  Ledger,
-  Look,
-  Operation,
-  Records,
-  StandingCounts,
-  State,
-  TargetState,
-  Vitals,
-} from './state.js';
+import type { Ledger, Look, Operation, Records, StandingCounts, State, TargetState, Vitals } from './state.js';
 
 /** All that the engine knows besides its state. */
 export interface World {

@@ -8,9 +8,10 @@ import {
 } from '../contracts/skill.js';
 import { formatDuration } from '../text/duration.js';
 import { hold, type Case, type Hold, type Situation } from './decision.js';
+import type { Incident } from './incident-state.js';
 import type { Step } from './ladder.js';
 import type { Pass } from './pass.js';
-import type { Incident } from './state.js';
+import { pendingOf } from './transitions.js';
 
 /** What the policy says of a step. One that scans and then acts answers to the rules of both skills. */
 export function skillsOf(pass: Pass, { action, skill }: Step): Skill[] {
@@ -82,7 +83,7 @@ export function planQueue({ pass, config, incident, deadChild, remedy }: Case): 
   };
   let before = 0;
   for (const other of pass.incidents.values()) {
-    if (other.phase.kind === 'stepping' || (other.queued && isAhead(other))) before += 1;
+    if (other.phase.kind === 'stepping' || (pendingOf(other.phase).queued && isAhead(other))) before += 1;
   }
   const { maxPlans } = pass.world.rules;
   return before >= maxPlans ? hold('waiting', 'plan-queue', { detail: `at most ${maxPlans} at once` }) : undefined;

@@ -13,13 +13,15 @@ import {
 import { room, spend } from './budget.js';
 import { engagedIncident, illDependency, intentOver, isDead, isInFlux, setRun } from './condition.js';
 import { holdOver } from './holds.js';
-import { closeIncident, note, park, setPhase } from './incident.js';
+import type { Attempt, Checkpoint, Incident } from './incident-state.js';
+import { closeIncident } from './incident.js';
 import { canShed } from './leases.js';
 import type { Pass } from './pass.js';
 import { disrupts, disturbs, permissionFor } from './permissions.js';
 import type { Reason } from './reasons.js';
-import type { Attempt, Checkpoint, Incident } from './state.js';
 import { inStorm } from './storm.js';
+import { note } from './timeline.js';
+import { escalate, transition } from './transitions.js';
 
 /** A skill's plan is scan, remediate, verify. Each step is written down before it begins and again when it ends. */
 
@@ -38,12 +40,10 @@ function checkpoint(pass: Pass, incident: Incident, name: StepName, state: Omit<
 }
 
 function runStep(pass: Pass, incident: Incident, attempt: Attempt, step: StepName): void {
-  const run = pass.newId();
   const finished = (attempt.steps ?? []).flatMap(({ name, output }) => (output ? [[name, output] as const] : []));
   checkpoint(pass, incident, step, { outcome: 'running', detail: null, output: null });
-  // Between two steps the plan keeps its place among those that run.
-  if (incident.phase.kind === 'stepping') incident.phase = { kind: 'stepping', run };
-  else setPhase(pass, incident, { kind: 'stepping', run });
+  transition(pass, incident, 'step-began');
+  if (incident.phase.kind !== 'stepping') return;
   const request = {
     skill: skillOf(attempt),
     step,
@@ -54,7 +54,7 @@ function runStep(pass: Pass, incident: Incident, attempt: Attempt, step: StepNam
   };
   pass.effects.push({
     kind: 'run-step',
-    run,
+    run: incident.phase.run,
     attempt: attempt.number,
     request,
     unrecorded: request.skill === DISK_SKILL,
@@ -109,7 +109,7 @@ function delegate(pass: Pass, config: Target, incident: Incident, attempt: Attem
     return;
   }
   if (attempt.budget !== null) spend(pass, config, attempt.budget);
-  setPhase(pass, incident, { kind: 'acting' });
+  transition(pass, incident, 'scan-passed');
   orderAction(pass, config, incident, attempt);
 }
 
@@ -126,7 +126,7 @@ function conclude(pass: Pass, incident: Incident, attempt: Attempt, reason: 'pla
   } else {
     setOutcome(incident, verified ? 'healthy' : certain ? 'done' : 'unverified', detail);
     if (certain) closeIncident(pass, incident, reason);
-    else park(pass, incident, 'unverified');
+    else escalate(pass, incident, 'unverified');
   }
 }
 
@@ -137,7 +137,7 @@ function fail(pass: Pass, incident: Incident, reason: Reason, detail: string): v
     return;
   }
   setOutcome(incident, 'failed', detail);
-  park(pass, incident, reason, detail);
+  escalate(pass, incident, reason, detail);
 }
 
 export function cancelPlan(pass: Pass, incident: Incident, detail: string): void {

@@ -2,12 +2,14 @@ import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES, type DiagnosisClass } from '../contracts/words.js';
 import { engagedIncident, FIRST_STARTUP_MS, healthOf, isObservable, isStarting } from './condition.js';
 import type { Probed } from './events.js';
-import { addEvidence, enter, findIncident, gather, openIncident, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { addEvidence, findIncident, gather, openIncident } from './incident.js';
 import { lookSoon } from './looks.js';
 import { endNoVerdict, onNoVerdict } from './no-verdict.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Incident } from './state.js';
+import { enter } from './timeline.js';
+import { transition } from './transitions.js';
 import { reopen } from './watch.js';
 
 export function onProbed(pass: Pass, name: string, { startedAt, failure, detail, assessment }: Probed): void {
@@ -137,5 +139,5 @@ export function raiseTrouble(pass: Pass, config: Target): void {
   // A controller may call a target unhealthy that has no check of its own, and later just say that it runs.
   if (trouble.theirs) incident.aliveCounts = true;
   if (cause === 'crash') gather(pass, config, incident, null);
-  setPhase(pass, incident, { kind: 'due', doubt: null });
+  transition(pass, incident, 'symptom-seen');
 }

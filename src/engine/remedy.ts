@@ -2,10 +2,10 @@ import { REBALANCE_SKILL, SKILL_RUNNER } from '../contracts/skill.js';
 import { room } from './budget.js';
 import { engagedIncident } from './condition.js';
 import { hold, type Case, type Go, type Hold } from './decision.js';
+import type { Budget, Incident } from './incident-state.js';
 import { describeStep, gateBefore, ladderFor, PROCESS_RUNG, routeOf, type Step } from './ladder.js';
 import { canShed } from './leases.js';
 import { permissionFor, startsAtOnce } from './permissions.js';
-import type { Budget, Incident } from './state.js';
 
 export function respawn(incident: Incident, budget: Budget | null): Go {
   const step: Step = { action: 'restart', actuator: PROCESS_RUNG };

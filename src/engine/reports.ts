@@ -4,11 +4,13 @@ import { setOutcome } from './attempts.js';
 import { engagedIncident } from './condition.js';
 import type { Report } from './events.js';
 import { isPinned } from './generations.js';
-import { addEvidence, closeIncident, enter, findIncident, gather, openIncident, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { addEvidence, closeIncident, findIncident, gather, openIncident } from './incident.js';
 import { lookSoon } from './looks.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Incident } from './state.js';
+import { enter } from './timeline.js';
+import { transition } from './transitions.js';
 import { reopen } from './watch.js';
 
 /** An older diagnosis is observed again before it is acted on. */
@@ -89,13 +91,13 @@ function fired(pass: Pass, config: Target, report: Report): Incident | undefined
   }
 
   if (!known || phase.kind === 'watching') {
-    setPhase(pass, incident, { kind: 'due', doubt: old ? 'old-news' : null });
+    transition(pass, incident, old ? 'old-news-heard' : 'symptom-seen');
     if (cause === 'crash') gather(pass, config, incident, null);
     if (!known) enter(pass, incident, 'observing', origin, `${report.class ?? cause} reported by ${source}`);
   } else if (!old && incident.clearedAt === null && wantsNews(incident)) {
-    setPhase(pass, incident, { kind: 'due', doubt: null });
+    transition(pass, incident, 'symptom-seen');
   } else if (!overtaken && report.ageMs <= config.maxAgeMs && phase.kind === 'parked' && wantsNews(incident)) {
-    setPhase(pass, incident, { kind: 'due', doubt: 'old-news' });
+    transition(pass, incident, 'old-news-heard');
   } else if (phase.kind === 'parked' && (phase.reason === 'rolled-back' || report.lag)) {
     lookSoon(pass, config, incident);
   }
@@ -145,7 +147,7 @@ function cleared(pass: Pass, config: Target, report: Report): Incident | undefin
     closeIncident(pass, incident, 'healthy');
     return incident;
   }
-  if (phase.kind === 'due') setPhase(pass, incident, { kind: 'due', doubt: phase.doubt ?? 'waited' });
+  transition(pass, incident, 'symptom-doubted');
   lookSoon(pass, config, incident);
   return incident;
 }

@@ -6,7 +6,8 @@ import { room } from './budget.js';
 import { availability, dependenciesOf, engagedIncident, isEngaged, siblingsOf } from './condition.js';
 import { updateGeneration } from './generations.js';
 import { holdOver } from './holds.js';
-import { enter, findIncident, openIncident } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { findIncident, openIncident } from './incident.js';
 import {
   describeStep,
   firstOpenStep,
@@ -24,7 +25,8 @@ import { cancelPlan, ERRAND_KEY, proceed } from './plans.js';
 import type { Reason } from './reasons.js';
 import { SELF } from './self.js';
 import { occupySlot, mayDisrupt } from './slots.js';
-import type { Incident, Request } from './state.js';
+import type { Request } from './state.js';
+import { enter } from './timeline.js';
 
 /** What a person or a deploy asks to have done waits for the target to be free, and is then an attempt like any other. */
 

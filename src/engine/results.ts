@@ -4,11 +4,12 @@ import { setRun } from './condition.js';
 import type { Result } from './events.js';
 import { goDown } from './exits.js';
 import { credit, deployed, updateGeneration } from './generations.js';
-import { park, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
 import { PROCESS_RUNG } from './ladder.js';
 import { repayEnded, shedEnded, unshedEnded } from './leases.js';
 import type { Pass } from './pass.js';
-import type { Incident, TargetState } from './state.js';
+import type { TargetState } from './state.js';
+import { escalate, transition } from './transitions.js';
 
 export function onOperationEnded(pass: Pass, name: string, id: string, result: Result): void {
   const vitals = pass.vitals(name);
@@ -84,14 +85,14 @@ function attemptEnded(pass: Pass, config: Target, incident: Incident, result: Re
 
   if (failure === 'cancelled' && reverts) {
     setOutcome(incident, 'cancelled', detail);
-    setPhase(pass, incident, { kind: 'reverting' });
+    transition(pass, incident, 'rollback-cut');
   } else if (failure === 'cancelled') cancelAttempt(pass, incident, detail);
   else if (reverts) rolledBack(pass, incident, result);
   else if (failure === 'permanent' || failure === 'transient' || failure === 'denied') {
     failAttempt(pass, config, incident, detail, failure);
   } else if (failure === 'unknown') {
     setOutcome(incident, 'failed', detail);
-    park(pass, incident, 'unknown-error', detail);
+    escalate(pass, incident, 'unknown-error', detail);
   } else {
     beginVerifying(pass, incident, failure === null, result.detail);
     // Our child died while another rung was at work, or while others were being shed for it.
@@ -115,13 +116,15 @@ export function rolledBack(pass: Pass, incident: Incident, result: Pick<Result, 
   // Even if it failed, the old one must never be let go of by a commit.
   target.staged = null;
   const pinned = pin ? `${pin.generation} is pinned in place of ${pin.rejected}` : null;
-  park(pass, incident, 'rolled-back', result.failure === null ? pinned : `the rollback failed too: ${result.detail}`);
+  escalate(
+    pass,
+    incident,
+    'rolled-back',
+    result.failure === null ? pinned : `the rollback failed too: ${result.detail}`,
+  );
 }
 
 /** What other incidents know is about the instance that has just been replaced. */
 function doubtOthers(pass: Pass, acted: Incident): void {
-  for (const other of pass.incidentsOf(acted.target)) {
-    if (other === acted || other.phase.kind !== 'due') continue;
-    setPhase(pass, other, { kind: 'due', doubt: other.phase.doubt ?? 'waited' });
-  }
+  for (const other of pass.incidentsOf(acted.target)) if (other !== acted) transition(pass, other, 'symptom-doubted');
 }

@@ -1,10 +1,11 @@
 import { OWN_SOURCES } from '../contracts/words.js';
-import { addEvidence, closeIncident, findIncident, openIncident, park } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { addEvidence, closeIncident, findIncident, openIncident } from './incident.js';
 import { page } from './pages.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import type { Incident } from './state.js';
 import { weatherStorm } from './storm.js';
+import { escalate } from './transitions.js';
 
 /** The daemon's own troubles are incidents too, on a target that bears its name. */
 export const SELF = OWN_SOURCES.daemon;
@@ -18,7 +19,7 @@ export function raiseOwnTrouble(
 ): Incident {
   const incident = findIncident(pass, SELF, 'ambiguous', key) ?? openIncident(pass, SELF, 'ambiguous', reason, key);
   incident.title = title;
-  park(pass, incident, reason, detail);
+  escalate(pass, incident, reason, detail);
   page(pass, incident, reason);
   return incident;
 }

@@ -2,9 +2,9 @@ import type { Target } from '../contracts/settings.js';
 import { engagedIncident, healthOf, isBystander } from './condition.js';
 import { hold, type Case, type Hold } from './decision.js';
 import type { ClaimAnswer } from './events.js';
+import type { Incident } from './incident-state.js';
 import type { Pass } from './pass.js';
 import { disrupts } from './permissions.js';
-import type { Incident } from './state.js';
 
 /** A replica takes up one of its group's slots from before it is disrupted until it is seen to have recovered. */
 

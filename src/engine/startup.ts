@@ -5,7 +5,8 @@ import { deploy } from './deploys.js';
 import type { Event, Found } from './events.js';
 import { onExited } from './exits.js';
 import { deployed, updateGeneration } from './generations.js';
-import { closeIncident, findIncident, setPhase } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { closeIncident, findIncident } from './incident.js';
 import { expectStart } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
 import { endNoVerdict } from './no-verdict.js';
@@ -13,7 +14,8 @@ import type { Pass } from './pass.js';
 import { resumePlan } from './plans.js';
 import { rolledBack } from './results.js';
 import { raiseOwnTrouble, SELF } from './self.js';
-import type { Incident, TargetState } from './state.js';
+import type { TargetState } from './state.js';
+import { transition } from './transitions.js';
 
 export function advanceEverything(pass: Pass): void {
   for (const name of [...pass.world.targets.keys(), ...pass.state.targets.keys(), SELF]) pass.agenda.add(name);
@@ -71,7 +73,7 @@ function resume(pass: Pass, target: TargetState, incident: Incident, found: Foun
   const { action, actuator, actor } = incident.attempts.at(-1) ?? {};
   if (phase.kind === 'acting' && action === 'rollback' && actor === AUTOMATIC) {
     const done = found.kind === 'adopted' && found.generation === target.generation.pin?.generation;
-    setPhase(pass, incident, { kind: 'reverting' });
+    transition(pass, incident, 'rollback-cut');
     if (done) rolledBack(pass, incident, { failure: null, detail: null });
   } else if (phase.kind === 'acting') {
     const tried = found.kind === 'adopted' ? found.generation : declared;
@@ -82,10 +84,8 @@ function resume(pass: Pass, target: TargetState, incident: Incident, found: Foun
       setRun(pass, target, 'external');
     }
     beginVerifying(pass, incident, false, 'the daemon restarted during the action');
-  } else if (phase.kind === 'verifying' || phase.kind === 'confirming') {
-    setPhase(pass, incident, { ...phase, since: pass.now });
-  } else if (phase.kind === 'due') {
-    setPhase(pass, incident, { kind: 'due', doubt: phase.doubt ?? 'waited' });
+  } else {
+    transition(pass, incident, 'daemon-restarted');
   }
 }
 

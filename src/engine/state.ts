@@ -1,6 +1,7 @@
 import type { Observation } from '../contracts/observation.js';
-import type { JsonObject, StepName, StepOutcome } from '../contracts/skill.js';
-import type { DiagnosisClass, IncidentState, RouteStep } from '../contracts/words.js';
+import type { JsonObject } from '../contracts/skill.js';
+import type { DiagnosisClass } from '../contracts/words.js';
+import type { Budget, Incident } from './incident-state.js';
 import type { Reason } from './reasons.js';
 
 // Every number that ends in `At`, `Since` or `until` is a time on the daemon's own clock, in ms, which ignores the
@@ -44,9 +45,6 @@ export interface PersonsHold {
 /** How a running target looks to the storm guard. A `suspect` one has missed a probe, and has no incident for it. */
 export type Standing = 'well' | 'suspect' | 'ill';
 export type StandingCounts = Record<Standing, number>;
-
-/** An action or a skill. Restarts after an exit that we saw are `exit`, so that false reports cannot leave a dead service down. */
-export type Budget = string;
 
 export interface TargetState {
   name: string;
@@ -222,189 +220,6 @@ export interface Operation {
 export interface Look {
   pending: { readonly id: string; readonly startedAt: number } | null;
   nextAt: number;
-}
-
-export type Phase =
-  /** The symptom is believed. `doubt` says why it must be seen again before anything is done. */
-  | { readonly kind: 'due'; readonly doubt: 'old-news' | 'waited' | null }
-  | { readonly kind: 'confirming'; readonly since: number }
-  | { readonly kind: 'acting' }
-  /** The skill runner is on the last step of the attempt. The target is not locked, so its probe and respawns go on. */
-  | { readonly kind: 'stepping'; readonly run: string }
-  | { readonly kind: 'verifying'; readonly since: number }
-  | { readonly kind: 'reverting' }
-  | { readonly kind: 'watching'; readonly since: number }
-  /** Left to a person, and still observed. */
-  | { readonly kind: 'parked'; readonly reason: Reason };
-
-export type Outcome =
-  | 'acting'
-  | 'verifying'
-  | 'healthy'
-  | 'failed'
-  | 'unverified'
-  | 'uncertain'
-  | 'cancelled'
-  /** A rollback, or a restart by a controller in a loop, which is judged by the probe and by exits rather than by a verification of its own. */
-  | 'done';
-
-export interface Attempt {
-  readonly number: number;
-  /** An action, a skill or `rollback`. */
-  readonly action: string;
-  /** The skill that scans before this action. */
-  readonly skill?: string | undefined;
-  readonly input?: JsonObject | undefined;
-  readonly steps?: readonly Checkpoint[];
-  readonly resumed?: true;
-  readonly approvedBy?: string | undefined;
-  /** The basis of the plan that was approved. */
-  readonly basis?: string | undefined;
-  readonly actuator: string;
-  readonly actor: string;
-  /** Null for an attempt that is free of charge, and so also no part of the climb. */
-  readonly budget: Budget | null;
-  readonly outcome: Outcome;
-  readonly detail: string | null;
-  readonly at: number;
-  readonly wallMs: number;
-}
-
-export interface Checkpoint {
-  readonly name: StepName;
-  readonly outcome: StepOutcome | 'running';
-  readonly detail: string | null;
-  readonly output: JsonObject | null;
-  readonly wallMs: number;
-}
-
-export interface Streak {
-  readonly steps: number;
-  /** The limit that stopped the streak, and how many steps it had by then. Later steps are retries. */
-  readonly stall: { readonly reason: Reason; readonly steps: number } | null;
-}
-
-/** Progress up the ladder since the last healthy verdict. */
-export interface Climb {
-  readonly position: number;
-  readonly failuresHere: number;
-  /** The last rung failed in a way that trying again will not mend. */
-  readonly exhausted: boolean;
-  readonly failures: number;
-  readonly failedAt: number | null;
-  /** The step after which the fresh instance still answered with errors. */
-  readonly inVain?: { readonly position: number; readonly at: number } | null;
-  readonly exit: Streak;
-  readonly report: Streak;
-}
-
-export interface Plan {
-  readonly action: RouteStep;
-  readonly actuator: string | null;
-  readonly skill?: string | undefined;
-  /** A digest of all that decides what it would do. */
-  readonly basis?: string;
-  /** For a redeploy: the declaration that was first seen while it waited. */
-  readonly declared?: string;
-  /** Only a plan that needs approval has these. */
-  readonly id?: string;
-  readonly expires?: { readonly at: number; readonly wallMs: number };
-}
-
-export interface Drill {
-  /** Whether the remedy is really carried out, pages really go out, and the incident goes into the history. */
-  readonly acts: boolean;
-  readonly pages: boolean;
-  readonly keep: boolean;
-  /** Every simulated remedy fails, so that it ends in a page. */
-  readonly fails: boolean;
-}
-
-export interface Witness {
-  readonly source: string;
-  readonly diagnosisId: string | null;
-}
-
-export interface Evidence {
-  readonly kind: 'diagnosis' | 'exit' | 'probe' | 'logs';
-  readonly source: string;
-  /** Entries with one `group` are one entry, counted. For an exit it is the first error line. */
-  readonly group: string;
-  readonly summary: string;
-  readonly lines: readonly string[];
-  readonly code?: number | null;
-  readonly signal?: string | null;
-  readonly count: number;
-  readonly wallMs: number;
-}
-
-export interface TimelineEntry {
-  readonly wallMs: number;
-  readonly state: IncidentState;
-  readonly reason: Reason;
-  readonly detail: string | null;
-  readonly actor: string | null;
-}
-
-export interface Incident {
-  id: string;
-  target: string;
-  class: DiagnosisClass;
-  /** Tells apart problems of one class on one target; empty for the target as a whole. */
-  key: string;
-  /** A detector's name for it. */
-  title: string | null;
-  /** Why it opened. For an ambiguous one, why it is ambiguous. */
-  origin: Reason;
-  state: IncidentState;
-  reason: Reason;
-  phase: Phase;
-  climb: Climb;
-  attempts: readonly Attempt[];
-  plan: Plan | null;
-  /** Who approved the plan. */
-  approver: string | null;
-  /** How many plans have been put up for approval. */
-  plans: number;
-  /** It is in line for one of the plans that may run at once. */
-  queued: boolean;
-  /** A detector's remedies for this very problem, in place of the route for its class. */
-  route: readonly RouteStep[] | null;
-  drill: Drill | null;
-  acknowledged: { readonly actor: string; readonly wallMs: number } | null;
-  /** A dependency was down, so the restart that follows its return is immediate and free. */
-  excused: boolean;
-
-  /** The outside sources that are asked about it. */
-  witnesses: readonly Witness[];
-  /** The symptom is an exit, or there is none, so being alive is an answer. */
-  aliveCounts: boolean;
-  /** Our own probe found it, and so can say when it is gone, whatever its class. */
-  probed: boolean;
-  /** How long its source may take to notice a fix; null for one that can be asked. */
-  lagMs: number | null;
-  ignored: boolean;
-  reports: number;
-  /** When a diagnosis last said ill, a reply last said ill, and a diagnosis last said well. */
-  reportedAt: number | null;
-  deniedAt: number | null;
-  clearedAt: number | null;
-  exitAt: number | null;
-  actedAt: number | null;
-
-  reopenings: number;
-  longestWellMs: number;
-  /** The reasons and numbers of the pages that are not yet resolved, and how many messages were ever sent. */
-  paged: readonly Reason[];
-  openPages: readonly number[];
-  messages: number;
-
-  evidence: readonly Evidence[];
-  timeline: readonly TimelineEntry[];
-  changes: number;
-  changedAt: number;
-  openedWallMs: number;
-  recoveredWallMs: number | null;
 }
 
 export interface AssessedObservation extends Observation {

@@ -4,11 +4,13 @@ import { OWN_SOURCES } from '../contracts/words.js';
 import { healthOf, illDependency, isEngaged, isSeenDead } from './condition.js';
 import { hold, type Hold, type Situation } from './decision.js';
 import { ownHold } from './holds.js';
-import { closeIncident, findIncident, openIncident, park } from './incident.js';
+import type { Incident } from './incident-state.js';
+import { closeIncident, findIncident, openIncident } from './incident.js';
 import { page } from './pages.js';
 import type { Pass } from './pass.js';
 import { disturbs } from './permissions.js';
-import type { Incident, Standing } from './state.js';
+import type { Standing } from './state.js';
+import { escalate } from './transitions.js';
 
 export const STORM = 'storm';
 
@@ -82,7 +84,7 @@ export function weatherStorm(pass: Pass): void {
     const { well, suspect, ill } = pass.census();
     const incident = known ?? openIncident(pass, OWN_SOURCES.daemon, 'ambiguous', STORM, STORM);
     incident.clearedAt = null;
-    park(pass, incident, STORM, `${ill + suspect} of ${well + suspect + ill} running targets look ill`);
+    escalate(pass, incident, STORM, `${ill + suspect} of ${well + suspect + ill} running targets look ill`);
     page(pass, incident, STORM);
   } else if (known) {
     known.clearedAt ??= pass.now;

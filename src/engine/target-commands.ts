@@ -2,12 +2,13 @@ import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { healthOf, isDead, isEngaged, setRun, siblingsOf } from './condition.js';
 import { updateGeneration } from './generations.js';
-import { closeIncident, enter, findIncident, setPhase } from './incident.js';
+import { closeIncident, findIncident } from './incident.js';
 import { endIntent } from './intents.js';
 import { FRESH_CLIMB } from './ladder.js';
 import type { Pass } from './pass.js';
 import { cancelPlan, isSkillErrand } from './plans.js';
 import type { Reason } from './reasons.js';
+import { transition } from './transitions.js';
 
 export function start(pass: Pass, config: Target, actor: string): Reason | null {
   if (!config.process) return 'not-supervised';
@@ -60,8 +61,7 @@ export function reset(pass: Pass, config: Target, actor: string): null {
     incident.climb = FRESH_CLIMB;
     if (!leftToPerson || incident.ignored) continue;
     if (stalled || seenIll) {
-      setPhase(pass, incident, { kind: 'due', doubt: 'waited' });
-      enter(pass, incident, 'observing', 'reset', null, actor);
+      transition(pass, incident, 'reset', { actor });
       // Whoever reset it may have gone back to bed, so reaching the limit again has to page again.
       incident.paged = [];
     } else {

@@ -16,11 +16,12 @@ import { step } from './engine.js';
 import type { Report } from './events.js';
 import { earlierGeneration, isPinned } from './generations.js';
 import { inForce, ownHold } from './holds.js';
+import type { Budget } from './incident-state.js';
 import { findIncident } from './incident.js';
 import { gateBefore, ladderFor } from './ladder.js';
 import { Pass, type World } from './pass.js';
 import { REASONS } from './reasons.js';
-import type { Budget, PersonsHold, State } from './state.js';
+import type { PersonsHold, State } from './state.js';
 import { stormOf } from './storm.js';
 
 function statusOf(pass: Pass, config: Target): TargetStatus {

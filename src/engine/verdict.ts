@@ -3,8 +3,8 @@ import { OWN_SOURCES } from '../contracts/words.js';
 import { isSeenDead, isStarting, isUnjudged } from './condition.js';
 import type { Sighting } from './events.js';
 import { isPinned } from './generations.js';
+import type { Incident } from './incident-state.js';
 import type { Pass } from './pass.js';
-import type { Incident } from './state.js';
 
 export interface Judgement {
   readonly healthy: boolean;

@@ -1,10 +1,11 @@
 import type { Target } from '../contracts/settings.js';
 import { illDependency } from './condition.js';
-import { closeIncident, enter, setPhase } from './incident.js';
+import type { Incident, Streak } from './incident-state.js';
+import { closeIncident } from './incident.js';
 import { FRESH_CLIMB, routeOf } from './ladder.js';
 import { FLAPPING_REOPENINGS, pageUnlessMuted, resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
-import type { Incident, Streak } from './state.js';
+import { transition } from './transitions.js';
 
 const SHORTEST_PROOF_MS = 2000;
 
@@ -28,10 +29,9 @@ export function recover(pass: Pass, incident: Incident, witness: string): void {
   const stalled = (kind: 'exit' | 'report'): Streak =>
     (incident.climb[kind].stall ? incident.climb : FRESH_CLIMB)[kind];
   const climb = { ...FRESH_CLIMB, exit: stalled('exit'), report: stalled('report') };
-  Object.assign(incident, { climb, plan: null, approver: null, excused: false });
+  Object.assign(incident, { climb, excused: false });
   incident.recoveredWallMs ??= pass.world.wallMs;
-  setPhase(pass, incident, { kind: 'watching', since: pass.now });
-  enter(pass, incident, 'watching', 'healthy', witness);
+  transition(pass, incident, 'symptom-gone', { detail: witness });
 }
 
 export function keepWatch(pass: Pass, config: Target, incident: Incident, since: number): void {
@@ -54,10 +54,9 @@ export function reopen(pass: Pass, config: Target, incident: Incident, detail: s
   if (incident.phase.kind !== 'watching') return;
   incident.longestWellMs = Math.max(incident.longestWellMs, pass.now - incident.phase.since);
   Object.assign(incident, { witnesses: [], aliveCounts: false, probed: false, deniedAt: null, clearedAt: null });
-  setPhase(pass, incident, { kind: 'due', doubt: null });
   const ownFault = !illDependency(pass, config);
   if (ownFault) incident.reopenings += 1;
-  enter(pass, incident, 'observing', 'did-not-hold', detail);
+  transition(pass, incident, 'recurred', { detail });
   const routed = routeOf(config, incident).length > 0;
   if (ownFault && routed && incident.reopenings === FLAPPING_REOPENINGS) {
     pageUnlessMuted(pass, config, incident, 'flapping');

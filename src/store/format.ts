@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { UserError } from '../text/errors.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 const NEWLINE = 0x0a;
 const TRAILER_BYTES = trailer(0).length;
@@ -83,8 +83,8 @@ export function decode(line: Buffer, path: string): unknown {
       `${path} has state format ${version} and this remedyd reads up to ${FORMAT_VERSION}: upgrade remedyd, or use another state folder`,
     );
   }
-  // All state is read through here, so this is where a value of an older version is migrated once there is one.
-  return version === FORMAT_VERSION ? unseal(line) : undefined;
+  // The formats differ only in their records, which the store does not look into.
+  return version > 0 ? unseal(line) : undefined;
 }
 
 /** Each line with its newline, and last whatever follows the final one. */

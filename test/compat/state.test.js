@@ -57,6 +57,12 @@ for (const { name, folder } of releases()) {
       'and no other goes out again',
     );
 
+    const asked = await site.incident({ target: 'asking', state: 'awaiting-approval' });
+    const approval = await site.api('POST', `/incidents/${asked.id}/approve`, { plan: 'p1' });
+    t.equal(approval.status, 200, 'a stored plan can be approved');
+    const acted = await site.incident(({ id, attempts }) => id === asked.id && attempts.length > 0);
+    t.match(acted, { plan: null, attempts: [{ approvedBy: 'admin' }] });
+
     const signedIn = await fetch(`${site.url}/api/v1/session`, {
       headers: { authorization: `Bearer ${session.token}` },
     });

@@ -108,7 +108,7 @@ t.test('state from a newer version is refused, untouched', async (t) => {
   await site.start();
   await running(site, 'api');
   await site.stop();
-  site.write('.remedyd/state.json', site.read('.remedyd/state.json').replace('"version":1', '"version":2'));
+  site.write('.remedyd/state.json', site.read('.remedyd/state.json').replace('"version":2', '"version":3'));
   const everything = () => [
     readdirSync(site.stateDir),
     filesIn(site.stateDir).map((path) => [path, readFileSync(path)]),
@@ -117,7 +117,7 @@ t.test('state from a newer version is refused, untouched', async (t) => {
 
   const { code, stderr } = await site.cli('run');
   t.not(code, 0);
-  t.match(linesIn(stderr), { length: 1, 0: /format 2/ });
+  t.match(linesIn(stderr), { length: 1, 0: /format 3/ });
   t.strictSame(everything(), before);
   t.equal(site.starts('api').length, 1);
 });

@@ -35,7 +35,7 @@ t.test('a yes that could not be acted on lapses', async (t) => {
 t.test('an approval does not cover a declaration that was edited after the asking', async (t) => {
   const daemon = running(API, 'mode: ask').set('api', { drifted: true }).diagnose('api', 'config-drift').run('1s');
   t.equal(daemon.set('api', { declared: 'g2' }).command('approve', '1', { plan: 'p1' }), null);
-  t.same([daemon.run('5s').log(), daemon.incident('api', 'config-drift').plan.id], [[], 'p2']);
+  t.same([daemon.run('5s').log(), daemon.incident('api', 'config-drift').phase.pending.plan.id], [[], 'p2']);
   daemon.command('approve', '1');
   t.same(daemon.run('5s').log(), ['redeploy api @6']);
 });

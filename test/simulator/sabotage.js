@@ -13,7 +13,7 @@ const BREAKS = {
     '$& for (const name of pass.state.targets.keys()) pass.target(name).budgets = {};',
   ],
   // Silence at the deadline is taken for health.
-  4: ['engine/looks.js', /park\(pass, incident, .unverified.\)/, 'recover(pass, incident, "nobody")'],
+  4: ['engine/looks.js', /escalate\(pass, incident, .unverified.\)/, 'recover(pass, incident, "nobody")'],
   // A hold is not asked about.
   7: ['engine/decide.js', /^\s+onHold,$/m, ''],
   // What answers with errors is restarted like any other.

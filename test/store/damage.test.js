@@ -152,9 +152,9 @@ t.test('a history with no state beside it is not a fresh folder', async (t) => {
 });
 
 const NEWER = {
-  snapshot: (dir) => writeFileSync(join(dir, 'state.json'), '{"version":2,"sha":"other"}'),
-  'reordered snapshot': (dir) => writeFileSync(join(dir, 'state.json'), '{\n "tables": {},\n "version": 2\n}\n'),
-  'journal entry': (dir) => appendFileSync(lastSegment(dir), '{"version":2,"seq":12} 0a1b\n'),
+  snapshot: (dir) => writeFileSync(join(dir, 'state.json'), '{"version":3,"sha":"other"}'),
+  'reordered snapshot': (dir) => writeFileSync(join(dir, 'state.json'), '{\n "tables": {},\n "version": 3\n}\n'),
+  'journal entry': (dir) => appendFileSync(lastSegment(dir), '{"version":3,"seq":12} 0a1b\n'),
 };
 for (const [name, plant] of Object.entries(NEWER)) {
   t.test(`a ${name} of a newer format is refused and no file changes`, async (t) => {
@@ -162,7 +162,7 @@ for (const [name, plant] of Object.entries(NEWER)) {
     plant(dir);
     const everything = () => [readdirSync(dir), filesIn(dir).map((path) => [path, readFileSync(path, 'utf8')])];
     const before = everything();
-    await t.rejects(open(t, dir), { name: 'UserError', message: /has state format 2 and this remedyd reads up to 1/ });
+    await t.rejects(open(t, dir), { name: 'UserError', message: /has state format 3 and this remedyd reads up to 2/ });
     t.strictSame(everything(), before);
     t.notOk(existsSync(join(dir, 'damaged')));
   });

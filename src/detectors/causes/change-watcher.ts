@@ -2,7 +2,8 @@ import type { Target } from '../../contracts/settings.js';
 import type { IncidentDetail } from '../../contracts/views.js';
 import type { Loop } from '../../daemon/loop.js';
 import type { RecordTable } from '../../daemon/record-table.js';
-import type { Incident, OutsideCause } from '../../engine/state.js';
+import type { Incident } from '../../engine/incident-state.js';
+import type { OutsideCause } from '../../engine/state.js';
 import { probedPort } from '../../sys/address.js';
 import { fileStamp, listeningPorts } from './surroundings.js';
 

@@ -1,8 +1,8 @@
 import type { ServerResponse } from 'node:http';
 import type { Caller } from '../../api/route.js';
 import type { DaemonEvents } from '../../daemon/events.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { summarise } from '../../engine/incident-view.js';
-import type { Incident } from '../../engine/state.js';
 
 const COALESCE_MS = 100;
 const KEEP_ALIVE_MS = 15_000;

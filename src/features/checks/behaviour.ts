@@ -1,7 +1,7 @@
 import type { Trial } from '../../daemon/peers.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { FLAPPING_REOPENINGS } from '../../engine/pages.js';
 import { REASONS } from '../../engine/reasons.js';
-import type { Incident } from '../../engine/state.js';
 import { formatDuration } from '../../text/duration.js';
 import { finding } from './findings.js';
 import type { CheckFinding } from './views.js';

@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
 import { bounded } from '../../daemon/actuator-call.js';
 import type { Trial } from '../../daemon/peers.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { SELF } from '../../engine/self.js';
-import type { Incident } from '../../engine/state.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import { checkFailingRemedies, checkFlapping, checkStalledPlans } from './behaviour.js';

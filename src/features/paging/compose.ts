@@ -1,10 +1,10 @@
 import type { IncidentSummary } from '../../contracts/messages.js';
 import type { NoticeKind } from '../../contracts/words.js';
 import type { Notice } from '../../daemon/peers.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { summarise, titleOf } from '../../engine/incident-view.js';
 import { nextVerb } from '../../engine/next-verb.js';
 import { REASONS, type Reason } from '../../engine/reasons.js';
-import type { Incident } from '../../engine/state.js';
 import { digest } from '../../text/digest.js';
 import type { IncidentMessage, Message } from './message.js';
 

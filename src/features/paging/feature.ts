@@ -5,10 +5,10 @@ import { subjects } from '../../contracts/subjects.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
 import type { Deferred } from '../../daemon/loop.js';
 import type { Notice, Notifier } from '../../daemon/peers.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { summarise } from '../../engine/incident-view.js';
 import { isMuted } from '../../engine/pages.js';
 import type { Reason } from '../../engine/reasons.js';
-import type { Incident } from '../../engine/state.js';
 import { ChannelRegistry } from './channel-registry.js';
 import {
   composeAcknowledgement,

@@ -1,7 +1,7 @@
 import { inForce } from '../../engine/holds.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { isMuted } from '../../engine/pages.js';
 import type { Pass } from '../../engine/pass.js';
-import type { Incident } from '../../engine/state.js';
 import { PageBatcher, type Held } from './batcher.js';
 import { composeGroup } from './compose-thread.js';
 import { composePage, type Sender } from './compose.js';

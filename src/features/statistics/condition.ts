@@ -1,9 +1,9 @@
 import type { Target } from '../../contracts/settings.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import { healthOf, intentOver, isEngaged, isSeenDead } from '../../engine/condition.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { sourceOf } from '../../engine/incident-view.js';
 import type { Pass } from '../../engine/pass.js';
-import type { Incident } from '../../engine/state.js';
 
 /** `starting` is down if it follows an outage. `off` is neither up nor down, and stays out of the availability. */
 export type Condition = 'up' | 'down' | 'starting' | 'off';

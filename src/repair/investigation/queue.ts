@@ -1,7 +1,7 @@
 import type { Investigation } from '../../contracts/investigation-views.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import type { RecordTable } from '../../daemon/record-table.js';
-import type { Incident } from '../../engine/state.js';
+import type { Incident } from '../../engine/incident-state.js';
 import { DAY_MS, isSettled, pick, turnOf, type Allowance, type Turn, type Waiting } from './allowance.js';
 import type { InvestigationPort } from './port.js';
 

@@ -78,7 +78,9 @@ export function checkActions(world, facts) {
     if (config.mode === 'ask' || permission === 'ask') {
       facts.expect('13', approved.has(incident.id) && attempt.approvedBy === PERSON, `${what} was not approved`);
       facts.whenStored(
-        () => world.daemon.loop.state.incidents.get(incident.id)?.approver ?? approved.delete(incident.id),
+        () =>
+          world.daemon.loop.state.incidents.get(incident.id)?.phase.pending?.plan?.approver ??
+          approved.delete(incident.id),
       );
     }
     if (heavy) facts.expect('policy', world.daemon.loop.maintenance, `${what} began outside the window`);
