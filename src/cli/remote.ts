@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { readToken, readWhereabouts } from '../api/whereabouts.js';
+import { readToken, readAddress } from '../api/discovery.js';
 import { httpRequest, type HttpCall } from '../sys/http.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
@@ -46,9 +46,9 @@ function locate(options: CommonOptions): Daemon {
   const elsewhere = 'leave out -c and --state to use REMEDYD_URL';
   const absent = `remedyd is not running with the state folder ${dir}; start it with "remedyd run", or ${overruled ? elsewhere : 'pass -c'}`;
   try {
-    const whereabouts = readWhereabouts(dir);
+    const address = readAddress(dir);
     const token = named ?? readToken(dir);
-    if (whereabouts && token !== null) return { url: whereabouts.url, token, absent };
+    if (address && token !== null) return { url: address.url, token, absent };
   } catch (cause) {
     const otherwise = overruled ? elsewhere : 'set REMEDYD_URL and REMEDYD_TOKEN';
     const message = `cannot read the state folder; run this as the daemon's user, or ${otherwise}: ${messageOf(cause)}`;

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { readWhereabouts } from '../api/whereabouts.js';
+import { readAddress } from '../api/discovery.js';
 import { didYouMean } from '../contracts/suggest.js';
 import type * as views from '../contracts/views.js';
 import { CLASSES, parseClass } from '../contracts/words.js';
@@ -134,7 +134,7 @@ export async function shutdown(options: CommonOptions & { keep?: boolean }): Pro
   const dir = remoteUrl(options) === null ? stateDir(options) : null;
   const answer = await call<{ pid: number }>(options, 'POST', `/shutdown?keep=${String(!!options.keep)}`);
   // The daemon takes its address away as its last act, and a script that starts the next one has to wait for that.
-  for (let polls = 0; dir !== null && readWhereabouts(dir)?.pid === answer.pid; polls++) {
+  for (let polls = 0; dir !== null && readAddress(dir)?.pid === answer.pid; polls++) {
     if (polls >= SHUTDOWN_POLLS) throw new UserError(`the daemon (pid ${answer.pid}) has not yet ended`);
     await delay(SHUTDOWN_POLL_MS);
   }

@@ -87,13 +87,13 @@ export const SIGNS: readonly Sign[] = [
   },
 ];
 
-export interface Sighting {
+export interface LookResult {
   readonly at: number;
   readonly name: string | undefined;
 }
 
 /** The last line that shows the sign, with the last name that any such line gives. */
-export function sight({ patterns, beside }: Sign, lines: readonly string[]): Sighting | null {
+export function sight({ patterns, beside }: Sign, lines: readonly string[]): LookResult | null {
   if (beside && !lines.some((line) => beside.test(line))) return null;
   const sightings = lines.flatMap((line, at) => {
     const match = patterns.map((pattern) => pattern.exec(line)).find((each) => each !== null);

@@ -122,7 +122,8 @@ export function createControl(parts: Parts, life: Life): Control {
       log.info({ verb: command.verb, target, incident, actor }, `${actor} asked to ${command.verb} ${subject}`);
       // The work may outlast the store, in a shutdown, or make room on a full disk, so either write will do.
       const storedAtOnce = loop.stored();
-      if (target !== null && command.verb !== 'hold') await loop.until(() => !loop.state.vitals.get(target)?.operation);
+      if (target !== null && command.verb !== 'hold')
+        await loop.until(() => !loop.state.runtimes.get(target)?.operation);
       const stored = (await loop.stored()) || (await storedAtOnce);
       events.emit('changed', 'status');
       requireStored(stored);

@@ -186,7 +186,7 @@ export class ControllerObserver {
 
   private reach(target: string, actuator: string, why: string | null): void {
     const { loop, log } = this.parts;
-    const reasons = loop.state.vitals.get(target)?.unavailable ?? {};
+    const reasons = loop.state.runtimes.get(target)?.unavailable ?? {};
     if ((Object.hasOwn(reasons, actuator) ? reasons[actuator] : null) === why) return;
     loop.dispatch({ kind: 'reach-changed', target, actuator, why });
     if (why === null) log.info({ target, actuator }, `the ${actuator} rung of ${target} is available again`);

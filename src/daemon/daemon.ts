@@ -1,6 +1,6 @@
 import type { Control } from '../api/control.js';
 import type { Route } from '../api/route.js';
-import { newToken, readToken, removeWhereabouts, writeToken, writeWhereabouts } from '../api/whereabouts.js';
+import { newToken, readToken, removeAddress, writeToken, writeAddress } from '../api/discovery.js';
 import type { Transport } from '../bus/port.js';
 import type { Log } from '../contracts/log.js';
 import type { Settings } from '../contracts/settings.js';
@@ -123,7 +123,7 @@ export class Daemon {
     this.parts.operations.windDown();
     this.parts.plans.windDown();
     loop.dispatch({ kind: 'world-changed' });
-    const ended = loop.until(() => [...loop.state.vitals.values()].every(({ operation }) => !operation));
+    const ended = loop.until(() => [...loop.state.runtimes.values()].every(({ operation }) => !operation));
     this.windingDown = this.deadline.windDown(ended, limitMs, () => this.endByForce());
     this.markClosed(this.windingDown.then(() => this.release()));
     return this.windingDown;
@@ -137,7 +137,7 @@ export class Daemon {
   /** Gives the names of what it cut short. */
   private endByForce(): string[] {
     const { loop, operations, supervisor } = this.parts;
-    const busy = [...loop.state.vitals].flatMap(([name, { operation }]) => (operation ? [name] : []));
+    const busy = [...loop.state.runtimes].flatMap(([name, { operation }]) => (operation ? [name] : []));
     operations.cancelAll();
     const killed = loop.life === 'stopping' ? supervisor.killAll() : [];
     return [
@@ -162,7 +162,7 @@ export class Daemon {
 
   /** What the CLI and the next daemon need of a state folder that was removed. */
   private restoreFiles(): void {
-    this.publishWhereabouts();
+    this.publishAddress();
     this.parts.supervisor.configure([...this.settings.targets.values()]);
   }
 
@@ -170,7 +170,7 @@ export class Daemon {
     const { loop, store, history, supervisor, api, bus, intake, control, routes, peers, log } = this.parts;
     const prepared = await prepareSettings(this.parts, this.settings);
     const { settings } = prepared;
-    const token = this.publishWhereabouts();
+    const token = this.publishAddress();
     const declared = await declaredGenerations(this.parts, settings);
     const found = await supervisor.adopt([...settings.targets.values()]);
     prepared.commit();
@@ -203,7 +203,7 @@ export class Daemon {
   }
 
   /** A full disk must not keep the daemon from starting, though the CLI may then not find it. */
-  private publishWhereabouts(): string {
+  private publishAddress(): string {
     const { stateDir } = this.settings;
     const stored = readToken(stateDir);
     const token = (this.token ??= stored ?? newToken());
@@ -211,7 +211,7 @@ export class Daemon {
     withholdVariables(Object.keys(process.env).filter((name) => process.env[name]?.includes(token)));
     try {
       if (stored !== token) writeToken(stateDir, token);
-      writeWhereabouts(stateDir, { pid: process.pid, url: this.url });
+      writeAddress(stateDir, { pid: process.pid, url: this.url });
     } catch (error) {
       this.log.error({}, `the CLI may not be able to reach this daemon: ${messageOf(error)}`);
     }
@@ -279,7 +279,7 @@ export class Daemon {
       },
       {
         // Without the lock, the address in the folder may be another daemon's.
-        "the daemon's address": () => store.isLocked() && removeWhereabouts(this.settings.stateDir),
+        "the daemon's address": () => store.isLocked() && removeAddress(this.settings.stateDir),
         'the snapshot of the state': () => store.close(),
       },
     ]);

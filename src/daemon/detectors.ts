@@ -77,7 +77,7 @@ export class Detectors {
 
   private awaitsTrial(target: string): boolean {
     const { life, state } = this.parts.loop;
-    return life === 'running' && state.targets.get(target)?.run === 'down' && !state.vitals.get(target)?.operation;
+    return life === 'running' && state.targets.get(target)?.run === 'down' && !state.runtimes.get(target)?.operation;
   }
 
   private isServing(target: string): boolean {

@@ -2,7 +2,7 @@ import type { Target } from '../contracts/settings.js';
 import { step, type Reply } from '../engine/engine.js';
 import type { Effect, Event } from '../engine/events.js';
 import { Pass, type Change, type World } from '../engine/pass.js';
-import type { Look, StandingCounts, State, Vitals } from '../engine/state.js';
+import type { Look, StandingCounts, State, TargetRuntime } from '../engine/state.js';
 import type { DaemonEvents } from './events.js';
 import type { DaemonStore } from './tables.js';
 import { TargetRegistry } from './target-registry.js';
@@ -25,9 +25,9 @@ export class Loop {
   /** Whether heavy work may start now. Whoever changes it dispatches `world-changed`. */
   maintenance = true;
 
-  private readonly vitals = new Map<string, Vitals>();
+  private readonly runtimes = new Map<string, TargetRuntime>();
   private readonly looks = new Map<string, Look>();
-  private readonly census = new Map<string, StandingCounts>();
+  private readonly standings = new Map<string, StandingCounts>();
   private readonly timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
   private readonly waiters = new Set<() => void>();
   private readonly touched = new Set<string>();
@@ -41,7 +41,7 @@ export class Loop {
     private readonly run: EffectRunner,
   ) {
     const { targets, incidents, ledger } = store.tables;
-    this.state = { targets, incidents, ledger, vitals: this.vitals, looks: this.looks, census: this.census };
+    this.state = { targets, incidents, ledger, runtimes: this.runtimes, looks: this.looks, standings: this.standings };
   }
 
   get targets(): ReadonlyMap<string, Target> {
@@ -139,7 +139,7 @@ export class Loop {
 
   private tell(changes: readonly Change[]): void {
     const before = this.touched.size;
-    for (const { table, key } of changes) if (table === 'targets' || table === 'vitals') this.touched.add(key);
+    for (const { table, key } of changes) if (table === 'targets' || table === 'runtimes') this.touched.add(key);
     if (before > 0 || this.touched.size === before) return;
     setImmediate(() => {
       const names = [...this.touched];
@@ -149,9 +149,9 @@ export class Loop {
   }
 
   private apply(change: Change): void {
-    if (change.table === 'vitals') put(this.vitals, change.key, change.record);
+    if (change.table === 'runtimes') put(this.runtimes, change.key, change.record);
     else if (change.table === 'looks') put(this.looks, change.key, change.record);
-    else if (change.table === 'census') put(this.census, change.key, change.record);
+    else if (change.table === 'standings') put(this.standings, change.key, change.record);
     else this.store.set(change.table, change.key, change.record);
     if (change.table === 'targets' && !change.record) this.registry.release(change.key);
   }

@@ -8,7 +8,7 @@ import type { Probe, Target } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
 import { isOwnSource } from '../contracts/words.js';
 import { isObservable, isStarting } from '../engine/condition.js';
-import type { Sighting } from '../engine/events.js';
+import type { LookResult } from '../engine/events.js';
 import type { Incident, Witness } from '../engine/incident-state.js';
 import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
@@ -90,10 +90,10 @@ export class Observer {
     if (failure === null) causes.probePassed(target);
     else if (troubled && failure === 'error') await causes.answeredWithError(config);
     loop.dispatch({ kind: 'probed', target, startedAt, failure, detail, assessment });
-    return failure !== 'unknown' && loop.state.vitals.get(target)?.probe === 'unknown';
+    return failure !== 'unknown' && loop.state.runtimes.get(target)?.probe === 'unknown';
   }
 
-  private async ask({ source, diagnosisId }: Witness, incident: Incident): Promise<Sighting['answer']> {
+  private async ask({ source, diagnosisId }: Witness, incident: Incident): Promise<LookResult['answer']> {
     const { loop, bus, detectors, log } = this.parts;
     if (isOwnSource(source)) {
       const verdict = detectors.observe(source, incident);

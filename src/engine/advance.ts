@@ -1,6 +1,6 @@
 import type { Target } from '../contracts/settings.js';
 import type { IncidentState } from '../contracts/words.js';
-import { expireApproval, putUp } from './approvals.js';
+import { expireApproval, proposePlan } from './approvals.js';
 import { AUTOMATIC, beginAttempt, beginRollback } from './attempts.js';
 import { trackDependencies } from './changes.js';
 import { isDead, isEngaged, isInFlux, isObservable } from './condition.js';
@@ -11,18 +11,18 @@ import { raiseExit } from './exits.js';
 import { awaitRelease, holdOver } from './holds.js';
 import type { Doubt, Incident } from './incident-state.js';
 import { closeIncident } from './incident.js';
-import { expire, retire, tend, windDown } from './lifecycle.js';
+import { expire, retire, reconcile, windDown } from './lifecycle.js';
 import { keepLooking, lookSoon } from './looks.js';
 import { NO_VERDICT } from './no-verdict.js';
-import { heedDeath } from './observations.js';
+import { acceptDeath } from './observations.js';
 import { trackOutage } from './outage.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
-import { isSkillErrand } from './plans.js';
+import { isManualSkillRun } from './plans.js';
 import { raiseTrouble } from './probes.js';
 import { advanceSelf, SELF } from './self.js';
 import { askForSlot, keepSlot } from './slots.js';
-import { takeCensus } from './storm.js';
+import { countStanding } from './storm.js';
 import { enter } from './timeline.js';
 import { transition, updatePending } from './transitions.js';
 import { keepWatch } from './watch.js';
@@ -44,13 +44,13 @@ export function advance(pass: Pass, name: string): void {
     retire(pass, name);
   } else if (!expire(pass, config)) {
     awaitRelease(pass, name);
-    tend(pass, config);
-    heedDeath(pass, config);
+    reconcile(pass, config);
+    acceptDeath(pass, config);
     for (const incident of pass.incidentsOf(name)) if (incident.phase.kind === 'reverting') revert(pass, incident);
     raiseExit(pass, config);
     raiseTrouble(pass, config);
     trackDependencies(pass, config);
-    takeCensus(pass, name);
+    countStanding(pass, name);
     // A dead child comes before anything else that waits for the target.
     const incidents = pass.incidentsOf(name).toSorted((a, b) => +isDead(pass, b) - +isDead(pass, a));
     for (const incident of incidents) advanceIncident(pass, config, incident);
@@ -61,7 +61,7 @@ export function advance(pass: Pass, name: string): void {
 
 function revert(pass: Pass, incident: Incident): void {
   const { lease, intent } = pass.target(incident.target);
-  if (!pass.vitals(incident.target).operation && !lease && !intent && !holdOver(pass, incident.target))
+  if (!pass.runtime(incident.target).operation && !lease && !intent && !holdOver(pass, incident.target))
     beginRollback(pass, incident);
 }
 
@@ -74,20 +74,20 @@ function advanceIncident(pass: Pass, config: Target, incident: Incident): void {
   if (!isObservable(pass, config.name)) transition(pass, incident, 'sight-lost');
   expireApproval(pass, incident);
   // A drill has no symptom to be seen again, and makes one real attempt at the most.
-  if (incident.phase.kind === 'due' && !incident.drill) pursue(pass, config, incident, incident.phase.doubt);
-  else if (incident.phase.kind === 'due' && incident.attempts.length === 0) pursue(pass, config, incident, null);
+  if (incident.phase.kind === 'due' && !incident.drill) actOrHold(pass, config, incident, incident.phase.doubt);
+  else if (incident.phase.kind === 'due' && incident.attempts.length === 0) actOrHold(pass, config, incident, null);
 
   const { phase } = incident;
   if (phase.kind === 'closed') return;
   if (phase.kind === 'watching') keepWatch(pass, config, incident, phase.since);
   else if (phase.kind === 'verifying') keepLooking(pass, config, incident);
   else if (incident.drill) endDrill(pass, incident);
-  else if (!isEngaged(incident) && !isSkillErrand(incident) && incident.key !== NO_VERDICT)
+  else if (!isEngaged(incident) && !isManualSkillRun(incident) && incident.key !== NO_VERDICT)
     keepLooking(pass, config, incident);
   if (NEEDS_PERSON.includes(incident.state)) pageUnlessMuted(pass, config, incident, incident.reason);
 }
 
-function pursue(pass: Pass, config: Target, incident: Incident, doubt: Doubt | null): void {
+function actOrHold(pass: Pass, config: Target, incident: Incident, doubt: Doubt | null): void {
   const decision = decide(pass, config, incident);
   // Old news is checked before anybody is paged or anything is recorded; a wait matters only when it ends in an action.
   const matters = decision.kind === 'go' || (doubt === 'old-news' && decision.state !== 'waiting');
@@ -104,13 +104,13 @@ function pursue(pass: Pass, config: Target, incident: Incident, doubt: Doubt | n
   } else {
     // The first asking for a slot takes a moment, which is no wait.
     if (decision.reason !== 'awaiting-slot') transition(pass, incident, 'symptom-doubted');
-    stay(pass, config, incident, decision);
+    holdBack(pass, config, incident, decision);
   }
 }
 
-function stay(pass: Pass, config: Target, incident: Incident, hold: Hold): void {
+function holdBack(pass: Pass, config: Target, incident: Incident, hold: Hold): void {
   const { plan, reason } = hold;
-  if (plan && putUp(pass, incident, plan)) {
+  if (plan && proposePlan(pass, incident, plan)) {
     // The look finds the declaration that the plan is bound to.
     if (plan.basis !== undefined && plan.action === 'redeploy') lookSoon(pass, config, incident);
     expireApproval(pass, incident);

@@ -25,7 +25,7 @@ export function onCauseFound(pass: Pass, name: string, cause: OutsideCause | nul
 /** Its probe gets an error, or its requests do while the probe does not fail. */
 export function answersWithErrors(pass: Pass, incident: Incident): boolean {
   if (incident.class !== 'crash' || incident.drill || pass.target(incident.target).run === 'down') return false;
-  const { probeFailure } = pass.vitals(incident.target);
+  const { probeFailure } = pass.runtime(incident.target);
   if (probeFailure !== null) return probeFailure === 'error';
   return incident.witnesses.length > 0 && incident.witnesses.every(({ source }) => source === OWN_SOURCES.routes);
 }
@@ -62,6 +62,6 @@ export function noKillingInVain(subject: Case): Hold | Go | undefined {
   const onChange = change ? Math.max(graceEnd, soonestOnChange(pass, config.name, inVain.at)) : Infinity;
   const until = Math.max(Math.min(windowEnd, onChange), room(pass, config, remedy.budget ?? 'restart').at);
   if (until > pass.now)
-    return hold('escalated', 'same-symptom', { until, detail: pass.vitals(config.name).probeDetail });
+    return hold('escalated', 'same-symptom', { until, detail: pass.runtime(config.name).probeDetail });
   return pastLimit(subject, { ...remedy, reason: windowEnd <= pass.now ? 'retry' : 'known-change' });
 }

@@ -45,7 +45,7 @@ function expiry(pass: Pass): Plan['expires'] {
 }
 
 /** Shows a plan. True if it is a new one, which no earlier approval covers. */
-export function putUp(pass: Pass, incident: Incident, plan: Plan): boolean {
+export function proposePlan(pass: Pass, incident: Incident, plan: Plan): boolean {
   const old = planOf(incident);
   if (old?.action === plan.action && old.actuator === plan.actuator && old.basis === plan.basis) return false;
   const request = plan.basis !== undefined && { id: `p${++incident.plans}`, expires: expiry(pass) };

@@ -72,7 +72,7 @@ export function beginAttempt(
   if (target.longestStartMs === 0 && neverAnswered(pass, config)) target.longestStartMs = undefined;
   if (config.group !== null && disrupts(pass, step)) {
     occupySlot(pass, config);
-    pass.vitals(config.name).claim = null;
+    pass.runtime(config.name).claim = null;
   }
 
   const number = recordAttempt(pass, incident, { ...step, ...by, budget });
@@ -95,7 +95,7 @@ export function orderAction(pass: Pass, config: Target, incident: Incident, step
   const respawn = isDead(pass, incident) && action === 'restart' && actuator === PROCESS_RUNG;
   takeLeases(pass, target, order, pass.operate(config.name, order, { incident: incident.id, respawn }));
   if (!shed) target.replacedInstance = target.instance;
-  if (!shed) pass.vitals(config.name).givenUp = true;
+  if (!shed) pass.runtime(config.name).givenUp = true;
   if (action === 'redeploy' && rungOf(config, actuator)?.reversible) target.staged = { ...ref, generation: null };
 }
 

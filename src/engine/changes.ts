@@ -20,11 +20,11 @@ export function noteChange(pass: Pass, name: string, what: string): void {
 
 /** A dependency that only missed a probe, or that a new daemon has not probed yet, was never away. */
 export function trackDependencies(pass: Pass, config: Target): void {
-  const vitals = pass.vitals(config.name);
+  const runtime = pass.runtime(config.name);
   if (dependenciesOf(pass, config).some((other) => isOut(pass, other))) {
-    vitals.dependencyOut = true;
-  } else if (vitals.dependencyOut && !illDependency(pass, config)) {
-    vitals.dependencyOut = false;
+    runtime.dependencyOut = true;
+  } else if (runtime.dependencyOut && !illDependency(pass, config)) {
+    runtime.dependencyOut = false;
     noteChange(pass, config.name, 'a dependency is back');
   }
 }

@@ -11,7 +11,7 @@ import type { Incident } from './incident-state.js';
 import { optionsFor } from './options.js';
 import { resolvePages } from './pages.js';
 import type { Pass } from './pass.js';
-import { callOffPlans, isSkillErrand } from './plans.js';
+import { callOffPlans, isManualSkillRun } from './plans.js';
 import type { Reason } from './reasons.js';
 import { ask, runOnSelf } from './requests.js';
 import { advanceEverything } from './startup.js';
@@ -110,7 +110,7 @@ function fix(pass: Pass, incident: Incident, wanted: string | undefined, actor: 
   // A second click must not run it twice.
   const ownIsUnderWay = incident.phase.kind !== 'verifying' || incident.attempts.at(-1)?.actor !== AUTOMATIC;
   if (isEngaged(incident) && ownIsUnderWay) return 'busy';
-  const input = isSkillErrand(incident) ? incident.attempts.at(-1)?.input : undefined;
+  const input = isManualSkillRun(incident) ? incident.attempts.at(-1)?.input : undefined;
   return ask(pass, config, { action: skill, actor, incident: incident.id, input });
 }
 

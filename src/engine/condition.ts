@@ -3,14 +3,14 @@ import { SKILL_RUNNER } from '../contracts/skill.js';
 import { formatDuration } from '../text/duration.js';
 import type { Incident } from './incident-state.js';
 import type { Pass } from './pass.js';
-import type { Intent, TargetState, Vitals } from './state.js';
+import type { Intent, TargetState, TargetRuntime } from './state.js';
 
 /** Questions about how a target is doing. The answers are computed from facts, never stored. */
 
 export function setRun(pass: Pass, target: TargetState, run: TargetState['run']): void {
   target.run = run;
   target.runSince = pass.now;
-  Object.assign(pass.vitals(target.name), {
+  Object.assign(pass.runtime(target.name), {
     probe: 'unknown',
     probeFailures: 0,
     probeFailure: null,
@@ -26,13 +26,13 @@ export function isObservable(pass: Pass, name: string): boolean {
   const target = pass.target(name);
   const ours = !!pass.world.targets.get(name)?.process;
   const present = ours ? target.run === 'up' : target.run === 'external' || target.run === 'down';
-  return present && !target.intent && !target.lease && !pass.vitals(name).operation;
+  return present && !target.intent && !target.lease && !pass.runtime(name).operation;
 }
 
 /** Something is being done to the target, or it is waiting to be started. */
 export function isInFlux(pass: Pass, name: string): boolean {
   const { run, intent, lease } = pass.target(name);
-  return !!pass.vitals(name).operation || (run === 'idle' && !intent && !lease);
+  return !!pass.runtime(name).operation || (run === 'idle' && !intent && !lease);
 }
 
 const HEALTH = { starting: 'unknown', healthy: 'passing', unhealthy: 'failing' } as const;
@@ -40,20 +40,20 @@ const WORST_FIRST = ['failing', 'faltering', 'unknown', 'passing'] as const;
 
 /** Its probe gives no verdict, so it is judged as a target that has none. */
 export function isUnjudged(pass: Pass, config: Target): boolean {
-  const { probe, noVerdicts } = pass.vitals(config.name);
+  const { probe, noVerdicts } = pass.runtime(config.name);
   return config.probe !== null && probe === 'unknown' && noVerdicts > 0;
 }
 
 /** Our probe and the controller's health check as one; null for a target with neither. */
-export function healthOf(pass: Pass, config: Target): Vitals['probe'] | null {
-  const { probe, seen } = pass.vitals(config.name);
+export function healthOf(pass: Pass, config: Target): TargetRuntime['probe'] | null {
+  const { probe, seen } = pass.runtime(config.name);
   const checks = [config.probe && !isUnjudged(pass, config) && probe, seen?.health && HEALTH[seen.health]];
   return WORST_FIRST.find((health) => checks.includes(health)) ?? null;
 }
 
 /** The controller says that nothing runs, whether or not it means to start something. */
 export function isSeenDead(pass: Pass, name: string): boolean {
-  const state = pass.vitals(name).seen?.state;
+  const state = pass.runtime(name).seen?.state;
   return state === 'dead' || state === 'restarting';
 }
 
@@ -72,7 +72,7 @@ export function startupMs(pass: Pass, { name, probe }: Target): number {
 
 /** Until when a check that has not passed yet is excused; long past once it has, or where there is none. */
 export function startingUntil(pass: Pass, config: Target): number {
-  const { probe, seen, givenUp } = pass.vitals(config.name);
+  const { probe, seen, givenUp } = pass.runtime(config.name);
   const ours = config.probe && probe === 'unknown' && !givenUp ? startupMs(pass, config) : -Infinity;
   const theirs = seen?.health === 'starting' ? (seen.startupMs ?? 0) : -Infinity;
   return pass.target(config.name).runSince + Math.max(ours, theirs);
@@ -84,7 +84,7 @@ export function isStarting(pass: Pass, config: Target): boolean {
 
 /** The instance has used up its start-up allowance without answering its probe. */
 export function neverAnswered(pass: Pass, config: Target): boolean {
-  const { probeFailure, startingSince } = pass.vitals(config.name);
+  const { probeFailure, startingSince } = pass.runtime(config.name);
   return probeFailure !== null && probeFailure !== 'error' && startingSince !== null && !isStarting(pass, config);
 }
 
@@ -95,7 +95,7 @@ export function slowStartHint(pass: Pass, config: Target): string | null {
 
 /** Dead, frozen or hung, by our own sight. What answers, even with an error, is not down. */
 export function isDown(pass: Pass, config: Target): boolean {
-  const { probe, probeFailure } = pass.vitals(config.name);
+  const { probe, probeFailure } = pass.runtime(config.name);
   const silent = probe === 'failing' && probeFailure !== 'error';
   return pass.target(config.name).run === 'down' || silent || neverAnswered(pass, config);
 }
@@ -105,7 +105,7 @@ export type Availability = 'ready' | 'coming' | 'down';
 /** How a target looks to those that depend on it. */
 export function availability(pass: Pass, config: Target): Availability {
   const target = pass.target(config.name);
-  const { operation } = pass.vitals(config.name);
+  const { operation } = pass.runtime(config.name);
   if (target.intent || target.lease || target.run === 'down' || isSeenDead(pass, config.name)) return 'down';
   if (target.run === 'finished') return 'ready';
   const replacing = operation?.incident != null && pass.incidents.get(operation.incident)?.class !== 'contention';
@@ -159,10 +159,10 @@ export function isDead(pass: Pass, incident: Incident): boolean {
   return incident.class === 'crash' && incident.key === '' && pass.target(incident.target).run === 'down';
 }
 
-/** The incident whose attempt has the target. A respawn may overtake a bystander, and then comes first. */
+/** The incident whose attempt has the target. A respawn may overtake a skill that is about other trouble, and then comes first. */
 export function engagedIncident(pass: Pass, name: string): Incident | undefined {
   const engaged = pass.incidentsOf(name).filter(isEngaged);
-  return engaged.find((incident) => !isBystander(incident)) ?? engaged[0];
+  return engaged.find((incident) => !runsUnrelatedSkill(incident)) ?? engaged[0];
 }
 
 export function isEngaged({ phase: { kind } }: Incident): boolean {
@@ -170,7 +170,7 @@ export function isEngaged({ phase: { kind } }: Incident): boolean {
 }
 
 /** It is running a skill, or its scan, for some other trouble than the target's death, and so keeps no dead child down. */
-export function isBystander({ class: cause, key, phase, attempts }: Incident): boolean {
+export function runsUnrelatedSkill({ class: cause, key, phase, attempts }: Incident): boolean {
   return (cause !== 'crash' || key !== '') && (phase.kind === 'stepping' || attempts.at(-1)?.actuator === SKILL_RUNNER);
 }
 

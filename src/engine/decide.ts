@@ -8,7 +8,7 @@ import {
   engagedIncident,
   illDependency,
   intentOver,
-  isBystander,
+  runsUnrelatedSkill,
   isDead,
   isInFlux,
   isOut,
@@ -70,7 +70,7 @@ export function shedIsNotIll({ pass, config }: Situation): Hold | undefined {
 }
 
 function controllerFirst({ pass, config, incident }: Case): Hold | undefined {
-  const atWork = incident.class === 'crash' && pass.vitals(config.name).seen?.state === 'restarting';
+  const atWork = incident.class === 'crash' && pass.runtime(config.name).seen?.state === 'restarting';
   return atWork ? hold('waiting', 'controller-restarting') : undefined;
 }
 
@@ -111,7 +111,7 @@ function isLoad(cause: DiagnosisClass | undefined): boolean {
 /** A starved service fails its probe too, and restarting it would be the wrong remedy. */
 function loadExplainsProbe({ pass, config, incident, dead }: Case): Hold | undefined {
   if (incident.class !== 'crash' || dead || incident.drill || incident.witnesses.length > 0) return undefined;
-  const { assessment, probe } = pass.vitals(config.name);
+  const { assessment, probe } = pass.runtime(config.name);
   if (isLoad(assessment?.class)) return hold('waiting', 'explained-by-load');
   for (const other of pass.incidentsOf(config.name)) {
     if (!isLoad(other.class) || other.ignored || other.route || other.drill || other.phase.kind === 'watching')
@@ -147,7 +147,7 @@ function noShedForTheDead({ pass, config, remedy }: Case): Hold | undefined {
 function oneAtATime({ pass, config, deadChild }: Case): Hold | undefined {
   const other = [config.name, ...siblingsOf(pass, config.name)]
     .map((name) => engagedIncident(pass, name))
-    .find((engaged) => engaged && !(deadChild && isBystander(engaged)));
+    .find((engaged) => engaged && !(deadChild && runsUnrelatedSkill(engaged)));
   if (other) return hold('waiting', 'busy', { detail: `incident ${other.id}` });
   return isInFlux(pass, config.name) ? hold('waiting', 'busy') : undefined;
 }

@@ -85,7 +85,7 @@ export function deploy(pass: Pass, order: Deploy): Reason | null {
   const outdated = generation !== target.generation.running;
   updateGeneration(target, { outdated });
   if (target.run === 'finished') setRun(pass, target, 'idle');
-  const live = target.run === 'up' || target.run === 'down' || pass.vitals(name).operation?.kind === 'start';
+  const live = target.run === 'up' || target.run === 'down' || pass.runtime(name).operation?.kind === 'start';
   if (outdated && live && target.intent?.origin !== 'command') target.request = { action: 'redeploy', actor };
   return null;
 }

@@ -20,7 +20,7 @@ import { onChecked, onPeerChecked } from './self.js';
 import { onClaimed } from './slots.js';
 import { advanceEverything, onDaemonStarted, onReloaded } from './startup.js';
 import type { State } from './state.js';
-import { takeCensus } from './storm.js';
+import { countStanding } from './storm.js';
 
 /** A target is advanced a few times for one event. Past this, it would be a loop that stops the whole daemon. */
 const ADVANCES_MAX = 100;
@@ -120,7 +120,7 @@ function takeIn(pass: Pass, event: Event): Reply {
 }
 
 function cancelAttempts(pass: Pass): void {
-  for (const { operation } of pass.state.vitals.values()) {
+  for (const { operation } of pass.state.runtimes.values()) {
     // Another rung's action is left to end, since half a restart would leave somebody else's service down.
     if (operation?.kind === 'attempt' && operation.actuator === PROCESS_RUNG)
       pass.effects.push({ kind: 'cancel', operation: operation.id });
@@ -133,7 +133,7 @@ function advanceAgenda(pass: Pass): void {
   const freed = new Set<string>();
   const advances = new Map<string, number>();
   // What arrives together is counted before any of it is acted on.
-  if (pass.agenda.size > 1) for (const name of [...pass.agenda]) takeCensus(pass, name);
+  if (pass.agenda.size > 1) for (const name of [...pass.agenda]) countStanding(pass, name);
   for (const name of pass.agenda) {
     pass.agenda.delete(name);
     const count = (advances.get(name) ?? 0) + 1;
@@ -143,7 +143,7 @@ function advanceAgenda(pass: Pass): void {
       continue;
     }
     advance(pass, name);
-    takeCensus(pass, name);
+    countStanding(pass, name);
     const config = pass.world.targets.get(name);
     if (!config || config.pattern || pass.world.life !== 'running') continue;
     if (availability(before, config) !== availability(pass, config)) {

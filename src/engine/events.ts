@@ -84,7 +84,7 @@ export interface Result {
 }
 
 /** What one re-observation saw. Null is "nobody to ask" or "no answer". */
-export interface Sighting {
+export interface LookResult {
   readonly answer: Exclude<Verdict, 'unknown'> | null;
   readonly probe: boolean | null;
   readonly failure?: ProbeFailure | undefined;
@@ -144,7 +144,7 @@ export type Event =
   | { readonly kind: 'cause-found'; readonly target: string; readonly cause: OutsideCause | null }
   | { readonly kind: 'change-seen'; readonly target: string; readonly what: string }
   | { readonly kind: 'operation-ended'; readonly target: string; readonly operation: string; readonly result: Result }
-  | { readonly kind: 'looked'; readonly incident: string; readonly look: string; readonly sighting: Sighting }
+  | { readonly kind: 'looked'; readonly incident: string; readonly look: string; readonly sighting: LookResult }
   | { readonly kind: 'step-ended'; readonly incident: string; readonly run: string; readonly result: StepResult }
   | { readonly kind: 'claimed'; readonly target: string; readonly id: string; readonly answer: ClaimAnswer }
   /** A scheduled check ran. `failure` is null if it passed, or is no longer scheduled. */

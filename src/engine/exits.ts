@@ -1,9 +1,9 @@
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { failAttempt, setOutcome } from './attempts.js';
-import { engagedIncident, healthOf, isBystander, setRun } from './condition.js';
+import { engagedIncident, healthOf, runsUnrelatedSkill, setRun } from './condition.js';
 import { holdOver } from './holds.js';
-import { addEvidence, findIncident, gather, openIncident } from './incident.js';
+import { addEvidence, findIncident, gatherLogs, openIncident } from './incident.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
 import { expectsExit } from './plans.js';
@@ -65,7 +65,7 @@ export function goDown(pass: Pass, config: Target, exit: ExitRecord): void {
   setRun(pass, target, 'down');
   target.lastExit = exit;
   const engaged = engagedIncident(pass, config.name);
-  if (engaged && isBystander(engaged)) return;
+  if (engaged && runsUnrelatedSkill(engaged)) return;
   if (engaged?.phase.kind === 'verifying' || engaged?.phase.kind === 'stepping')
     failAttempt(pass, config, engaged, exit.detail);
   if (engaged && engaged.attempts.at(-1)?.action !== 'shed') engaged.exitAt = exit.at;
@@ -77,7 +77,7 @@ export function raiseExit(pass: Pass, config: Target): void {
   if (run !== 'down' || !lastExit) return;
   const engaged = engagedIncident(pass, config.name);
   const replacing = engaged && (engaged.phase.kind === 'reverting' || engaged.attempts.at(-1)?.action !== 'shed');
-  if (replacing && !isBystander(engaged)) return;
+  if (replacing && !runsUnrelatedSkill(engaged)) return;
 
   const known = findIncident(pass, config.name, 'crash');
   const incident = known ?? openIncident(pass, config.name, 'crash', 'exited');
@@ -87,7 +87,7 @@ export function raiseExit(pass: Pass, config: Target): void {
   // One death is news once. After that a target that is not ours goes through the ordinary phases, like a diagnosis.
   if (kind === 'acting' || (!config.process && incident.exitAt === lastExit.at && incident.aliveCounts)) return;
   transition(pass, incident, 'died');
-  if (incident.exitAt !== lastExit.at) gather(pass, config, incident, lastExit);
+  if (incident.exitAt !== lastExit.at) gatherLogs(pass, config, incident, lastExit);
   if (incident.exitAt !== lastExit.at && config.process && config.routes.crash[0] === 'page') {
     pageUnlessMuted(pass, config, incident, 'routed-to-page');
   }

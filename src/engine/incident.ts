@@ -73,7 +73,7 @@ export function closeIncident(pass: Pass, incident: Incident, reason: Reason, ac
 }
 
 /** Our own children's output is read at their exit. That of any other target has to be asked for. */
-export function gather(pass: Pass, config: Target, incident: Incident, exit: ExitRecord | null): void {
+export function gatherLogs(pass: Pass, config: Target, incident: Incident, exit: ExitRecord | null): void {
   if (!config.process) pass.effects.push({ kind: 'gather', target: config.name, incident: incident.id, exit });
 }
 

@@ -34,7 +34,7 @@ export function onAnnounced(pass: Pass, announcement: Announcement, actor: strin
   if (target.request?.action === 'restart') target.request = null;
   callOffPlans(pass, [config.name, ...siblingsOf(pass, config.name)], `${intent} by ${actor}`);
   // A restart of our own child is left to finish, since cutting it short would stop the target.
-  const { operation } = pass.vitals(config.name);
+  const { operation } = pass.runtime(config.name);
   if (operation?.kind === 'attempt' && operation.actuator !== PROCESS_RUNG) {
     pass.effects.push({ kind: 'cancel', operation: operation.id });
   }
@@ -54,7 +54,7 @@ export function endIntent(pass: Pass, config: Target): void {
   if (config.process) return;
   expectStart(pass, config);
   for (const name of [config.name, ...siblingsOf(pass, config.name)]) {
-    pass.vitals(name).seen = null;
+    pass.runtime(name).seen = null;
     pass.effects.push({ kind: 'observe', target: name });
     pass.agenda.add(name);
   }

@@ -28,7 +28,7 @@ export function sheddable(pass: Pass, config: Target, { actuator, skill }: Step)
 
 function canYield(pass: Pass, name: string): boolean {
   const { intent, request, run, lease } = pass.target(name);
-  const free = !intent && !request && !pass.vitals(name).operation && !ownHold(pass, name);
+  const free = !intent && !request && !pass.runtime(name).operation && !ownHold(pass, name);
   return free && (lease !== null || run === 'up' || run === 'external');
 }
 
@@ -55,7 +55,7 @@ export function takeLeases(pass: Pass, owner: TargetState, order: ActOrder, oper
   if (members.length === 0) owner.loans = [...owner.loans.filter((other) => other.actuator !== actuator), loan];
   for (const { name, mode } of members) {
     pass.target(name).lease = { ...loan, mode };
-    pass.vitals(name).operation = { ...operation, kind: 'lent', incident: null };
+    pass.runtime(name).operation = { ...operation, kind: 'lent', incident: null };
     pass.agenda.add(name);
   }
 }
@@ -68,10 +68,10 @@ export function shedEnded(pass: Pass, owner: TargetState, operation: Operation, 
       loan.actuator === operation.actuator ? { ...loan, until: pass.now } : loan,
     );
   }
-  for (const [name, vitals] of pass.state.vitals) {
-    if (vitals.operation?.id !== operation.id || vitals.operation.kind !== 'lent') continue;
+  for (const [name, runtime] of pass.state.runtimes) {
+    if (runtime.operation?.id !== operation.id || runtime.operation.kind !== 'lent') continue;
     const target = pass.target(name);
-    Object.assign(pass.vitals(name), { operation: null, seen: null });
+    Object.assign(pass.runtime(name), { operation: null, seen: null });
     if (target.lease?.mode === 'stop') setRun(pass, target, 'idle');
     if (target.lease && !stands) target.lease = { ...target.lease, until: pass.now };
     pass.agenda.add(name);
@@ -85,7 +85,7 @@ export function endSheds(pass: Pass, target: TargetState, early: { lease: boolea
   const loan = loans.find((each) => due(each, early.loans));
   if (lease && due(lease, early.lease)) pass.operate(name, { ...lease, kind: 'unshed' });
   else if (loan) pass.operate(name, { ...loan, kind: 'repay' });
-  return pass.vitals(name).operation !== null;
+  return pass.runtime(name).operation !== null;
 }
 
 /** What is left of a lease after its undo: nothing, or one that failed and is to be tried again. */

@@ -14,10 +14,10 @@ import type { TargetState } from './state.js';
 const REMEMBER_REMOVED_MS = 7 * 86_400_000;
 
 /** Moves a target toward what was asked of it: running, stopped, shed or released. No symptom is involved. */
-export function tend(pass: Pass, config: Target): void {
+export function reconcile(pass: Pass, config: Target): void {
   const { name } = config;
   const target = pass.target(name);
-  if (pass.vitals(name).operation) return;
+  if (pass.runtime(name).operation) return;
   if (target.intent?.until != null && pass.reached(name, target.intent.until)) endIntent(pass, config);
   const { intent, request } = target;
   // A rollback that is owed waits for the intent to end.
@@ -32,7 +32,7 @@ export function tend(pass: Pass, config: Target): void {
     return;
   }
   settleRun(pass, config, target);
-  if ((serveRequest(pass, config) && pass.vitals(name).operation) || intent) return;
+  if ((serveRequest(pass, config) && pass.runtime(name).operation) || intent) return;
   if (target.staged && isProven(pass, target)) pass.operate(name, { ...target.staged, kind: 'commit' });
   else if (target.run === 'idle' && mayStart(pass, config)) {
     pass.operate(name, { kind: 'start', install: target.generation.outdated });
@@ -62,13 +62,13 @@ function mayStart(pass: Pass, config: Target): boolean {
 /** Ends a child for the daemon's shutdown, once all that depend on it have ended. */
 export function windDown(pass: Pass, name: string): void {
   const target = pass.target(name);
-  if (pass.vitals(name).operation) return;
+  if (pass.runtime(name).operation) return;
   // A shed that was made for a target of somebody else's goes on to its deadline, which is armed outside the daemon.
   const ours = target.lease?.actuator === PROCESS_RUNG && !target.lease.overdue;
   if (ours && endSheds(pass, target, { lease: true, loans: false })) return;
   if (target.run === 'up') {
     const ended = (other: Target): boolean =>
-      pass.target(other.name).run !== 'up' && !pass.vitals(other.name).operation;
+      pass.target(other.name).run !== 'up' && !pass.runtime(other.name).operation;
     if (dependantsOf(pass, name).every(ended)) pass.operate(name, { kind: 'stop' });
   } else {
     if (target.run === 'finished') setRun(pass, target, 'idle');
@@ -79,7 +79,7 @@ export function windDown(pass: Pass, name: string): void {
 /** Lets go of a target that is no longer declared. */
 export function retire(pass: Pass, name: string): void {
   const target = pass.target(name);
-  if (pass.vitals(name).operation) return;
+  if (pass.runtime(name).operation) return;
   for (const incident of pass.incidentsOf(name)) closeIncident(pass, incident, 'target-removed');
   releaseSlot(pass, name);
   Object.assign(target, { request: null, downSince: null, resource: null, staged: null, loans: [] });
@@ -103,7 +103,7 @@ export function expire(pass: Pass, config: Target): boolean {
   target.pattern = config.pattern.name;
   const quietUntil = target.heardAt + Math.max(config.pattern.ttlMs, config.caps.windowMs);
   const inUse =
-    pass.vitals(config.name).operation ??
+    pass.runtime(config.name).operation ??
     engagedIncident(pass, config.name) ??
     target.loans[0] ??
     target.intent ??

@@ -4,7 +4,7 @@ import { approvedPlan, bindToDeclaration } from './approvals.js';
 import { failAttempt, setOutcome } from './attempts.js';
 import {
   healthOf,
-  isBystander,
+  runsUnrelatedSkill,
   isObservable,
   isSeenDead,
   isUnjudged,
@@ -12,7 +12,7 @@ import {
   startingUntil,
   startupMs,
 } from './condition.js';
-import type { Sighting } from './events.js';
+import type { LookResult } from './events.js';
 import { markVerified, sawDeclaration } from './generations.js';
 import type { Incident } from './incident-state.js';
 import { closeIncident } from './incident.js';
@@ -49,7 +49,7 @@ function deadline(pass: Pass, config: Target, incident: Incident, lagMs: number)
   const { runSince } = pass.target(config.name);
   if (phase.kind === 'verifying') {
     const ours = isUnjudged(pass, config) ? 0 : startupMs(pass, config);
-    const theirs = pass.vitals(config.name).seen?.startupMs ?? 0;
+    const theirs = pass.runtime(config.name).seen?.startupMs ?? 0;
     return Math.max(phase.since, runSince) + settleMs + Math.max(timeoutMs, ours, theirs, lagMs);
   }
   if (phase.kind !== 'confirming') return Infinity;
@@ -89,7 +89,7 @@ export function lookSoon(pass: Pass, config: Target, incident: Incident): void {
   pass.looks.set(incident.id, { pending: null, nextAt });
 }
 
-export function onLooked(pass: Pass, id: string, lookId: string, sighting: Sighting): void {
+export function onLooked(pass: Pass, id: string, lookId: string, sighting: LookResult): void {
   const incident = pass.incidents.get(id);
   const config = incident && pass.world.targets.get(incident.target);
   const look = pass.looks.get(id);
@@ -104,8 +104,8 @@ export function onLooked(pass: Pass, id: string, lookId: string, sighting: Sight
   const target = pass.target(config.name);
   if (!isAboutDisk(incident) && (!isObservable(pass, config.name) || startedAt < target.runSince)) return;
   if (sighting.probe) probePassed(pass, config);
-  if (sighting.failure) pass.vitals(config.name).probeFailure = sighting.failure;
-  if (sighting.probe && !sighting.slow) Object.assign(pass.vitals(config.name), { troubles: 0, assessment: null });
+  if (sighting.failure) pass.runtime(config.name).probeFailure = sighting.failure;
+  if (sighting.probe && !sighting.slow) Object.assign(pass.runtime(config.name), { troubles: 0, assessment: null });
   if (sighting.drift) {
     sawDeclaration(pass, target, sighting.drift.declared);
     bindToDeclaration(pass, incident, sighting.drift.declared);
@@ -127,7 +127,7 @@ function conclude(
   pass: Pass,
   config: Target,
   incident: Incident,
-  { judgement, sighting }: { judgement: Judgement | null; sighting: Sighting },
+  { judgement, sighting }: { judgement: Judgement | null; sighting: LookResult },
   last: boolean,
 ): void {
   const { phase } = incident;
@@ -163,13 +163,13 @@ function conclude(
 
 function verified(pass: Pass, config: Target, incident: Incident, judgement: Judgement | null, last: boolean): void {
   if (judgement?.healthy) {
-    if (incident.attempts.at(-1)?.action !== 'shed' && !isBystander(incident))
+    if (incident.attempts.at(-1)?.action !== 'shed' && !runsUnrelatedSkill(incident))
       markVerified(pass, pass.target(config.name));
     setOutcome(incident, 'healthy', judgement.by);
     recover(pass, incident, judgement.by);
   } else if (last && judgement) {
     const hint = slowStartHint(pass, config);
-    const inVain = answersWithErrors(pass, incident) && !isBystander(incident);
+    const inVain = answersWithErrors(pass, incident) && !runsUnrelatedSkill(incident);
     failAttempt(pass, config, incident, hint ?? judgement.by, inVain ? 'in-vain' : 'transient');
   } else if (last) {
     setOutcome(incident, 'unverified');

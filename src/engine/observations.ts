@@ -2,9 +2,9 @@ import type { Observation } from '../contracts/observation.js';
 import type { Target } from '../contracts/settings.js';
 import { beginVerifying, failAttempt, recordAttempt, setOutcome } from './attempts.js';
 import { room, spend } from './budget.js';
-import { engagedIncident, intentOver, isBystander, setRun, siblingsOf } from './condition.js';
+import { engagedIncident, intentOver, runsUnrelatedSkill, setRun, siblingsOf } from './condition.js';
 import { describeExit, goDown } from './exits.js';
-import { findIncident, gather, openIncident } from './incident.js';
+import { findIncident, gatherLogs, openIncident } from './incident.js';
 import { liftIntent } from './intents.js';
 import type { Pass } from './pass.js';
 import { lookAtOwnSymptoms } from './probes.js';
@@ -19,11 +19,11 @@ export function onObserved(pass: Pass, name: string, by: string, startedAt: numb
   const config = pass.world.targets.get(name);
   if (!config || config.process) return;
   const target = pass.target(name);
-  const vitals = pass.vitals(name);
+  const runtime = pass.runtime(name);
   target.resource = seen.resource ?? target.resource;
-  if (vitals.operation || target.lease || startedAt < (target.lastActionAt ?? -Infinity)) return;
-  const before = vitals.seen;
-  vitals.seen = seen;
+  if (runtime.operation || target.lease || startedAt < (target.lastActionAt ?? -Infinity)) return;
+  const before = runtime.seen;
+  runtime.seen = seen;
   pass.agenda.add(name);
 
   const sameRun = seen.instance === undefined || seen.instance === target.instance;
@@ -66,9 +66,9 @@ function revive(pass: Pass, config: Target): void {
 }
 
 /** Takes a target for down while its controller says so, unless that may only be our own restart still under way. */
-export function heedDeath(pass: Pass, config: Target): void {
+export function acceptDeath(pass: Pass, config: Target): void {
   const target = pass.target(config.name);
-  const { seen, operation } = pass.vitals(config.name);
+  const { seen, operation } = pass.runtime(config.name);
   if (seen?.state !== 'dead' || target.run !== 'external' || operation || target.intent || target.lease) return;
   if (target.expectedUntil !== null && !pass.reached(config.name, target.expectedUntil)) return;
   const successor = seen.instance !== undefined && seen.instance !== target.replacedInstance;
@@ -90,7 +90,7 @@ function countOwnRestarts(pass: Pass, config: Target, by: string, seen: Observat
   const exit = { at: pass.now, code, signal: null, detail: code === null ? 'exited' : describeExit(code, null) };
   const engaged = engagedIncident(pass, config.name);
   if (engaged?.phase.kind === 'verifying' || engaged?.phase.kind === 'stepping') {
-    if (!isBystander(engaged)) failAttempt(pass, config, engaged, exit.detail);
+    if (!runsUnrelatedSkill(engaged)) failAttempt(pass, config, engaged, exit.detail);
   }
   if (engaged?.phase.kind === 'reverting') return;
   setRun(pass, target, 'external');
@@ -100,7 +100,7 @@ function countOwnRestarts(pass: Pass, config: Target, by: string, seen: Observat
   if (!known) enter(pass, incident, 'observing', 'exited', exit.detail);
   reopen(pass, config, incident, exit.detail);
   Object.assign(incident, { exitAt: exit.at, aliveCounts: true });
-  gather(pass, config, incident, exit);
+  gatherLogs(pass, config, incident, exit);
 
   let overCap = false;
   for (let each = 0; each < Math.min(count, config.caps.max + 1); each++) {
@@ -120,7 +120,7 @@ function countOwnRestarts(pass: Pass, config: Target, by: string, seen: Observat
 
 export function onReachChanged(pass: Pass, name: string, actuator: string, why: string | null): void {
   if (!pass.world.targets.has(name)) return;
-  const vitals = pass.vitals(name);
-  const others = Object.entries(vitals.unavailable).filter(([other]) => other !== actuator);
-  vitals.unavailable = Object.fromEntries(why === null ? others : [...others, [actuator, why]]);
+  const runtime = pass.runtime(name);
+  const others = Object.entries(runtime.unavailable).filter(([other]) => other !== actuator);
+  runtime.unavailable = Object.fromEntries(why === null ? others : [...others, [actuator, why]]);
 }

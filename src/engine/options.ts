@@ -5,7 +5,7 @@ import type { Incident } from './incident-state.js';
 import { ladderFor, routeOf } from './ladder.js';
 import type { Pass } from './pass.js';
 import { permissionFor } from './permissions.js';
-import { isSkillErrand } from './plans.js';
+import { isManualSkillRun } from './plans.js';
 import { REASONS } from './reasons.js';
 import { nameOf, stepFor, whyNot } from './requests.js';
 
@@ -14,7 +14,7 @@ export function optionsFor(pass: Pass, incident: Incident): RemedyOption[] {
   const config = pass.world.targets.get(incident.target);
   if (!config || incident.drill || incident.phase.kind === 'watching') return [];
   const again = incident.attempts.slice(-1).map(nameOf);
-  const ladder = ladderFor(config, isSkillErrand(incident) ? again : routeOf(config, incident));
+  const ladder = ladderFor(config, isManualSkillRun(incident) ? again : routeOf(config, incident));
   const from = Math.min(incident.climb.position, ladder.length - 1);
   const byName = new Map([...ladder.slice(from), ...ladder.slice(0, from)].map((step) => [nameOf(step), step]));
   const options = [...byName].map(([skill, any]) => {

@@ -3,7 +3,7 @@ import { healthOf, illDependency, isDown, isObservable, isSeenDead } from './con
 import { markVerified } from './generations.js';
 import type { Incident } from './incident-state.js';
 import { findIncident, openIncident } from './incident.js';
-import { isAboutOutage, isHushed, page, someoneKnows } from './pages.js';
+import { isAboutOutage, arePagesSuppressed, page, someoneKnows } from './pages.js';
 import type { Pass } from './pass.js';
 import { enter } from './timeline.js';
 import { reopen } from './watch.js';
@@ -19,7 +19,7 @@ export function troubledSince(pass: Pass, name: string): number {
 export function trackOutage(pass: Pass, config: Target): void {
   const { name } = config;
   const target = pass.target(name);
-  const vitals = pass.vitals(name);
+  const runtime = pass.runtime(name);
   const health = healthOf(pass, config);
   const settled = (): boolean => pass.reached(name, target.runSince + config.verify.settleMs);
 
@@ -28,19 +28,20 @@ export function trackOutage(pass: Pass, config: Target): void {
   if (down) {
     target.downSince ??= pass.now;
     target.troubledSince ??= pass.now;
-    vitals.wellSince = null;
+    runtime.wellSince = null;
   } else if (target.intent || target.lease || target.run === 'finished') {
     target.downSince = null;
-    vitals.wellSince = null;
+    runtime.wellSince = null;
   } else if (isObservable(pass, name) && (health ? health === 'passing' : settled())) {
     target.downSince = null;
-    vitals.wellSince ??= pass.now;
-    if (target.troubledSince != null && pass.reached(name, vitals.wellSince + WELL_FOR_MS)) target.troubledSince = null;
+    runtime.wellSince ??= pass.now;
+    if (target.troubledSince != null && pass.reached(name, runtime.wellSince + WELL_FOR_MS))
+      target.troubledSince = null;
     if (target.generation.running !== target.generation.unproven) markVerified(pass, target);
   }
 
   if (!down || target.downSince === null || !pass.reached(name, target.downSince + config.pageAfterMs)) return;
-  if (isHushed(pass, name)) return;
+  if (arePagesSuppressed(pass, name)) return;
   if (!someoneKnows(pass, config)) {
     const incident = incidentOfOutage(pass, config);
     if (!incident.ignored) page(pass, incident, 'down-too-long');
@@ -53,7 +54,7 @@ export function trackOutage(pass: Pass, config: Target): void {
 /** The incident about the present cause, so that an ignore or a watch of some other trouble does not swallow the page. */
 function incidentOfOutage(pass: Pass, config: Target): Incident {
   const { name } = config;
-  const cause = pass.vitals(name).assessment?.class ?? 'crash';
+  const cause = pass.runtime(name).assessment?.class ?? 'crash';
   const open = pass
     .incidentsOf(name)
     .filter((incident) => isAboutOutage(incident) && (incident.key === '' || incident.probed));

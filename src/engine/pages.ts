@@ -17,14 +17,14 @@ export function page(pass: Pass, incident: Incident, reason: Reason): void {
 }
 
 /** A person's intent or hold keeps the target's pages quiet, and so does a storm, which has one page for all that run. */
-export function isHushed(pass: Pass, name: string): boolean {
+export function arePagesSuppressed(pass: Pass, name: string): boolean {
   return !!(intentOver(pass, name) ?? holdOver(pass, name)) || (pass.target(name).run !== 'down' && inStorm(pass));
 }
 
 /** Whether nobody is to be woken for this incident now, by a new page or the repeat of one. */
 export function isMuted(pass: Pass, incident: Incident): boolean {
   const config = pass.world.targets.get(incident.target);
-  return incident.ignored || (!!config && (isHushed(pass, config.name) || !!illDependency(pass, config)));
+  return incident.ignored || (!!config && (arePagesSuppressed(pass, config.name) || !!illDependency(pass, config)));
 }
 
 /** Pages, unless the incident is muted, or only a dry run. */

@@ -4,7 +4,7 @@ import type { Effect, Order } from './events.js';
 import type { Incident } from './incident-state.js';
 import { PROCESS_RUNG } from './ladder.js';
 import type { Reason } from './reasons.js';
-import type { Ledger, Look, Operation, Records, StandingCounts, State, TargetState, Vitals } from './state.js';
+import type { Ledger, Look, Operation, Records, StandingCounts, State, TargetState, TargetRuntime } from './state.js';
 
 /** All that the engine knows besides its state. */
 export interface World {
@@ -27,7 +27,7 @@ export type Change = {
 }[keyof Records];
 
 export const LEDGER_KEY = 'ledger';
-const CENSUS_KEY = 'census';
+const STANDINGS_KEY = 'standings';
 
 /** A copy-on-write view of one table. */
 class Drafts<Row extends object> {
@@ -91,9 +91,9 @@ export class Pass {
   readonly targets: Drafts<TargetState>;
   readonly incidents: Drafts<Incident>;
   readonly looks: Drafts<Look>;
-  private readonly allVitals: Drafts<Vitals>;
+  private readonly runtimes: Drafts<TargetRuntime>;
   private readonly ledgers: Drafts<Ledger>;
-  private readonly censuses: Drafts<StandingCounts>;
+  private readonly counts: Drafts<StandingCounts>;
   /** A target's list of ids is replaced whenever it changes, so it serves as the key. */
   private readonly lists = new Map<readonly string[], readonly Incident[]>();
   private ids = 0;
@@ -106,19 +106,19 @@ export class Pass {
     this.targets = new Drafts(state.targets);
     this.incidents = new Drafts(state.incidents);
     this.looks = new Drafts(state.looks);
-    this.allVitals = new Drafts(state.vitals);
+    this.runtimes = new Drafts(state.runtimes);
     this.ledgers = new Drafts(state.ledger);
-    this.censuses = new Drafts(state.census);
+    this.counts = new Drafts(state.standings);
   }
 
   target(name: string): TargetState {
     return this.targets.get(name) ?? this.targets.set(name, newTarget(name, this.now));
   }
 
-  vitals(name: string): Vitals {
+  runtime(name: string): TargetRuntime {
     return (
-      this.allVitals.get(name) ??
-      this.allVitals.set(name, {
+      this.runtimes.get(name) ??
+      this.runtimes.set(name, {
         operation: null,
         probe: 'unknown',
         probeFailures: 0,
@@ -146,8 +146,8 @@ export class Pass {
     );
   }
 
-  census(): StandingCounts {
-    return this.censuses.get(CENSUS_KEY) ?? this.censuses.set(CENSUS_KEY, { well: 0, suspect: 0, ill: 0 });
+  standings(): StandingCounts {
+    return this.counts.get(STANDINGS_KEY) ?? this.counts.set(STANDINGS_KEY, { well: 0, suspect: 0, ill: 0 });
   }
 
   incidentsOf(name: string): readonly Incident[] {
@@ -159,7 +159,7 @@ export class Pass {
 
   forget(name: string): void {
     this.targets.delete(name);
-    this.allVitals.delete(name);
+    this.runtimes.delete(name);
   }
 
   newId(): string {
@@ -178,7 +178,7 @@ export class Pass {
     const kind = order.kind === 'act' || order.kind === 'rollback' ? 'attempt' : order.kind;
     const actuator = 'actuator' in order ? order.actuator : PROCESS_RUNG;
     const operation: Operation = { id: this.newId(), kind, actuator, incident: attempt?.incident ?? null };
-    this.vitals(name).operation = operation;
+    this.runtime(name).operation = operation;
     this.effects.push({ kind: 'operate', target: name, operation: operation.id, order, respawn: !!attempt?.respawn });
     return operation;
   }
@@ -188,9 +188,9 @@ export class Pass {
       ...this.targets.changes('targets' as const),
       ...this.incidents.changes('incidents' as const),
       ...this.ledgers.changes('ledger' as const),
-      ...this.allVitals.changes('vitals' as const),
+      ...this.runtimes.changes('runtimes' as const),
       ...this.looks.changes('looks' as const),
-      ...this.censuses.changes('census' as const),
+      ...this.counts.changes('standings' as const),
     ];
   }
 }

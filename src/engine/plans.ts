@@ -25,11 +25,11 @@ import { escalate, transition } from './transitions.js';
 
 /** A skill's plan is scan, remediate, verify. Each step is written down before it begins and again when it ends. */
 
-export const ERRAND_KEY = 'skill:';
+export const SKILL_RUN_KEY = 'skill:';
 
 /** It was opened for a person's run of a skill, and stands for no symptom. */
-export function isSkillErrand({ key, origin }: Incident): boolean {
-  return origin === 'requested' && key.startsWith(ERRAND_KEY);
+export function isManualSkillRun({ key, origin }: Incident): boolean {
+  return origin === 'requested' && key.startsWith(SKILL_RUN_KEY);
 }
 
 const skillOf = ({ skill, action }: Attempt): string => skill ?? action;
@@ -119,7 +119,7 @@ function conclude(pass: Pass, incident: Incident, attempt: Attempt, reason: 'pla
   const certain = verified || steps.every(({ outcome }) => outcome !== 'uncertain');
   const detail = steps.at(-1)?.detail ?? null;
   const config = pass.world.targets.get(incident.target);
-  if (config && !isSkillErrand(incident)) {
+  if (config && !isManualSkillRun(incident)) {
     // The plan was the remedy for its death, and starting it again is the rest of that.
     if (config.process && isDead(pass, incident)) setRun(pass, pass.target(config.name), 'idle');
     beginVerifying(pass, incident, certain, detail);
@@ -132,7 +132,7 @@ function conclude(pass: Pass, incident: Incident, attempt: Attempt, reason: 'pla
 
 function fail(pass: Pass, incident: Incident, reason: Reason, detail: string): void {
   const config = pass.world.targets.get(incident.target);
-  if (config && !isSkillErrand(incident)) {
+  if (config && !isManualSkillRun(incident)) {
     failAttempt(pass, config, incident, detail, reason === 'permission-denied' ? 'denied' : 'transient');
     return;
   }
@@ -142,7 +142,7 @@ function fail(pass: Pass, incident: Incident, reason: Reason, detail: string): v
 
 export function cancelPlan(pass: Pass, incident: Incident, detail: string): void {
   cancelAttempt(pass, incident, detail);
-  if (isSkillErrand(incident)) closeIncident(pass, incident, 'interrupted');
+  if (isManualSkillRun(incident)) closeIncident(pass, incident, 'interrupted');
 }
 
 /** An action on a rung is left to end, as half of one is worse. A plan may have hours to go. */

@@ -3,7 +3,7 @@ import { OWN_SOURCES, type DiagnosisClass } from '../contracts/words.js';
 import { engagedIncident, FIRST_STARTUP_MS, healthOf, isObservable, isStarting } from './condition.js';
 import type { Probed } from './events.js';
 import type { Incident } from './incident-state.js';
-import { addEvidence, findIncident, gather, openIncident } from './incident.js';
+import { addEvidence, findIncident, gatherLogs, openIncident } from './incident.js';
 import { lookSoon } from './looks.js';
 import { endNoVerdict, onNoVerdict } from './no-verdict.js';
 import type { Pass } from './pass.js';
@@ -19,32 +19,32 @@ export function onProbed(pass: Pass, name: string, { startedAt, failure, detail,
     onNoVerdict(pass, config, detail);
     return;
   }
-  const vitals = pass.vitals(name);
+  const runtime = pass.runtime(name);
   const ok = failure === null;
-  const wasWell = vitals.probe === 'passing' && vitals.troubles === 0;
+  const wasWell = runtime.probe === 'passing' && runtime.troubles === 0;
   if (ok) probePassed(pass, config);
-  else Object.assign(vitals, { probeFailure: failure, probeDetail: detail });
-  if (vitals.noVerdicts < config.probe.failures) vitals.noVerdicts = 0;
+  else Object.assign(runtime, { probeFailure: failure, probeDetail: detail });
+  if (runtime.noVerdicts < config.probe.failures) runtime.noVerdicts = 0;
   if (!ok && isStarting(pass, config)) {
     // No failure counts yet. But if load is what keeps it from answering, its start must not end in another restart.
-    vitals.assessment = assessment ? { ...assessment, count: 0 } : null;
+    runtime.assessment = assessment ? { ...assessment, count: 0 } : null;
     return;
   }
   if (!ok) {
     endNoVerdict(pass, name, 'probe-works');
-    vitals.probeFailures = Math.min(vitals.probeFailures + 1, config.probe.failures);
-    vitals.probe = vitals.probeFailures >= config.probe.failures ? 'failing' : 'faltering';
+    runtime.probeFailures = Math.min(runtime.probeFailures + 1, config.probe.failures);
+    runtime.probe = runtime.probeFailures >= config.probe.failures ? 'failing' : 'faltering';
   }
 
   if (ok && !assessment) {
-    Object.assign(vitals, { troubles: 0, assessment: null });
+    Object.assign(runtime, { troubles: 0, assessment: null });
     if (wasWell) return;
     lookAtOwnSymptoms(pass, config);
   } else {
     const { class: cause, facts } = assessment ?? { class: 'crash', facts: [] };
-    const count = vitals.assessment?.class === cause ? vitals.assessment.count + 1 : 1;
-    Object.assign(vitals, {
-      troubles: vitals.troubles + 1,
+    const count = runtime.assessment?.class === cause ? runtime.assessment.count + 1 : 1;
+    Object.assign(runtime, {
+      troubles: runtime.troubles + 1,
       assessment: { class: cause, facts, count },
       probeDetail: detail,
     });
@@ -54,16 +54,16 @@ export function onProbed(pass: Pass, name: string, { startedAt, failure, detail,
 
 export function probePassed(pass: Pass, config: Target): void {
   const target = pass.target(config.name);
-  const vitals = pass.vitals(config.name);
-  const tookMs = Math.round(pass.now - (vitals.startingSince ?? pass.now));
+  const runtime = pass.runtime(config.name);
+  const tookMs = Math.round(pass.now - (runtime.startingSince ?? pass.now));
   // Past its allowance, errors or a very long silence were an outage, which says nothing of how long a start takes.
-  const wasStart = isStarting(pass, config) || (vitals.probeFailure !== 'error' && tookMs <= FIRST_STARTUP_MS);
+  const wasStart = isStarting(pass, config) || (runtime.probeFailure !== 'error' && tookMs <= FIRST_STARTUP_MS);
   // What somebody else runs, and is well when we first look, may have started long ago.
-  const witnessed = config.process !== null || target.lastActionAt !== null || vitals.probeFailure !== null;
-  const timed = wasStart && witnessed && vitals.startingSince !== null;
+  const witnessed = config.process !== null || target.lastActionAt !== null || runtime.probeFailure !== null;
+  const timed = wasStart && witnessed && runtime.startingSince !== null;
   target.longestStartMs = Math.max(target.longestStartMs ?? 0, timed ? Math.max(tookMs, 1) : 0);
-  if (vitals.probeFailure !== null && target.outsideCause) target.outsideCause = null;
-  Object.assign(vitals, { probe: 'passing', probeFailures: 0, probeFailure: null, startingSince: null });
+  if (runtime.probeFailure !== null && target.outsideCause) target.outsideCause = null;
+  Object.assign(runtime, { probe: 'passing', probeFailures: 0, probeFailure: null, startingSince: null });
   endNoVerdict(pass, config.name, 'probe-works');
 }
 
@@ -90,7 +90,7 @@ function isLive(incident: Incident): boolean {
 }
 
 function troubleOf(pass: Pass, config: Target): Trouble | null {
-  const { probe, troubles, assessment, probeDetail, seen } = pass.vitals(config.name);
+  const { probe, troubles, assessment, probeDetail, seen } = pass.runtime(config.name);
   const failures = config.probe?.failures ?? Infinity;
   if (assessment && troubles >= failures) {
     // One odd reading does not overturn a cause that is already being dealt with.
@@ -138,6 +138,6 @@ export function raiseTrouble(pass: Pass, config: Target): void {
   incident.probed = true;
   // A controller may call a target unhealthy that has no check of its own, and later just say that it runs.
   if (trouble.theirs) incident.aliveCounts = true;
-  if (cause === 'crash') gather(pass, config, incident, null);
+  if (cause === 'crash') gatherLogs(pass, config, incident, null);
   transition(pass, incident, 'symptom-seen');
 }

@@ -5,7 +5,7 @@ import { engagedIncident } from './condition.js';
 import type { Report } from './events.js';
 import { isPinned } from './generations.js';
 import type { Incident } from './incident-state.js';
-import { addEvidence, closeIncident, findIncident, gather, openIncident } from './incident.js';
+import { addEvidence, closeIncident, findIncident, gatherLogs, openIncident } from './incident.js';
 import { lookSoon } from './looks.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
@@ -48,7 +48,7 @@ function keyFor(pass: Pass, { target, key = '' }: Report, cause: DiagnosisClass)
 /** Whether the report may be about the target as it was before our last action. */
 function predatesAction(pass: Pass, { target, ageMs, lag }: Report, known: Incident | undefined): boolean {
   const actedAt = pass.target(target).lastActionAt ?? -Infinity;
-  if (pass.vitals(target).operation?.kind === 'attempt' || pass.now - ageMs < actedAt) return true;
+  if (pass.runtime(target).operation?.kind === 'attempt' || pass.now - ageMs < actedAt) return true;
   // Monitoring goes on reporting for minutes what has been mended, so only a late repeat shows that it has not.
   if (lag === undefined || pass.now >= actedAt + lag.ms / 2) return false;
   // It is as slow to begin, so a further alert may be about the very outage whose remedy is being verified.
@@ -92,7 +92,7 @@ function fired(pass: Pass, config: Target, report: Report): Incident | undefined
 
   if (!known || phase.kind === 'watching') {
     transition(pass, incident, old ? 'old-news-heard' : 'symptom-seen');
-    if (cause === 'crash') gather(pass, config, incident, null);
+    if (cause === 'crash') gatherLogs(pass, config, incident, null);
     if (!known) enter(pass, incident, 'observing', origin, `${report.class ?? cause} reported by ${source}`);
   } else if (!old && incident.clearedAt === null && wantsNews(incident)) {
     transition(pass, incident, 'symptom-seen');

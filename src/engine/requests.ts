@@ -21,7 +21,7 @@ import {
 import { canShed } from './leases.js';
 import type { Pass } from './pass.js';
 import { disrupts, disturbs, permissionFor } from './permissions.js';
-import { cancelPlan, ERRAND_KEY, proceed } from './plans.js';
+import { cancelPlan, SKILL_RUN_KEY, proceed } from './plans.js';
 import type { Reason } from './reasons.js';
 import { SELF } from './self.js';
 import { occupySlot, mayDisrupt } from './slots.js';
@@ -33,7 +33,7 @@ import { enter } from './timeline.js';
 const ROLLBACK: Step = { action: 'rollback', actuator: PROCESS_RUNG };
 
 /** The class and origin of the incident that an action opens when no other is meant. */
-const ERRANDS: Readonly<Partial<Record<string, readonly [DiagnosisClass, Reason]>>> = {
+const REQUEST_ORIGINS: Readonly<Partial<Record<string, readonly [DiagnosisClass, Reason]>>> = {
   restart: ['crash', 'requested'],
   shed: ['contention', 'requested'],
   redeploy: ['config-drift', 'declaration-changed'],
@@ -77,7 +77,7 @@ export function ask(pass: Pass, config: Target, request: Request): Reason | null
   if (waiting !== request.action && !(waiting === 'redeploy' && request.action === 'restart')) return 'busy';
   if (target.request && !hasSameTerms(target.request, request)) return 'busy';
   const running = engagedIncident(pass, config.name)?.phase.kind === 'stepping';
-  if (running && !Object.hasOwn(ERRANDS, request.action)) return 'busy';
+  if (running && !Object.hasOwn(REQUEST_ORIGINS, request.action)) return 'busy';
   if (request.action === 'restart') target.intent = null;
   target.request ??= request;
   return null;
@@ -144,9 +144,9 @@ function incidentFor(pass: Pass, config: Target, step: Step, actor: string): Inc
   if (step.actuator === SKILL_RUNNER) {
     const routed = (incident: Incident): boolean =>
       incident.phase.kind !== 'watching' && !incident.drill && routeOf(config, incident).includes(step.action);
-    return pass.incidentsOf(name).find(routed) ?? skillErrand(pass, name, step.action, actor);
+    return pass.incidentsOf(name).find(routed) ?? incidentForSkillRun(pass, name, step.action, actor);
   }
-  const [cause, usual] = ERRANDS[step.action] ?? ['crash', 'requested'];
+  const [cause, usual] = REQUEST_ORIGINS[step.action] ?? ['crash', 'requested'];
   const origin = usual === 'declaration-changed' && !pass.target(name).generation.outdated ? 'requested' : usual;
   const known = findIncident(pass, name, cause);
   const incident = known ?? openIncident(pass, name, cause, origin);
@@ -157,8 +157,8 @@ function incidentFor(pass: Pass, config: Target, step: Step, actor: string): Inc
   return incident;
 }
 
-function skillErrand(pass: Pass, name: string, skill: string, actor: string): Incident {
-  const key = ERRAND_KEY + skill;
+function incidentForSkillRun(pass: Pass, name: string, skill: string, actor: string): Incident {
+  const key = SKILL_RUN_KEY + skill;
   const incident =
     findIncident(pass, name, 'ambiguous', key) ?? openIncident(pass, name, 'ambiguous', 'requested', key);
   Object.assign(incident, { title: `${skill} was run on ${name}`, route: [] });
@@ -174,7 +174,7 @@ export function runOnSelf(pass: Pass, skill: string, input: JsonObject, actor: s
   if (known.permission === 'never') return 'forbidden';
   if (known.steps.length === 0 || disturbs(pass, step)) return 'no-rung';
   if (pass.world.stateFailure !== null) return 'state-unwritable';
-  const incident = skillErrand(pass, SELF, skill, actor);
+  const incident = incidentForSkillRun(pass, SELF, skill, actor);
   if (isEngaged(incident)) return 'busy';
   pass.served = incident.id;
   recordAttempt(pass, incident, { ...step, actor, input, budget: null });
@@ -201,7 +201,7 @@ function rollBack(pass: Pass, config: Target, incident: Incident, generation: st
   }
   updateGeneration(target, { pin: { generation, rejected: declared }, unproven: null, outdated: false });
   occupySlot(pass, config);
-  pass.vitals(config.name).claim = null;
+  pass.runtime(config.name).claim = null;
   const attempt = recordAttempt(pass, incident, { ...ROLLBACK, actor, budget: null });
   const order = { kind: 'rollback', actuator: PROCESS_RUNG, incident: incident.id, attempt } as const;
   pass.operate(config.name, order, { incident: incident.id, respawn: false });

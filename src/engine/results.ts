@@ -12,10 +12,10 @@ import type { TargetState } from './state.js';
 import { escalate, transition } from './transitions.js';
 
 export function onOperationEnded(pass: Pass, name: string, id: string, result: Result): void {
-  const vitals = pass.vitals(name);
-  const { operation } = vitals;
+  const runtime = pass.runtime(name);
+  const { operation } = runtime;
   if (operation?.id !== id) return;
-  Object.assign(vitals, { operation: null, seen: null });
+  Object.assign(runtime, { operation: null, seen: null });
   pass.agenda.add(name);
   const target = pass.target(name);
   const config = pass.world.targets.get(name);

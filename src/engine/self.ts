@@ -4,7 +4,7 @@ import { addEvidence, closeIncident, findIncident, openIncident } from './incide
 import { page } from './pages.js';
 import type { Pass } from './pass.js';
 import type { Reason } from './reasons.js';
-import { weatherStorm } from './storm.js';
+import { trackStorm } from './storm.js';
 import { escalate } from './transitions.js';
 
 /** The daemon's own troubles are incidents too, on a target that bears its name. */
@@ -58,7 +58,7 @@ export function onPeerChecked(pass: Pass, daemon: string, silence: string | null
 export function advanceSelf(pass: Pass): void {
   const { stateFailure, targets } = pass.world;
   if (stateFailure !== null) raiseOwnTrouble(pass, 'state-unwritable', stateFailure);
-  weatherStorm(pass);
+  trackStorm(pass);
   const budgetsReturnAt = (): number =>
     Math.max(
       ...[...targets.values()].map(({ name, caps }) => (pass.target(name).spentAt ?? -Infinity) + caps.windowMs),

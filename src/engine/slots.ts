@@ -1,5 +1,5 @@
 import type { Target } from '../contracts/settings.js';
-import { engagedIncident, healthOf, isBystander } from './condition.js';
+import { engagedIncident, healthOf, runsUnrelatedSkill } from './condition.js';
 import { hold, type Case, type Hold } from './decision.js';
 import type { ClaimAnswer } from './events.js';
 import type { Incident } from './incident-state.js';
@@ -14,37 +14,37 @@ const ASK_AGAIN_AT_CAP_MS = 10_000;
 const GRANT_MS = 8000;
 
 export function isGranted(pass: Pass, name: string): boolean {
-  const { claim } = pass.vitals(name);
+  const { claim } = pass.runtime(name);
   return claim?.status === 'granted' && claim.until > pass.now;
 }
 
 export function groupSlot({ pass, config, incident, dead, remedy }: Case): Hold | undefined {
   if (config.group === null || dead || remedy.kind !== 'go' || !disrupts(pass, remedy.step)) return undefined;
   if (isGranted(pass, config.name) || incident.drill?.acts === false) return undefined;
-  const { refusal = null, detail = null } = pass.vitals(config.name).claim ?? {};
+  const { refusal = null, detail = null } = pass.runtime(config.name).claim ?? {};
   const state = refusal === 'group-cap' ? 'escalated' : 'waiting';
   return hold(state, refusal ?? 'awaiting-slot', { claims: true, detail: detail ?? config.group });
 }
 
 /** Asks, unless an answer is awaited or the last refusal is still fresh. */
 export function askForSlot(pass: Pass, { name, group }: Target, charge: boolean): void {
-  const vitals = pass.vitals(name);
-  const { claim } = vitals;
+  const runtime = pass.runtime(name);
+  const { claim } = runtime;
   if (group === null || claim?.status === 'asked') return;
   if (claim?.status === 'refused' && !pass.reached(name, claim.until)) return;
   const id = pass.newId();
-  vitals.claim = { refusal: null, detail: null, ...claim, id, status: 'asked', until: pass.now };
+  runtime.claim = { refusal: null, detail: null, ...claim, id, status: 'asked', until: pass.now };
   pass.effects.push({ kind: 'claim', claim: { id, target: name, group, charge, force: false } });
 }
 
 export function onClaimed(pass: Pass, name: string, id: string, { refusal, detail }: ClaimAnswer): void {
-  const vitals = pass.vitals(name);
-  const { claim } = vitals;
+  const runtime = pass.runtime(name);
+  const { claim } = runtime;
   if (claim?.id !== id) return;
   const waitMs = refusal === 'group-cap' ? ASK_AGAIN_AT_CAP_MS : ASK_AGAIN_MS;
   // A grant is dated from the asking, since the answer may have been long on its way.
   const until = refusal ? pass.now + waitMs : claim.until + GRANT_MS;
-  vitals.claim = { id, status: refusal ? 'refused' : 'granted', until, refusal, detail };
+  runtime.claim = { id, status: refusal ? 'refused' : 'granted', until, refusal, detail };
   if (!refusal) pass.target(name).slot ??= pass.world.targets.get(name)?.group ?? null;
   pass.agenda.add(name);
 }
@@ -53,7 +53,7 @@ export function onClaimed(pass: Pass, name: string, id: string, { refusal, detai
 export function mayDisrupt(pass: Pass, config: Target, charge: boolean): boolean {
   const { name } = config;
   if (config.group === null || pass.target(name).run === 'down' || isGranted(pass, name)) return true;
-  if (!charge && pass.vitals(name).claim?.refusal === 'fleet-unreachable') return true;
+  if (!charge && pass.runtime(name).claim?.refusal === 'fleet-unreachable') return true;
   askForSlot(pass, config, charge);
   return false;
 }
@@ -71,10 +71,10 @@ function isStillDisrupted(pass: Pass, config: Target): boolean {
   const { run, intent } = pass.target(name);
   if (intent || run === 'finished') return false;
   const engaged = engagedIncident(pass, name);
-  if (run === 'down' || run === 'idle' || pass.vitals(name).operation) return true;
-  if (engaged && (!isBystander(engaged) || engaged.attempts.slice(-1).some((step) => disrupts(pass, step))))
+  if (run === 'down' || run === 'idle' || pass.runtime(name).operation) return true;
+  if (engaged && (!runsUnrelatedSkill(engaged) || engaged.attempts.slice(-1).some((step) => disrupts(pass, step))))
     return true;
-  if ((healthOf(pass, config) ?? 'passing') !== 'passing' && !pass.vitals(name).claim?.refusal) return true;
+  if ((healthOf(pass, config) ?? 'passing') !== 'passing' && !pass.runtime(name).claim?.refusal) return true;
   const unrecovered = ({ class: cause, key, attempts, phase, ignored }: Incident): boolean =>
     cause === 'crash' && key === '' && attempts.length > 0 && phase.kind !== 'watching' && !ignored;
   return pass.incidentsOf(name).some(unrecovered);
@@ -84,12 +84,12 @@ export function keepSlot(pass: Pass, config: Target): void {
   const { name } = config;
   const target = pass.target(name);
   if (target.run === 'down' && !target.intent) occupySlot(pass, config);
-  const vitals = pass.vitals(name);
+  const runtime = pass.runtime(name);
   // Nothing has asked again, so the refusal would only mislead whatever asks next.
-  if (vitals.claim?.status === 'refused' && pass.reached(name, vitals.claim.until)) vitals.claim = null;
+  if (runtime.claim?.status === 'refused' && pass.reached(name, runtime.claim.until)) runtime.claim = null;
   if (target.slot === null) return;
   const confirming = pass.incidentsOf(name).some(({ phase }) => phase.kind === 'confirming');
-  const aboutToAct = vitals.claim?.status === 'asked' || (vitals.claim?.status === 'granted' && confirming);
+  const aboutToAct = runtime.claim?.status === 'asked' || (runtime.claim?.status === 'granted' && confirming);
   if (target.slot !== config.group || (!aboutToAct && !isStillDisrupted(pass, config))) releaseSlot(pass, name);
 }
 
@@ -98,5 +98,5 @@ export function releaseSlot(pass: Pass, name: string): void {
   if (target.slot === null) return;
   pass.effects.push({ kind: 'release', target: name, group: target.slot });
   target.slot = null;
-  if (pass.vitals(name).claim?.status === 'granted') pass.vitals(name).claim = null;
+  if (pass.runtime(name).claim?.status === 'granted') pass.runtime(name).claim = null;
 }

@@ -1,6 +1,6 @@
 import { AUTOMATIC, beginVerifying, failAttempt } from './attempts.js';
 import { noteChange } from './changes.js';
-import { isBystander, isEngaged, setRun } from './condition.js';
+import { runsUnrelatedSkill, isEngaged, setRun } from './condition.js';
 import { deploy } from './deploys.js';
 import type { Event, Found } from './events.js';
 import { onExited } from './exits.js';
@@ -39,7 +39,7 @@ export function onDaemonStarted(pass: Pass, event: Extract<Event, { kind: 'daemo
     for (const incident of pass.incidentsOf(name)) resume(pass, target, incident, found, event.declared.get(name));
     // With changes lost, a child that is gone may just as well have been stopped by us.
     if (event.damage !== null && target.run === 'up' && found.kind !== 'adopted') setRun(pass, target, 'idle');
-    meet(pass, target, found, rebooted);
+    reconcileFound(pass, target, found, rebooted);
     if (fresh && pass.world.targets.has(name)) {
       if (target.changesHeeded) target.changesHeeded = [];
       noteChange(pass, name, 'the daemon was started afresh');
@@ -89,7 +89,7 @@ function resume(pass: Pass, target: TargetState, incident: Incident, found: Foun
   }
 }
 
-function meet(pass: Pass, target: TargetState, found: Found, rebooted: boolean): void {
+function reconcileFound(pass: Pass, target: TargetState, found: Found, rebooted: boolean): void {
   const config = pass.world.targets.get(target.name);
   // Docker knows a container that is starting from one that died. A pidfile or a status command does not.
   if (config && !config.process && !config.docker && (rebooted || target.run === 'idle')) expectStart(pass, config);
@@ -104,7 +104,7 @@ function meet(pass: Pass, target: TargetState, found: Found, rebooted: boolean):
     // A dead child stays under its cap and backoff. If it was being respawned, that attempt came to nothing.
     const respawning = pass
       .incidentsOf(target.name)
-      .find((incident) => incident.phase.kind === 'verifying' && !isBystander(incident));
+      .find((incident) => incident.phase.kind === 'verifying' && !runsUnrelatedSkill(incident));
     if (config?.process && respawning)
       failAttempt(pass, config, respawning, 'no process was found after the daemon restarted');
   } else if (target.run !== 'finished' || rebooted) {

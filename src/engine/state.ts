@@ -16,9 +16,9 @@ export interface Stored {
 
 /** What a new daemon learns afresh. */
 export interface Volatile {
-  vitals: Vitals;
+  runtimes: TargetRuntime;
   looks: Look;
-  census: StandingCounts;
+  standings: StandingCounts;
 }
 
 export type Records = Stored & Volatile;
@@ -170,7 +170,7 @@ export interface Generations {
 
 export type ProbeFailure = 'refused' | 'dropped' | 'error' | 'timeout';
 
-export interface Vitals {
+export interface TargetRuntime {
   operation: Operation | null;
   /** `faltering` has failed, but not yet `failures` times in a row. */
   probe: 'unknown' | 'passing' | 'faltering' | 'failing';

@@ -46,22 +46,22 @@ function standingOf(pass: Pass, name: string): Standing | null {
 }
 
 /** Keeps the count up to date one target at a time, so that no event has to look at them all. */
-export function takeCensus(pass: Pass, name: string): void {
-  if (!pass.world.targets.has(name) && !pass.state.vitals.has(name)) return;
+export function countStanding(pass: Pass, name: string): void {
+  if (!pass.world.targets.has(name) && !pass.state.runtimes.has(name)) return;
   const standing = pass.world.rules.storm && standingOf(pass, name);
-  const vitals = pass.vitals(name);
-  if (standing === vitals.standing) return;
-  const census = pass.census();
-  if (vitals.standing) census[vitals.standing] -= 1;
-  if (standing) census[standing] += 1;
-  vitals.standing = standing;
+  const runtime = pass.runtime(name);
+  if (standing === runtime.standing) return;
+  const standings = pass.standings();
+  if (runtime.standing) standings[runtime.standing] -= 1;
+  if (standing) standings[standing] += 1;
+  runtime.standing = standing;
   if (stormOf(pass) ?? isStormy(pass)) pass.agenda.add(OWN_SOURCES.daemon);
 }
 
 /** Probes fail a few times before they count, and by then the others that share the cause have at least missed one. */
 function isStormy(pass: Pass): boolean {
   const { storm } = pass.world.rules;
-  const { well, suspect, ill } = pass.census();
+  const { well, suspect, ill } = pass.standings();
   const running = well + suspect + ill;
   return storm !== null && ill > 0 && running >= storm.minTargets && ill + suspect > running * storm.share;
 }
@@ -78,10 +78,10 @@ export function stormGuard({ pass, dead, remedy }: Situation): Hold | undefined 
 }
 
 /** The storm is one incident of the daemon's own, with one page. Its `clearedAt` is when the cooldown began. */
-export function weatherStorm(pass: Pass): void {
+export function trackStorm(pass: Pass): void {
   const known = stormOf(pass);
   if (isStormy(pass)) {
-    const { well, suspect, ill } = pass.census();
+    const { well, suspect, ill } = pass.standings();
     const incident = known ?? openIncident(pass, OWN_SOURCES.daemon, 'ambiguous', STORM, STORM);
     incident.clearedAt = null;
     escalate(pass, incident, STORM, `${ill + suspect} of ${well + suspect + ill} running targets look ill`);

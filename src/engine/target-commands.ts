@@ -6,7 +6,7 @@ import { closeIncident, findIncident } from './incident.js';
 import { endIntent } from './intents.js';
 import { FRESH_CLIMB } from './ladder.js';
 import type { Pass } from './pass.js';
-import { cancelPlan, isSkillErrand } from './plans.js';
+import { cancelPlan, isManualSkillRun } from './plans.js';
 import type { Reason } from './reasons.js';
 import { transition } from './transitions.js';
 
@@ -31,7 +31,7 @@ export function stop(pass: Pass, config: Target, actor: string): Reason | null {
   for (const incident of pass.incidentsOf(config.name)) {
     if (incident.phase.kind === 'stepping') cancelPlan(pass, incident, `stopped by ${actor}`);
   }
-  const { operation } = pass.vitals(config.name);
+  const { operation } = pass.runtime(config.name);
   if (operation?.kind === 'attempt' || operation?.kind === 'start') {
     pass.effects.push({ kind: 'cancel', operation: operation.id });
   }
@@ -91,7 +91,7 @@ export function resetDaemon(pass: Pass, actor: string): null {
   }
   for (const incident of pass.incidentsOf(OWN_SOURCES.daemon)) {
     const needsPerson =
-      ['state-damaged', 'check-failing', 'daemon-silent'].includes(incident.origin) || isSkillErrand(incident);
+      ['state-damaged', 'check-failing', 'daemon-silent'].includes(incident.origin) || isManualSkillRun(incident);
     if (needsPerson && !isEngaged(incident)) closeIncident(pass, incident, 'reset', actor);
   }
   return null;

@@ -26,7 +26,7 @@ import { stormOf } from './storm.js';
 
 function statusOf(pass: Pass, config: Target): TargetStatus {
   const target = pass.target(config.name);
-  const { operation, seen } = pass.vitals(config.name);
+  const { operation, seen } = pass.runtime(config.name);
   if (target.lease) return 'shed';
   if (operation?.kind === 'stop') return 'stopping';
   // Announcing that our own child is stopped does not stop it.
@@ -45,7 +45,7 @@ function statusOf(pass: Pass, config: Target): TargetStatus {
 }
 
 function unavailable(pass: Pass, config: Target, actuator: string): string | null {
-  const reasons = pass.vitals(config.name).unavailable;
+  const reasons = pass.runtime(config.name).unavailable;
   return (Object.hasOwn(reasons, actuator) ? reasons[actuator] : null) ?? null;
 }
 

@@ -1,7 +1,7 @@
 import type { Target } from '../contracts/settings.js';
 import { OWN_SOURCES } from '../contracts/words.js';
 import { isSeenDead, isStarting, isUnjudged } from './condition.js';
-import type { Sighting } from './events.js';
+import type { LookResult } from './events.js';
 import { isPinned } from './generations.js';
 import type { Incident } from './incident-state.js';
 import type { Pass } from './pass.js';
@@ -27,7 +27,7 @@ export function isAboutDisk({ witnesses }: Incident): boolean {
 }
 
 /** Weighs what one look saw. Null is no verdict: silence is never health. */
-export function judge(pass: Pass, config: Target, incident: Incident, sighting: Sighting): Judgement | null {
+export function judge(pass: Pass, config: Target, incident: Incident, sighting: LookResult): Judgement | null {
   const { kind } = incident.phase;
   const check = ownCheck(pass, config, incident, sighting);
   const starting = check?.healthy === false && isStarting(pass, config) && !isSeenDead(pass, config.name);
@@ -70,8 +70,8 @@ function stillFires(pass: Pass, { target, lagMs, reportedAt, clearedAt }: Incide
 }
 
 /** Whether the target serves, by our probe and by what its controller says. The worse of the two counts. */
-function ownCheck(pass: Pass, config: Target, incident: Incident, { probe, slow }: Sighting): Judgement | null {
-  const { seen } = pass.vitals(config.name);
+function ownCheck(pass: Pass, config: Target, incident: Incident, { probe, slow }: LookResult): Judgement | null {
+  const { seen } = pass.runtime(config.name);
   if (isSeenDead(pass, config.name)) return { healthy: false, by: seen?.detail ?? 'it is not running' };
   if (probe === false) return { healthy: false, by: 'the probe fails' };
   const aboutSpeed = incident.class === 'contention' || (incident.probed && incident.class !== 'crash');
@@ -87,11 +87,11 @@ function ownView(
   config: Target,
   incident: Incident,
   check: Judgement | null,
-  drift: Sighting['drift'],
+  drift: LookResult['drift'],
 ): Judgement | null {
   // Nothing stands in for a route, a job or an alert.
   if (incident.key !== '' && !incident.probed && !incident.drill) return null;
-  const runs = config.process !== null || pass.vitals(config.name).seen?.state === 'running';
+  const runs = config.process !== null || pass.runtime(config.name).seen?.state === 'running';
   // One probe that could not be made is no reason to do without it.
   const probeMaySpeak = config.probe !== null && !isUnjudged(pass, config);
   const alive = incident.aliveCounts && runs && !probeMaySpeak ? { healthy: true, by: 'it is running' } : null;

@@ -10,7 +10,7 @@ import { transition } from './transitions.js';
 const SHORTEST_PROOF_MS = 2000;
 
 /** It was opened for a person's action, and no symptom has joined it since. */
-function isErrand(incident: Incident): boolean {
+function isOnlyARequest(incident: Incident): boolean {
   if (incident.drill) return true;
   const asked = ['requested', 'declaration-changed', 'rollback-requested'].includes(incident.origin);
   const untroubled = incident.attempts.every(({ outcome }) => outcome !== 'failed');
@@ -21,7 +21,7 @@ function isErrand(incident: Incident): boolean {
 export function recover(pass: Pass, incident: Incident, witness: string): void {
   const target = pass.target(incident.target);
   if (incident.class === 'crash' && target.change) target.change = null;
-  if (isErrand(incident) && !incident.ignored) {
+  if (isOnlyARequest(incident) && !incident.ignored) {
     closeIncident(pass, incident, 'healthy');
     return;
   }

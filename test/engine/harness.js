@@ -11,7 +11,7 @@ import { REASONS } from '../../dist/engine/reasons.js';
 import { Machine } from './machine.js';
 
 const STORED = ['targets', 'incidents', 'ledger'];
-const VOLATILE = ['vitals', 'looks', 'census'];
+const VOLATILE = ['runtimes', 'looks', 'standings'];
 const STEPS_AT_ONE_MOMENT_MAX = 500;
 const FIRST_PROBE_MS = 25;
 const WARM_UP_MS = 60_000;

@@ -82,7 +82,7 @@ export class Daemon {
     const { loop } = this;
     loop.life = life;
     loop.dispatch({ kind: 'world-changed' });
-    const idle = () => [...loop.state.vitals.values()].every(({ operation }) => !operation);
+    const idle = () => [...loop.state.runtimes.values()].every(({ operation }) => !operation);
     void loop.until(idle).then(async () => {
       loop.close();
       this.closing = true;

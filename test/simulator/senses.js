@@ -29,7 +29,7 @@ export class Senses {
     const round = () => {
       const config = loop.targets.get(target);
       if (!config?.probe && !config?.docker) return;
-      const starting = config.probe && loop.state.vitals.get(target)?.probe === 'unknown';
+      const starting = config.probe && loop.state.runtimes.get(target)?.probe === 'unknown';
       const observable = loop.ask(isObservable, target);
       this.begin(target, starting && observable ? 2000 : (config.probe?.everyMs ?? POLL_MS));
       this.observe(target);

@@ -57,7 +57,7 @@ export class CauseReader {
 
   async failsEverywhere(target: Target): Promise<void> {
     const { loop, supervisor } = this.parts;
-    const pid = supervisor.pid(target.name) ?? loop.state.vitals.get(target.name)?.seen?.pid;
+    const pid = supervisor.pid(target.name) ?? loop.state.runtimes.get(target.name)?.seen?.pid;
     const program = pid ? await readFile(`/proc/${pid}/comm`, 'utf8').catch(() => null) : null;
     const cause = upstreamCause(target, program, loop.targets);
     if (cause) this.tell(target.name, cause);

@@ -74,7 +74,7 @@ export class ChangeWatcher {
     const { run, outsideCause } = this.loop.state.targets.get(name) ?? {};
     const number = probedPort(probe);
     const port = outsideCause?.port ?? (number === null ? null : { number, wanted: 'free' as const });
-    const gone = run === 'down' && !this.loop.state.vitals.get(name)?.operation;
+    const gone = run === 'down' && !this.loop.state.runtimes.get(name)?.operation;
     return port?.wanted === 'listening' || gone ? port : null;
   }
 

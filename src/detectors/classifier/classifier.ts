@@ -49,7 +49,7 @@ export class LazyClassifier implements Classifier {
 
   private pidOf(name: string): number | null {
     const { loop, supervisor } = this.parts;
-    const seen = loop.state.vitals.get(name)?.seen;
+    const seen = loop.state.runtimes.get(name)?.seen;
     return supervisor.pid(name) ?? (seen?.state === 'running' ? seen.pid : null) ?? null;
   }
 }

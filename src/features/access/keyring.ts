@@ -1,5 +1,5 @@
 import type { Caller } from '../../api/route.js';
-import { newToken } from '../../api/whereabouts.js';
+import { newToken } from '../../api/discovery.js';
 import { ADMIN, tokenDigest } from '../../contracts/roles.js';
 import { ROLES } from '../../contracts/words.js';
 import type { RecordTable } from '../../daemon/record-table.js';

@@ -161,7 +161,7 @@ export class Releases {
     if (!overlay || !fix || !target || life !== 'running') return;
     const { pin, proven, running, declared, unproven } = target.generation;
     const incidents = target.incidents.flatMap((id) => state.incidents.get(id) ?? []);
-    const settled = !target.request && !state.vitals.get(name)?.operation && !incidents.some(isEngaged);
+    const settled = !target.request && !state.runtimes.get(name)?.operation && !incidents.some(isEngaged);
     const pinnedTo = (each: Fix): boolean =>
       proven.some(({ id, revision }) => id === pin?.generation && revision === revisionOf(each));
     const carried = this.records.get(fix.carries);
@@ -178,7 +178,7 @@ export class Releases {
       return;
     }
 
-    if (running !== pin.generation || state.vitals.get(name)?.operation) return;
+    if (running !== pin.generation || state.runtimes.get(name)?.operation) return;
     if (fix.state !== 'rolled-back') {
       const failed = fix.state === 'deploying';
       const why = `${failed ? 'its generation failed, and ' : ''}${name} went back to generation ${pin.generation}`;

@@ -2,12 +2,12 @@ import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
 import { ActuatorError, type Action } from '../../contracts/actuator.js';
 import type { ContainerSettings, DockerSettings } from '../../contracts/rung-settings.js';
 import type { Target } from '../../contracts/settings.js';
-import type { Sighting } from './inspector.js';
+import type { LookResult } from './inspector.js';
 import { followersOf } from './network.js';
 import { nameOf, selects } from './selectors.js';
-import { isOwnContainer, whereabouts, type Whereabouts } from './self.js';
+import { isOwnContainer, address, type DaemonAddress } from './self.js';
 
-let here: Whereabouts | undefined;
+let here: DaemonAddress | undefined;
 
 function refuse(why: string): never {
   throw new ActuatorError('permanent', why);
@@ -31,13 +31,13 @@ export function containerOf(target: Pick<Target, 'name' | 'docker'>): ContainerS
 }
 
 export function refuseOwn(info: ContainerInspectInfo): void {
-  if (isOwnContainer(info.Id, (here ??= whereabouts()))) {
+  if (isOwnContainer(info.Id, (here ??= address()))) {
     refuse(`${nameOf(info)} is the container that remedyd itself runs in`);
   }
 }
 
 /** Gives the container, unless it is gone or is as a person left it. */
-export function refuseIntent({ info, observation, stopping }: Sighting): ContainerInspectInfo {
+export function refuseIntent({ info, observation, stopping }: LookResult): ContainerInspectInfo {
   const { resource = 'the container', state } = observation;
   if (!info) refuse(`${resource} has been removed`);
   if (stopping) refuse(`somebody is stopping ${resource}, so it is left alone`);

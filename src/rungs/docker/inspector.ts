@@ -12,7 +12,7 @@ const MAX_CONTAINERS = 2000;
 const REPLAY_MS = 2000;
 const TELLING = new Set(['kill', 'die', 'stop', 'oom']);
 
-export interface Sighting {
+export interface LookResult {
   /** Null for a container that has been removed. */
   readonly info: ContainerInspectInfo | null;
   readonly observation: Observation;
@@ -62,7 +62,7 @@ export class Inspector {
     this.#pastOf(info.Id).claim = { instance: instanceOf(info), untilMs: performance.now() + forMs };
   }
 
-  async look(target: string, container: ContainerSettings, signal: AbortSignal): Promise<Sighting> {
+  async look(target: string, container: ContainerSettings, signal: AbortSignal): Promise<LookResult> {
     const selector = JSON.stringify(container.selector);
     let info: ContainerInspectInfo;
     try {
@@ -84,7 +84,7 @@ export class Inspector {
     return { ...sighting, network };
   }
 
-  #running(info: ContainerInspectInfo, network: SharedNetwork | null): Sighting {
+  #running(info: ContainerInspectInfo, network: SharedNetwork | null): LookResult {
     const running = { ...identityOf(info), state: 'running' } as const;
     if (!this.#claimed(info) && isStopping(info, this.#pastOf(info.Id).events, Date.now())) {
       return { info, observation: running, stopping: true, unsettled: true };
@@ -93,7 +93,7 @@ export class Inspector {
     return { info, observation: { ...running, ...healthOf(info), ...cutOff }, unsettled: isMarkedByPause(info) };
   }
 
-  async #ended(info: ContainerInspectInfo, { timeoutMs }: ContainerSettings, signal: AbortSignal): Promise<Sighting> {
+  async #ended(info: ContainerInspectInfo, { timeoutMs }: ContainerSettings, signal: AbortSignal): Promise<LookResult> {
     const past = this.#pastOf(info.Id);
     const claimed = this.#claimed(info);
     if (claimed) past.endedByUs = instanceOf(info);

@@ -6,7 +6,7 @@ import { messageOf } from '../../text/errors.js';
 import type { DockerEngine } from './engine.js';
 import { isKind } from './failures.js';
 import { closedGate, containerOf, passGate, refuseIntent, refuseOwn, refuseStranding } from './guards.js';
-import type { Inspector, Sighting } from './inspector.js';
+import type { Inspector, LookResult } from './inspector.js';
 import type { Redeployer } from './redeploy/index.js';
 import { stopSecondsOf } from './runs.js';
 import { KEPT_SUFFIX, nameOf } from './selectors.js';
@@ -32,7 +32,7 @@ export class Replacer {
   constructor(private readonly parts: ReplacerParts) {}
 
   /** Finishes an interrupted redeploy first, since its remains would look like a person's stop. */
-  async look(target: Target, signal: AbortSignal): Promise<Sighting> {
+  async look(target: Target, signal: AbortSignal): Promise<LookResult> {
     const { engine, inspector } = this.parts;
     const mayRecreate = closedGate(engine.settings, 'redeploy') === null;
     if (mayRecreate && !this.#recovered.has(target.name)) await this.#recover(target);
@@ -76,7 +76,7 @@ export class Replacer {
   }
 
   /** Runs the guards. A container that is paused under a lease of ours is let go. */
-  async #cleared(target: Target, signal: AbortSignal): Promise<Sighting & { info: ContainerInspectInfo }> {
+  async #cleared(target: Target, signal: AbortSignal): Promise<LookResult & { info: ContainerInspectInfo }> {
     const { engine, shedder, targets } = this.parts;
     const { timeoutMs } = containerOf(target);
     // Side by side, as this lies between a failed health check and its restart.

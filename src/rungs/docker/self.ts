@@ -1,19 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 
-export interface Whereabouts {
+export interface DaemonAddress {
   readonly mountinfo: string;
   readonly cgroup: string;
   readonly hostname: string;
 }
 
 /** What this process can see of the container that it runs in, if it does. */
-export function whereabouts(): Whereabouts {
+export function address(): DaemonAddress {
   return { mountinfo: readProc('mountinfo'), cgroup: readProc('cgroup'), hostname: hostname() };
 }
 
 /** Each sign can be missing: a cgroup namespace hides the path, and the host name may be set. */
-export function isOwnContainer(id: string, { mountinfo, cgroup, hostname: host }: Whereabouts): boolean {
+export function isOwnContainer(id: string, { mountinfo, cgroup, hostname: host }: DaemonAddress): boolean {
   // On the host, mountinfo names every container. Only the source of our own files in /etc counts.
   const ownFiles = mountinfo.split('\n').some((line) => {
     const [, , , source = '', mountPoint = ''] = line.split(' ');

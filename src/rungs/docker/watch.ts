@@ -7,7 +7,7 @@ import type { DockerEngine } from './engine.js';
 import { EventStream } from './event-stream.js';
 import type { ContainerEvent } from './events.js';
 import { containerOf } from './guards.js';
-import type { Inspector, Sighting } from './inspector.js';
+import type { Inspector, LookResult } from './inspector.js';
 import { follows } from './network.js';
 import { nameOf, selects } from './selectors.js';
 
@@ -32,7 +32,7 @@ export interface WatchParts {
   readonly engine: DockerEngine;
   readonly inspector: Inspector;
   readonly log: Log;
-  readonly look: (target: Target, signal: AbortSignal) => Promise<Sighting>;
+  readonly look: (target: Target, signal: AbortSignal) => Promise<LookResult>;
 }
 
 /** Reports on containers unasked. An event only says where to look: each report comes from an inspection. */
@@ -149,7 +149,7 @@ export class ContainerWatch {
   }
 
   /** Text in place of a sighting says why there is none. */
-  #report(slot: Slot, seen: Sighting | string): void {
+  #report(slot: Slot, seen: LookResult | string): void {
     const running = this.#running;
     const failed = typeof seen === 'string';
     Object.assign(slot, { looking: false, found: !failed && seen.info !== null });

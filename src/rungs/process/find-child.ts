@@ -3,7 +3,7 @@ import type { Marker } from '../../sys/processes/marker.js';
 import { isAlive, type Entry, type Identity } from '../../sys/processes/table.js';
 import type { ChildRecord } from './records.js';
 
-export interface Sighting extends Identity {
+export interface LookResult extends Identity {
   readonly instance: string;
   readonly generation: string;
   /** Null if it was found by its marker alone. */
@@ -16,7 +16,7 @@ export async function findChild(
   name: string,
   record: ChildRecord | null,
   commands: (generation: string) => Promise<readonly (readonly string[])[]>,
-): Promise<Sighting | null> {
+): Promise<LookResult | null> {
   if (record && isAlive(host.table, record)) return { ...record, record };
   const marked = host.table.select(({ marker }) => marker?.target === name && marker.role === 'child');
   for (const entry of marked.sort((a, b) => a.start - b.start || a.pid - b.pid)) {

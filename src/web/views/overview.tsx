@@ -29,9 +29,9 @@ function headlineOf(
   return [paused ? 'warn' : 'good', 'Nothing needs a person'];
 }
 
-function censusOf({ targets, undeliveredPages }: StatusView): string {
-  const census = [count(targets.length, 'target'), tallyOf(targets)].filter(Boolean).join(': ');
-  return undeliveredPages > 0 ? `${census} · ${count(undeliveredPages, 'page')} not yet delivered` : census;
+function totalsOf({ targets, undeliveredPages }: StatusView): string {
+  const totals = [count(targets.length, 'target'), tallyOf(targets)].filter(Boolean).join(': ');
+  return undeliveredPages > 0 ? `${totals} · ${count(undeliveredPages, 'page')} not yet delivered` : totals;
 }
 
 export function RecentIncidents({ path, all }: { path: string; all: string }): VNode {
@@ -57,7 +57,7 @@ export function OverviewPage({ status, needs }: { status: StatusView; needs: Iss
             <span class={`dot ${tone}`} />
             {headline}
           </h1>
-          <p class="muted">{censusOf(status)}</p>
+          <p class="muted">{totalsOf(status)}</p>
         </div>
         {!status.paused && <PauseButton />}
       </div>

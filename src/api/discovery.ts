@@ -7,7 +7,7 @@ import { codeOf } from '../text/errors.js';
 const TOKEN_FILE = 'token';
 const ADDRESS_FILE = 'daemon.json';
 
-export interface Whereabouts {
+export interface DaemonAddress {
   readonly pid: number;
   readonly url: string;
 }
@@ -38,19 +38,19 @@ export function writeToken(stateDir: string, token: string): void {
   replace(join(stateDir, TOKEN_FILE), token);
 }
 
-export function readWhereabouts(stateDir: string): Whereabouts | null {
+export function readAddress(stateDir: string): DaemonAddress | null {
   const text = readIfThere(join(stateDir, ADDRESS_FILE));
   try {
-    return JSON.parse(text) as Whereabouts;
+    return JSON.parse(text) as DaemonAddress;
   } catch {
     return null;
   }
 }
 
-export function writeWhereabouts(stateDir: string, whereabouts: Whereabouts): void {
-  replace(join(stateDir, ADDRESS_FILE), JSON.stringify(whereabouts));
+export function writeAddress(stateDir: string, address: DaemonAddress): void {
+  replace(join(stateDir, ADDRESS_FILE), JSON.stringify(address));
 }
 
-export function removeWhereabouts(stateDir: string): void {
+export function removeAddress(stateDir: string): void {
   rmSync(join(stateDir, ADDRESS_FILE), { force: true });
 }
