@@ -9,15 +9,15 @@ import { faultOfExecutable } from './on-disk.js';
 import { ConfigError, formatPath } from './problems.js';
 import { resolveSettings } from './resolve.js';
 import type { Config } from './schema/top.js';
-import type { Section } from './section.js';
+import type { AnySection } from './section.js';
 import { readSource } from './source.js';
 import { validate } from './validate.js';
 import type { Env } from './variables.js';
 import { findWarnings } from './warnings.js';
 
-/** What a configuration may hold, with the features that are built in. */
+/** What a configuration may hold, with the capabilities that are built in. */
 export interface ConfigFormat {
-  readonly sections: readonly Section[];
+  readonly sections: readonly AnySection[];
   readonly schema: z.ZodType<Config>;
 }
 
@@ -30,11 +30,11 @@ export function readSettings(
   const source = readSource(file, env, sections);
   const { config, problems } = validate(schema, source.data, source.problems);
   const settings = resolveSettings(sections, config, resolve(file), dirname(file), env, source.filled);
-  const loaded = { config, settings, quote: source.quote };
+  const loaded = { config, settings, quote: source.quote, env };
 
   const all = [...problems, ...crossCheck(loaded, damageOf(problems), sections)];
   if (all.length > 0) throw new ConfigError(source.format(all));
-  return { settings, warnings: source.format(findWarnings(loaded, env, sections)) };
+  return { settings, warnings: source.format([...findWarnings(loaded, sections)]) };
 }
 
 export interface CommandOptions {

@@ -1,11 +1,13 @@
 import type { Settings } from '../contracts/settings.js';
 import type { Problem, Quote } from './problems.js';
 import type { Config } from './schema/top.js';
+import type { Env } from './variables.js';
 
 export interface Loaded {
   readonly config: Config;
   readonly settings: Settings;
   readonly quote: Quote;
+  readonly env: Env;
 }
 
 /** What lost a part to an earlier problem, so that the gap is not reported as a second one. */

@@ -1,6 +1,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { codeOf } from '../text/errors.js';
+import type { KeyPath, Problem, Quote } from './problems.js';
 
 /** Where a command is looked for when it has no PATH. */
 const FALLBACK_PATH = '/usr/bin:/bin';
@@ -22,6 +23,11 @@ export function faultOfPath(path: string, kind: keyof typeof NEEDS): string | un
   } catch (error) {
     return codeOf(error) === 'EACCES' ? NEEDS[kind].denied : MISSING;
   }
+}
+
+export function checkFile(path: KeyPath, file: string | undefined, quote: Quote): Problem[] {
+  const fault = file && faultOfPath(file, 'file');
+  return fault ? [{ path, message: `expected a file, but ${quote(path, file)} ${fault}` }] : [];
 }
 
 /** Why `executable` cannot be started from `cwd`, as a sentence. */

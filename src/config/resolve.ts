@@ -1,22 +1,19 @@
-import { proxyTargetName, UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
-import { rungsFor } from '../contracts/rungs.js';
-import { secretsIn } from '../contracts/secrets.js';
+import { credentialsIn, formsOfSecret, secretsIn } from '../contracts/secrets.js';
 import type { FeatureSettings, NatsSettings, Settings, Target } from '../contracts/settings.js';
 import { DEFAULT_NAME, subjects } from '../contracts/subjects.js';
+import { UNMATCHED_ALERTS } from '../contracts/words.js';
 import { credentialVariables } from './credentials.js';
-import { connectionSecrets, declaredSecrets } from './declared-secrets.js';
 import { sortByDependency } from './dependencies.js';
 import { DEFAULT_STATE_DIR } from './locate.js';
-import { proxyTargetConfig } from './resolve-detectors.js';
-import { resolveActuators, resolveDocker, resolveTls } from './resolve-rungs.js';
 import { resolveTarget } from './resolve-target.js';
 import type { Config } from './schema/top.js';
-import type { Section } from './section.js';
+import type { AnySection } from './section.js';
+import { resolveTls } from './tls.js';
 import { resolvePath, type Absolute, type Env, type Filled } from './variables.js';
 
 /** Applies the defaults, and makes paths absolute from `folder`. */
 export function resolveSettings(
-  sections: readonly Section[],
+  sections: readonly AnySection[],
   config: Config,
   file: string | null,
   folder: string,
@@ -27,28 +24,35 @@ export function resolveSettings(
   const name = config.name ?? DEFAULT_NAME;
   const defaults = { ...config.defaults, mode: config.defaults?.mode ?? config.mode };
   const stateDir = absolute(config.state ?? DEFAULT_STATE_DIR);
-  const written = Object.entries(config.targets).map(([key, own]) => resolveTarget(key, own ?? {}, defaults, absolute));
-  const proxies = written.flatMap(({ name: key, proxy, pattern, process }) => {
-    if (!proxy || pattern) return [];
-    const front = resolveTarget(proxyTargetName(key), proxyTargetConfig(key, proxy, stateDir), defaults, absolute);
-    const isolated = process?.inheritEnv === false;
-    return [{ ...front, process: front.process && { ...front.process, ...(isolated && { isolated }) } }];
-  });
-  const declared = [...proxies, ...written];
-  const nats = config.nats ? resolveNats(config.nats, name, absolute) : null;
-  const docker = resolveDocker(config.docker ?? {}, absolute);
-  const actuators = resolveActuators(config, absolute);
-  const reach = { targets: byName(declared), docker, actuators };
-  const all = declared.map((target) => ({ ...target, rungs: rungsFor(target, reach) }));
-  const context = { absolute, env, stateDir, targets: byName(all) };
-  const parts = sections.map((section) => ({ section, resolved: section.resolve(config, context) }));
+  const resolveOne = (key: string, own: object | null): Target =>
+    resolveTarget(sections, key, own ?? {}, defaults, absolute);
+  const written = Object.entries(config.targets).map(([key, own]) => resolveOne(key, own));
+  const companions = written.flatMap((target) =>
+    sections.flatMap((section) => section.companions?.(target, stateDir, resolveOne) ?? []),
+  );
+  const declared = [...companions, ...written];
+  const context = { absolute, env, stateDir, targets: byName(declared) };
+  const parts = sections
+    .filter((section) => 'name' in section)
+    .map((section) => ({ section, resolved: section.resolve(config, context) }));
   const features = Object.fromEntries(
     parts.map(({ section, resolved }) => [section.name, resolved]),
   ) as unknown as FeatureSettings;
-  const secrets = parts.flatMap(({ section, resolved }) => section.secrets?.(resolved) ?? []);
+  const known = { ...features, targets: context.targets };
+  const all = declared.map((target) => ({
+    ...target,
+    rungs: sections.flatMap((section) => section.rungs?.(target, known) ?? []),
+  }));
+  const nats = config.nats ? resolveNats(config.nats, name, absolute) : null;
+  const secrets = [
+    ...natsSecrets(nats),
+    ...all.flatMap((target) => sections.flatMap((section) => section.targetSecrets?.(target) ?? [])),
+    ...parts.flatMap(({ section, resolved }) => section.secrets?.(resolved) ?? []),
+    ...secretsIn(env, { declared: false }),
+  ];
   const credentials = parts.flatMap(({ section, resolved }) => section.credentials?.(resolved) ?? []);
   const { enabled, minTargets, share, cooldown } = config.storm ?? {};
-  const settings = {
+  return {
     ...features,
     file,
     name,
@@ -61,17 +65,13 @@ export function resolveSettings(
     storm:
       enabled === false ? null : { minTargets: minTargets ?? 4, share: share ?? 0.5, cooldownMs: cooldown ?? 60_000 },
     drills: config.drills?.enabled ?? false,
-    alerts: config.alerts ?? [],
-    unmatchedAlerts: resolveTarget(UNMATCHED_ALERTS, {}, defaults, absolute),
-    docker,
-    actuators,
+    unmatchedAlerts: resolveOne(UNMATCHED_ALERTS, {}),
     patterns: byName(all.filter(({ pattern }) => pattern)),
     targets: byName(sortByDependency(all.filter(({ pattern }) => !pattern)).order),
-  };
-  return {
-    ...settings,
-    secrets: [...new Set([...declaredSecrets(settings), ...secrets, ...secretsIn(env, { declared: false })])],
-    credentialVariables: credentialVariables([{ parts: connectionSecrets(settings) }, ...credentials], filled, env),
+    secrets: [...new Set(secrets)],
+    credentialVariables: credentialVariables([{ parts: natsSecrets(nats) }, ...credentials], filled, env),
+    credentialFiles: credentials.flatMap(({ files }) => files ?? []),
+    modules: parts.flatMap(({ section, resolved }) => section.modules?.(resolved) ?? []),
   };
 }
 
@@ -92,4 +92,11 @@ function resolveNats(nats: NonNullable<Config['nats']>, name: string, absolute: 
     ...(nats.replicas && { replicas: nats.replicas }),
     subject: nats.subject ?? subjects.diagnosis(name),
   };
+}
+
+function natsSecrets(nats: NatsSettings | null): string[] {
+  return [
+    ...[nats?.token ?? '', nats?.password ?? ''].flatMap(formsOfSecret),
+    ...(nats?.servers ?? []).flatMap((server) => credentialsIn(server.includes('://') ? server : `nats://${server}`)),
+  ];
 }

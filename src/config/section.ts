@@ -1,16 +1,21 @@
 import type { z } from 'zod';
+import type { Rung } from '../contracts/rungs.js';
 import type { FeatureSettings, Target } from '../contracts/settings.js';
 import type { Damage, Loaded } from './loaded.js';
 import type { Problem } from './problems.js';
 import type { Config } from './schema/top.js';
+import type { TargetScope } from './target-scope.js';
 import type { Absolute, Env } from './variables.js';
 
 type Shape = Readonly<Record<string, z.ZodType>>;
+type NoKeys = Record<never, z.ZodType>;
 
 /** Optional keys for the top level of the file, and for each target. */
 export interface Keys {
   readonly top?: Shape;
   readonly target?: Shape;
+  /** For each target, and also for `defaults`. */
+  readonly policy?: Shape;
 }
 
 export function merged(keys: readonly Keys[], level: keyof Keys): Shape {
@@ -28,7 +33,7 @@ export interface SectionContext {
   readonly absolute: Absolute;
   readonly env: Env;
   readonly stateDir: string;
-  /** Targets and patterns. */
+  /** Targets and patterns. Their ladders are still empty. */
   readonly targets: ReadonlyMap<string, Target>;
 }
 
@@ -42,6 +47,8 @@ export interface Credentials {
   readonly digests?: readonly string[];
   /** Variables that a library reads by name. */
   readonly variables?: readonly string[];
+  /** Files and sockets that hold or grant them. */
+  readonly files?: readonly string[];
 }
 
 export interface SectionKeys {
@@ -52,13 +59,44 @@ export interface SectionKeys {
   readonly untyped?: readonly string[];
 }
 
-/** One feature's part in loading the configuration. What it resolves to crosses to the daemon as plain data and Maps. */
-export interface Section<Name extends keyof FeatureSettings = keyof FeatureSettings> extends SectionKeys {
+export interface TargetContext<Own extends Shape> {
+  readonly absolute: Absolute;
+  readonly defaults: Written<Own>;
+  /** As far as the core and the earlier sections have resolved it. */
+  readonly target: Target;
+}
+
+/** A capability's part in loading the configuration, where `Own` are the keys that it adds to a target. */
+export interface TargetSection<Own extends Shape = NoKeys> extends SectionKeys {
+  /** The fields that it adds to `Target`. It is called for every target and pattern. */
+  resolveTarget?(own: Written<Own>, context: TargetContext<Own>): Partial<Target>;
+  /** Targets that run on behalf of this one. `resolve` makes one as if it had been written in the file. */
+  companions?(target: Target, stateDir: string, resolve: (name: string, written: object) => Target): Target[];
+  /** What it adds to the target's ladder. A rung is named after its key in a target. */
+  rungs?(target: Target, settings: FeatureSettings & Pick<SectionContext, 'targets'>): Rung[];
+  targetSecrets?(target: Target): readonly string[];
+  /** The paths of these two start at the target. */
+  targetProblems?(target: Target, scope: TargetScope<Written<Own>>): Iterable<Problem>;
+  targetWarnings?(target: Target, scope: TargetScope<Written<Own>>): Iterable<Problem>;
+  problems?(loaded: Loaded, damage: Damage): Iterable<Problem>;
+  warnings?(loaded: Loaded, env: Env): Iterable<Problem>;
+}
+
+/** One that also has a part of `Settings`. What it resolves to crosses to the daemon as plain data and Maps. */
+export interface Section<
+  Name extends keyof FeatureSettings = keyof FeatureSettings,
+  Own extends Shape = NoKeys,
+> extends TargetSection<Own> {
   readonly name: Name;
   /** It also runs on a configuration that has problems, less the parts that have them. */
   resolve(config: Config, context: SectionContext): FeatureSettings[Name];
   secrets?(resolved: FeatureSettings[Name]): readonly string[];
   credentials?(resolved: FeatureSettings[Name]): Credentials;
-  problems?(loaded: Loaded, damage: Damage): Iterable<Problem>;
-  warnings?(loaded: Loaded, env: Env): Iterable<Problem>;
+  /** The user's modules that it has the daemon run. */
+  modules?(resolved: FeatureSettings[Name]): readonly string[];
 }
+
+export type AnySection = Section | TargetSection;
+
+/** How a definition names its section, so that only the process that reads the configuration loads it. */
+export type SectionLoader = () => Promise<{ readonly section: AnySection }>;

@@ -1,6 +1,5 @@
 import { formatProblems, type KeyPath, type Problem, type Quote } from './problems.js';
 import { decode, readBytes } from './read-text.js';
-import { COMMAND_KEYS } from './schema/target.js';
 import { IGNORED_KEY } from './schema/top.js';
 import type { SectionKeys } from './section.js';
 import { parseSyntax } from './syntax.js';
@@ -18,22 +17,14 @@ export interface Source {
 }
 
 export function readSource(file: string, env: Env, sections: readonly SectionKeys[]): Source {
-  const isInCommand = under([
-    ...COMMAND_KEYS.map((key) => `targets.*.${key}`),
-    ...sections.flatMap(({ commands }) => commands ?? []),
-  ]);
-  // No schema gives these their types, so there YAML does.
-  const isInOptions = under([
-    'actuators.*.options',
-    'targets.*.custom',
-    ...sections.flatMap(({ untyped }) => untyped ?? []),
-  ]);
+  const isInCommand = under(sections.flatMap(({ commands }) => commands ?? []));
+  const isUntyped = under(sections.flatMap(({ untyped }) => untyped ?? []));
   const tree = new YamlTree(file, parseSyntax(file, decode(readBytes(file))));
   const problems: Problem[] = [];
   const variablesAt = new Map<string, Filled>();
 
   const read = (written: string, path: KeyPath, typed: unknown): unknown => {
-    if (isInOptions(path) && isExact(typed)) return typed;
+    if (isUntyped(path) && isExact(typed)) return typed;
     if (written.includes('\uFFFD')) problems.push({ path, message: 'is not valid UTF-8; save the file as UTF-8' });
     if (isInCommand(path)) return written;
     const { text, names, faults } = fillVariables(written, env);

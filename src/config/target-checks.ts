@@ -2,53 +2,49 @@ import { isDeepStrictEqual } from 'node:util';
 import { isPattern, patternFor } from '../contracts/patterns.js';
 import type { Target } from '../contracts/settings.js';
 import { didYouMean } from '../contracts/suggest.js';
+import { UNMATCHED_ALERTS } from '../contracts/words.js';
 import { dependenciesOf } from './dependencies.js';
 import type { Damage, Loaded } from './loaded.js';
-import { checkProbe } from './probe-checks.js';
 import type { KeyPath, Problem } from './problems.js';
 import type { TargetConfig } from './schema/target.js';
+import { checkEachTarget, NEEDS_ONE_TARGET } from './target-scope.js';
 
 const SUGGESTIONS_MAX = 100;
 
 interface Member {
   readonly name: string;
   readonly how: 'pause' | 'stop' | 'limit';
+  /** From the target that sheds it. */
   readonly path: KeyPath;
 }
 
-/** What is wrong within each target and pattern, and between them. */
+/** What is wrong in the core's keys of each target and pattern, and between targets. */
 export function* checkTargets(loaded: Loaded, damage: Damage): Generator<Problem> {
-  const { config, settings } = loaded;
   yield* checkNames(loaded, damage);
-  for (const target of [...settings.targets.values(), ...settings.patterns.values()]) {
-    const own = config.targets[target.name] ?? {};
-    yield* target.pattern ? checkPattern(target.name, own) : checkSingle(target, own, loaded, damage);
-    for (const name of target.custom.keys()) {
-      if (settings.actuators.has(name) || damage.sections.has('actuators')) continue;
-      const message = `is not declared under actuators${didYouMean(name, [...settings.actuators.keys()])}`;
-      yield { path: ['targets', target.name, 'custom', name], message };
-    }
-  }
+  yield* checkEachTarget(loaded, (target, { own }) =>
+    target.pattern ? checkPattern(own) : checkSingle(target, own, loaded, damage),
+  );
 }
 
-function membersOf(victim: string, { shed }: TargetConfig): Member[] {
-  const path = ['targets', victim, 'shed'];
+function membersOf({ shed }: TargetConfig): Member[] {
   return [
     ...(['pause', 'stop'] as const).flatMap((how) =>
-      (shed?.[how] ?? []).map((name, at) => ({ name, how, path: [...path, how, at] })),
+      (shed?.[how] ?? []).map((name, at) => ({ name, how, path: ['shed', how, at] })),
     ),
-    ...Object.keys(shed?.limit ?? {}).map((name) => ({ name, how: 'limit' as const, path: [...path, 'limit', name] })),
+    ...Object.keys(shed?.limit ?? {}).map((name) => ({ name, how: 'limit' as const, path: ['shed', 'limit', name] })),
   ];
 }
 
 function* checkNames({ config, settings, quote }: Loaded, damage: Damage): Generator<Problem> {
   let unknown = 0;
   for (const [name, own] of Object.entries(config.targets)) {
+    if (name === UNMATCHED_ALERTS)
+      yield { path: ['targets', name], message: 'this name is reserved for alerts that match no rule' };
     const references = [
-      ...(own?.dependsOn ?? []).map((other, at) => ({ name: other, path: ['targets', name, 'dependsOn', at] })),
-      ...(isPattern(name) ? [] : membersOf(name, own ?? {})),
+      ...(own?.dependsOn ?? []).map((other, at) => ({ name: other, path: ['dependsOn', at] })),
+      ...(isPattern(name) ? [] : membersOf(own ?? {})),
     ];
-    for (const { name: other, path } of references) {
+    for (const { name: other, path: keys } of references) {
       if (settings.targets.has(other) || damage.targets.has(other)) continue;
       const others = ++unknown > SUGGESTIONS_MAX ? [] : [...settings.targets.keys()].filter((it) => it !== name);
       const hint = didYouMean(other, others);
@@ -57,41 +53,28 @@ function* checkNames({ config, settings, quote }: Loaded, damage: Damage): Gener
         : hint === '' && patternFor(settings.patterns, other)
           ? 'is only an instance of a pattern; declare it as a target of its own'
           : `is not a target${hint}`;
+      const path = ['targets', name, ...keys];
       yield { path, message: `${quote(path, other)} ${fault}` };
     }
   }
 }
 
-function* checkPattern(name: string, own: TargetConfig): Generator<Problem> {
-  const { process, docker, pidfile, probe, files, exec, shed } = own;
-  const forOneTarget = {
-    process,
-    docker,
-    pidfile,
-    probe,
-    files: files?.length,
-    'exec.every': exec?.every,
-    'shed.pause': shed?.pause?.length,
-    'shed.stop': shed?.stop?.length,
-    'shed.limit': Object.keys(shed?.limit ?? {}).length,
-  };
-  for (const [key, given] of Object.entries(forOneTarget)) {
-    const message = 'cannot be set on a pattern, whose instances come and go';
-    if (given) yield { path: ['targets', name, ...key.split('.')], message };
-  }
+function* checkPattern({ pidfile, files, shed }: TargetConfig): Generator<Problem> {
+  if (pidfile) yield { path: ['pidfile'], message: NEEDS_ONE_TARGET };
+  if (files?.length) yield { path: ['files'], message: NEEDS_ONE_TARGET };
+  for (const how of new Set(membersOf({ shed }).map((member) => member.how)))
+    yield { path: ['shed', how], message: NEEDS_ONE_TARGET };
 }
 
 function* checkSingle(target: Target, own: TargetConfig, loaded: Loaded, damage: Damage): Generator<Problem> {
-  const path = ['targets', target.name];
   if (own.instances) {
-    yield { path: [...path, 'instances'], message: 'is only for a pattern: a name with a "*", such as "worker-*"' };
+    yield { path: ['instances'], message: 'is only for a pattern: a name with a "*", such as "worker-*"' };
   }
-  if (own.pidfile && own.process) {
-    yield { path: [...path, 'pidfile'], message: 'cannot be combined with process, whose pid remedyd already knows' };
+  if (own.pidfile && target.process) {
+    yield { path: ['pidfile'], message: 'cannot be combined with process, whose pid remedyd already knows' };
   }
-  yield* checkShed(target, membersOf(target.name, own), loaded, damage);
+  yield* checkShed(target, membersOf(own), loaded, damage);
   yield* checkFiles(target);
-  yield* checkProbe(target, loaded);
 }
 
 function* checkShed(victim: Target, members: Member[], { settings }: Loaded, damage: Damage): Generator<Problem> {
@@ -130,10 +113,10 @@ function lackOf({ name, process, docker }: Target, how: Member['how']): string |
   return undefined;
 }
 
-function* checkFiles({ name, files }: Target): Generator<Problem> {
+function* checkFiles({ files }: Target): Generator<Problem> {
   const taken = new Set<string>();
   for (const [at, file] of files.entries()) {
-    const path = ['targets', name, 'files', at];
+    const path = ['files', at];
     if (file.path === file.from)
       yield { path, message: 'path and from are the same file, so nothing could be put back' };
     else if (taken.has(file.path)) yield { path, message: 'an earlier entry has the same path' };

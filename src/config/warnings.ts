@@ -1,40 +1,23 @@
 import type { Target } from '../contracts/settings.js';
 import { CLASSES, isAction, type Action, type RouteStep } from '../contracts/words.js';
-import { isLoopbackHost } from '../sys/address.js';
 import type { Loaded } from './loaded.js';
 import type { Problem } from './problems.js';
-import type { Section } from './section.js';
-import { checkOnDisk } from './target-paths.js';
-import type { Env } from './variables.js';
+import type { TargetSection } from './section.js';
+import { checkEachTarget } from './target-scope.js';
 
 /** What is probably a mistake, yet must not keep the other targets down. */
-export function findWarnings(loaded: Loaded, env: Env, sections: readonly Section[]): Problem[] {
-  const { settings, quote } = loaded;
-  const warnings = sections.flatMap((section) => [...(section.warnings?.(loaded, env) ?? [])]);
-  const targets = [...settings.targets.values(), ...settings.patterns.values()];
-  if (targets.length === 0) warnings.push({ path: ['targets'], message: 'is empty, so nothing is looked after' });
-  const { endpoint } = settings.docker;
-  if (endpoint.kind === 'tcp' && !endpoint.tls && !isLoopbackHost(endpoint.host)) {
-    const message =
-      'plain TCP, so whoever can reach that port controls the engine; set docker.tls, or keep the network private';
-    warnings.push({ path: ['docker', 'socket'], message });
-  }
-  for (const target of targets) {
-    if (!target.probe && !target.pattern && !target.docker && !target.job && target.accessLogs.length === 0) {
-      const message = 'no probe, so remedyd cannot see a hang, or verify a remedy when the source does not answer';
-      warnings.push({ path: ['targets', target.name], message });
-    }
-    if (target.controller && !settings.nats) {
-      const message = 'there is no nats section, so only an orchestrator that embeds remedyd can answer';
-      warnings.push({ path: ['targets', target.name, 'controller'], message });
-    }
-    warnings.push(...checkOnDisk(target, quote, env));
+export function* findWarnings(loaded: Loaded, sections: readonly TargetSection[]): Generator<Problem> {
+  const { targets, patterns } = loaded.settings;
+  for (const section of sections) yield* section.warnings?.(loaded, loaded.env) ?? [];
+  if (targets.size + patterns.size === 0) yield { path: ['targets'], message: 'is empty, so nothing is looked after' };
+  yield* checkEachTarget(loaded, function* (target, scope) {
+    for (const section of sections) yield* section.targetWarnings?.(target, scope) ?? [];
+    for (const [at, { from }] of target.files.entries()) yield* scope.checkPath(['files', at, 'from'], from, 'file');
     for (const cause of CLASSES) {
       const message = firstUnreachable(target, target.routes[cause]);
-      if (message) warnings.push({ path: ['targets', target.name, 'routes', cause], message });
+      if (message) yield { path: ['routes', cause], message };
     }
-  }
-  return warnings;
+  });
 }
 
 /**

@@ -8,6 +8,11 @@ export function isPattern(name: string): boolean {
   return name.includes('*');
 }
 
+/** The target that runs the front proxy of `name`. */
+export function proxyTargetName(name: string): string {
+  return `${name}.proxy`;
+}
+
 /** The first pattern that `name`, which may be outside text, is an instance of. */
 export function patternFor(patterns: ReadonlyMap<string, Target>, name: string): Target | undefined {
   if (!PLAIN_NAME.test(name) || name === OWN_SOURCES.daemon) return undefined;

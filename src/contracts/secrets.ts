@@ -82,3 +82,11 @@ function decoded(text: string): string {
     return text;
   }
 }
+
+/** Whatever may be a secret in some declared commands and their environment. */
+export function secretsOfCommands(
+  env: Readonly<Record<string, string>> = {},
+  ...commands: (readonly string[] | null | undefined)[]
+): string[] {
+  return [...secretsIn(env, { declared: true }), ...commands.flatMap((argv) => argv ?? []).flatMap(credentialsIn)];
+}

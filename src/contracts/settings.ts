@@ -1,13 +1,5 @@
-import type { AlertRule, DiskSettings, ErrorSettings, JobSettings, ProxySettings } from './detector-settings.js';
-import type {
-  ContainerSettings,
-  ControllerSettings,
-  CustomActuator,
-  DockerSettings,
-  ExecSettings,
-  Rung,
-} from './rung-settings.js';
-import type { Policy } from './skill.js';
+import type { Rung } from './rungs.js';
+import type { DiskSettings, Policy } from './skill.js';
 import type { DiagnosisClass, Mode, RouteStep } from './words.js';
 
 /** The configuration once it is loaded: defaults merged in, variables filled, paths absolute, durations in ms. */
@@ -24,11 +16,8 @@ export interface Settings extends FeatureSettings {
   readonly nats: NatsSettings | null;
   readonly storm: StormSettings | null;
   readonly drills: boolean;
-  readonly alerts: readonly AlertRule[];
   /** Stands for whatever an alert is about when no rule or label says. */
   readonly unmatchedAlerts: Target;
-  readonly docker: DockerSettings;
-  readonly actuators: ReadonlyMap<string, CustomActuator>;
   /** Targets whose names hold a `*`, in the order written. An instance is a copy of one under its own name. */
   readonly patterns: ReadonlyMap<string, Target>;
   /** In dependency order: a target comes after all that it depends on. */
@@ -37,18 +26,20 @@ export interface Settings extends FeatureSettings {
   readonly secrets: readonly string[];
   /** The variables that hold a credential of the daemon's own. No command inherits them. */
   readonly credentialVariables: readonly string[];
+  /** The files and sockets that give a rung its privileges. */
+  readonly credentialFiles: readonly string[];
+  /** The user's modules that the daemon runs. */
+  readonly modules: readonly string[];
 }
 
-/** Each feature's `settings.ts` adds its own part. */
+/** Each capability with top-level keys adds its own part. */
 export interface FeatureSettings {
   readonly skills: SkillsSettings;
 }
 
-/** What the engine and the disk detector need of the skills' settings. That feature adds the rest. */
+/** What the engine needs of the skills' settings. That feature adds the rest. */
 export interface SkillsSettings {
   readonly policy: Policy;
-  /** By target. */
-  readonly disks: ReadonlyMap<string, DiskSettings>;
 }
 
 export interface StormSettings {
@@ -63,13 +54,15 @@ export interface Address {
   readonly port: number;
 }
 
+export type TlsFiles = Readonly<Partial<Record<'caFile' | 'certFile' | 'keyFile', string>>>;
+
 export interface NatsSettings {
   readonly servers: readonly string[];
   readonly token?: string;
   readonly user?: string;
   readonly password?: string;
   readonly credsFile?: string;
-  readonly tls?: { readonly caFile?: string; readonly certFile?: string; readonly keyFile?: string };
+  readonly tls?: TlsFiles;
   /** Somebody else's stream to bind to. Left out, the daemon creates its own. */
   readonly stream?: string;
   /** Where diagnoses arrive; `remedyd.diagnosis.<name>` unless configured. */
@@ -78,7 +71,23 @@ export interface NatsSettings {
   readonly replicas?: number;
 }
 
-export interface Target {
+/**
+ * As much of a rung's or a detector's settings as is read outside its folder. That folder declares the whole field on
+ * `Target`. In a build without it, the field is undefined.
+ */
+interface SharedTargetSettings {
+  readonly controller?: { readonly name: string } | null;
+  readonly exec?:
+    (Pick<ProcessSettings, 'env'> & { readonly commands: { readonly restart?: readonly string[] } }) | null;
+  readonly docker?: { readonly selector: object; readonly declaration: object | null } | null;
+  readonly proxy?: object | null;
+  readonly job?: (Pick<ProcessSettings, 'cwd' | 'env'> & { readonly argv: readonly string[] | null }) | null;
+  readonly accessLogs?: readonly string[];
+  readonly errors?: { readonly windowMs: number };
+  readonly disk?: DiskSettings | null;
+}
+
+export interface Target extends SharedTargetSettings {
   readonly name: string;
   readonly mode: Mode;
   readonly routes: Readonly<Record<DiagnosisClass, readonly RouteStep[]>>;
@@ -110,18 +119,7 @@ export interface Target {
   };
   readonly probe: Probe | null;
   readonly process: ProcessSettings | null;
-  readonly controller: ControllerSettings | null;
-  readonly exec: ExecSettings | null;
-  /** The target's options for each actuator of the user's own. */
-  readonly custom: ReadonlyMap<string, unknown>;
-  readonly docker: ContainerSettings | null;
   readonly pidfile: string | null;
-  readonly accessLogs: readonly string[];
-  readonly errors: ErrorSettings;
-  readonly proxy: ProxySettings | null;
-  readonly job: JobSettings | null;
-  /** How often it is compared with its declaration unasked; null for never. */
-  readonly driftEveryMs: number | null;
   /** Who can act on the target, least privilege first. */
   readonly rungs: readonly Rung[];
   /** Set on a pattern and on each of its instances. */

@@ -82,3 +82,21 @@ export interface StepRequest {
   /** The outputs of the steps that have finished. */
   readonly earlier: Readonly<Partial<Record<StepName, JsonObject>>>;
 }
+
+/** The disk detector watches the filesystem, and the disk skill cleans it. */
+export interface DiskSettings {
+  readonly path: string;
+  readonly thresholdPercent: number;
+  readonly goalPercent: number;
+  readonly everyMs: number;
+  readonly maxBytes: number;
+  readonly clean: readonly CleanRule[];
+}
+
+export interface CleanRule {
+  readonly folder: string;
+  readonly patterns: readonly string[];
+  readonly olderThanMs: number;
+  /** Null to delete. */
+  readonly archive: string | null;
+}

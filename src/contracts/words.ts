@@ -60,6 +60,9 @@ export const OWN_SOURCES = {
   daemon: 'remedyd',
 } as const;
 
+/** The target on which alerts that name no other are recorded. */
+export const UNMATCHED_ALERTS = 'remedyd-alerts';
+
 export function isOwnSource(source: string): boolean {
   return source === OWN_SOURCES.daemon || source.startsWith(`${OWN_SOURCES.daemon}-`);
 }

@@ -53,7 +53,7 @@ export function applySettings({ loop, supervisor, observer, peers, redactor }: P
 
 /** These speak to the engine at once, so it has to know the targets first. */
 export function watchTargets(parts: Parts, settings: Settings): void {
-  parts.controllers.configure(settings.docker.enabled);
+  parts.controllers.configure();
   for (const feature of parts.features.values()) feature.configure?.(settings);
   parts.detectors.configure([...settings.targets.values()]);
   parts.changes.wake();

@@ -1,11 +1,11 @@
 import type { Control, Taken } from '../api/control.js';
 import { requireStored } from '../api/route.js';
 import { decode, refuse } from '../contracts/decode.js';
-import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { checkInSchema } from '../contracts/messages.js';
 import { isPattern } from '../contracts/patterns.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import type { Readiness, TargetView } from '../contracts/views.js';
+import { UNMATCHED_ALERTS } from '../contracts/words.js';
 import { REASONS } from '../engine/reasons.js';
 import { explain, viewDaemon, viewGenerations, viewTarget } from '../engine/target-view.js';
 import type { LockChange } from '../store/port.js';

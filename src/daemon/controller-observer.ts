@@ -1,10 +1,11 @@
 import type { Actuator } from '../contracts/actuator.js';
 import type { Log } from '../contracts/log.js';
 import type { Drift, Observation } from '../contracts/observation.js';
+import type { Rung } from '../contracts/rungs.js';
 import type { Target } from '../contracts/settings.js';
 import type { Effect } from '../engine/events.js';
 import type { Incident } from '../engine/incident-state.js';
-import { PROCESS_RUNG, rungOf } from '../engine/ladder.js';
+import { rungOf } from '../engine/ladder.js';
 import { Pidfiles } from '../sys/pidfiles.js';
 import { messageOf } from '../text/errors.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
@@ -34,21 +35,19 @@ export class ControllerObserver {
     assess: (target, symptom) => this.parts.assess(target, symptom),
     observe: (target) => this.observe(target),
   });
-  private dockerOpen = false;
   private poll: NodeJS.Timeout | undefined;
 
   constructor(private readonly parts: ControllerObserverParts) {}
 
   /** Call it after the engine has been told of the targets. */
-  configure(dockerOpen: boolean): void {
+  configure(): void {
     const { loop, rungs, log } = this.parts;
-    this.dockerOpen = dockerOpen;
     const targets = [...loop.targets.values()].filter((target) => !target.pattern);
     this.timeouts.keep(targets.filter((target) => !target.process).map(({ name }) => name));
     for (const [name, actuator] of rungs.entries()) {
       try {
         actuator.watch?.(
-          targets.filter((target) => rungOf(target, name) && (name !== 'docker' || target.docker)),
+          targets.filter((target) => rungOf(target, name)),
           {
             observed: (target, observation) => this.heard(target, name, loop.now(), observation),
             unavailable: (target, why) => this.lost(target, name, why),
@@ -101,7 +100,7 @@ export class ControllerObserver {
   /** As the `preferred` rung sees it, or else the lowest that can compare. Declared files count whoever runs it. */
   async drift(target: Target, preferred: string | undefined): Promise<Drift | null> {
     const { loop, redactor } = this.parts;
-    const able = this.rungsWith(target, 'compare').filter((name) => name !== PROCESS_RUNG || target.process);
+    const able = this.rungsWith(target, 'compare');
     const name = able.find((each) => each === preferred) ?? able[0];
     const rejected = loop.state.targets.get(target.name)?.rejected ?? null;
     const theirs =
@@ -118,7 +117,7 @@ export class ControllerObserver {
   /** The last output of a target that is not our child, and the rung that gave it; null if none can. */
   async logs(target: Target): Promise<{ by: string; lines: string[] } | null> {
     const { log, redactor } = this.parts;
-    const by = this.rungsWith(target, 'logs').findLast((rung) => rung !== 'exec' || target.exec?.commands.logs);
+    const by = this.rungsWith(target, 'logs').at(-1);
     if (by === undefined) return null;
     try {
       const raw = await this.ask(target, by, async (actuator, signal) => actuator.logs?.(target, signal));
@@ -147,16 +146,15 @@ export class ControllerObserver {
   /** One controller speaks for each target, so that two views of it cannot take turns: the one that knows most. */
   private observerOf(target: Target): string | undefined {
     if (target.process) return undefined;
-    if (target.docker && this.dockerOpen) return 'docker';
-    if (target.pidfile !== null) return PIDFILE;
-    return target.exec?.commands.status ? 'exec' : target.custom.keys().next().value;
+    const first = (rank: Rung['observer']): string | undefined =>
+      target.rungs.find(({ observer }) => observer === rank)?.actuator;
+    return first('primary') ?? (target.pidfile === null ? first('fallback') : PIDFILE);
   }
 
   private rungsWith(target: Target, method: 'compare' | 'logs'): string[] {
-    const reachable = (name: string): boolean => name !== 'docker' || (this.dockerOpen && target.docker !== null);
     return target.rungs
-      .map((rung) => rung.actuator)
-      .filter((name) => reachable(name) && typeof this.parts.rungs.get(name)?.[method] === 'function');
+      .filter(({ actuator, queries }) => queries?.includes(method) && this.parts.rungs.get(actuator)?.[method])
+      .map(({ actuator }) => actuator);
   }
 
   private ask<T>(

@@ -1,3 +1,4 @@
+import type { SectionLoader } from '../config/section.js';
 import type { Log } from '../contracts/log.js';
 import type { Drift, ProbeResult } from '../contracts/observation.js';
 import type { Probe, Settings, Target } from '../contracts/settings.js';
@@ -83,6 +84,7 @@ export interface DetectorDefinition {
   readonly source: string;
   /** What `describe` gives is shown under this name. */
   readonly label?: string;
+  readonly config: SectionLoader;
   isNeeded(settings: Settings, queries: TargetQueries): boolean;
   create(context: DetectorContext, queries: TargetQueries): Promise<Detector>;
 }

@@ -1,6 +1,6 @@
 import { boundTo, type Route } from '../api/route.js';
 import type { Registry } from '../cli/registry.js';
-import type { Section } from '../config/section.js';
+import type { SectionLoader } from '../config/section.js';
 import type { Issue } from '../contracts/access-views.js';
 import type { Settings } from '../contracts/settings.js';
 import type { Peers } from './peers.js';
@@ -9,7 +9,7 @@ import type { Services } from './services.js';
 /** A feature's `index.ts`. Each part is loaded only by the process that needs it. */
 export interface FeatureDefinition {
   readonly name: string;
-  readonly config?: () => Promise<{ readonly section: Section }>;
+  readonly config?: SectionLoader;
   readonly verbs?: (registry: Registry) => void;
   readonly service?: () => Promise<{ readonly service: ServiceDefinition }>;
 }

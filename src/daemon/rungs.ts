@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Transport } from '../bus/port.js';
+import type { SectionLoader } from '../config/section.js';
 import type { Actuator } from '../contracts/actuator.js';
 import type { Log } from '../contracts/log.js';
-import type { Rung } from '../contracts/rung-settings.js';
+import type { Rung } from '../contracts/rungs.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import { PROCESS_RUNG } from '../engine/ladder.js';
 import { messageOf, UserError } from '../text/errors.js';
@@ -18,6 +19,8 @@ export interface RungContext {
 
 /** A rung's `index.ts`. It is created, and its code loaded, when some target first has it on its ladder. */
 export interface RungDefinition {
+  /** Its keys, and what it offers each target's ladder. */
+  readonly config: SectionLoader;
   serves(name: string, settings: Settings): boolean;
   /** The settings that it is made from. It is made again when a reload changes them. */
   settingsOf?(name: string, settings: Settings): unknown;
@@ -62,7 +65,7 @@ export class Rungs {
       const next = await this.load(settings);
       const fit = (target: Target): Target => ({
         ...target,
-        rungs: target.rungs.map((rung) => fitRung(rung, target, next, settings)),
+        rungs: target.rungs.map((rung) => fitRung(rung, target, next.get(rung.actuator)?.actuator)),
       });
       const fitAll = (targets: Settings['targets']): Settings['targets'] =>
         new Map([...targets].map(([name, target]) => [name, fit(target)]));
@@ -123,15 +126,10 @@ export class Rungs {
   }
 }
 
-/** The loader knows what the built-in rungs can do, for `check`. A user's actuator has to be asked. */
-function fitRung(rung: Rung, target: Target, loaded: ReadonlyMap<string, Loaded>, { actuators }: Settings): Rung {
-  const actuator = loaded.get(rung.actuator)?.actuator;
+/** What only the actuator knows: a user's module, for one, may do less than its section could tell. */
+function fitRung(rung: Rung, target: Target, actuator: Actuator<Target> | undefined): Rung {
   if (!actuator) return rung;
-  try {
-    const able = actuators.has(rung.actuator) ? actuator.capabilities(target) : rung.actions;
-    const actions = rung.actions.filter((action) => able.includes(action));
-    return { ...rung, actions, reversible: actuator.commit !== undefined };
-  } catch (cause) {
-    throw new UserError(`targets.${target.name}.custom.${rung.actuator}: ${messageOf(cause)}`, 2, { cause });
-  }
+  const able = actuator.capabilities(target);
+  const actions = rung.actions.filter((action) => able.includes(action));
+  return { ...rung, actions, reversible: actuator.commit !== undefined };
 }

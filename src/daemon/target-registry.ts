@@ -1,8 +1,8 @@
 import { refuse, type Refusal } from '../contracts/decode.js';
-import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import { patternFor } from '../contracts/patterns.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import { didYouMean } from '../contracts/suggest.js';
+import { UNMATCHED_ALERTS } from '../contracts/words.js';
 import type { TargetState } from '../engine/state.js';
 
 /** The targets that the engine knows: those declared by name, and the living instances of patterns. */

@@ -21,8 +21,10 @@ export function approvedPlan(incident: Incident): Plan | null {
 export function basisOf(pass: Pass, config: Target, step: Step): string {
   const { action, actuator, skill } = step;
   const skills = skillsOf(pass, step).map(({ fingerprint }) => fingerprint);
-  const means = [config.exec?.commands, config.controller?.name, config.docker?.selector, config.custom.get(actuator)];
-  const shed = action === 'shed' && [rungOf(config, actuator)?.sheds, config.shed.forMs];
+  const rung = rungOf(config, actuator);
+  // Stored approvals hold this hash, which fixes the first three. Any other rung gives its own `basis`.
+  const means = [config.exec?.commands, config.controller?.name, config.docker?.selector, rung?.basis];
+  const shed = action === 'shed' && [rung?.sheds, config.shed.forMs];
   return digest([action, actuator, skill, skills, means, shed, pass.target(config.name).generation.declared]);
 }
 

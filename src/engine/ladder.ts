@@ -1,4 +1,4 @@
-import type { Rung } from '../contracts/rung-settings.js';
+import type { Rung } from '../contracts/rungs.js';
 import type { Target } from '../contracts/settings.js';
 import { DELEGATED, REBALANCE_SKILL, SKILL_RUNNER } from '../contracts/skill.js';
 import { isAction, type RouteStep } from '../contracts/words.js';

@@ -1,6 +1,5 @@
-import { UNMATCHED_ALERTS } from '../contracts/detector-settings.js';
 import type { Target } from '../contracts/settings.js';
-import { OWN_SOURCES } from '../contracts/words.js';
+import { OWN_SOURCES, UNMATCHED_ALERTS } from '../contracts/words.js';
 import { healthOf, illDependency, isEngaged, isSeenDead } from './condition.js';
 import { hold, type Hold, type Situation } from './decision.js';
 import { ownHold } from './holds.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { httpUrl } from '../config/schema/network.js';
-import { anyText, flag, matching, optional, path, section } from '../config/schema/values.js';
+import { anyText, fields, flag, matching, optional, path } from '../config/schema/values.js';
 import { merged, type Keys, type Written } from '../config/section.js';
 
 /** It reaches git as an argument, so it must not look like an option. */
@@ -17,13 +17,13 @@ const repoSchema = z.strictObject({
 
 const sharedKeys = {
   enabled: flag.describe('Switches investigation, transforms and code fixes on or off together.'),
-  github: section({ token: anyText, url: httpUrl.describe('The root of the REST API.') }),
+  github: fields({ token: anyText, url: httpUrl.describe('The root of the REST API.') }),
 };
 
 /** The two `repair` sections, with what each way to repair adds to them. */
 export function repairKeys(added: readonly Keys[]): Keys {
-  const top = section({ ...sharedKeys, ...merged(added, 'top') });
-  const target = section({ repo: repoSchema, ...merged(added, 'target') });
+  const top = fields({ ...sharedKeys, ...merged(added, 'top') });
+  const target = fields({ repo: repoSchema, ...merged(added, 'target') });
   return {
     top: { repair: top.describe('What is done about faults that no restart mends.') },
     target: { repair: target.describe('Where its code is, and what may be done about a fault in it.') },

@@ -1,7 +1,5 @@
-import type { ExecCommand } from '../contracts/rung-settings.js';
-
 /** What a command is told, as JSON on its stdin and in its environment. None of it is ever part of the command. */
-export interface Facts<Action extends string = ExecCommand> {
+export interface Facts<Action extends string = string> {
   readonly v: 1;
   readonly target: string;
   /** One of the exec rung's commands, or a skill. */
@@ -22,7 +20,7 @@ export function factsOf<Action extends string>(
 }
 
 /** What is not known is empty and not unset, so that nothing is inherited from whatever started the daemon. */
-export function environmentOf(facts: Facts<string>): Record<string, string> {
+export function environmentOf(facts: Facts): Record<string, string> {
   return {
     REMEDYD_TARGET: facts.target,
     REMEDYD_ACTION: facts.action,

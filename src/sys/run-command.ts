@@ -2,7 +2,6 @@ import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process'
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import type { ExecSettings } from '../contracts/rung-settings.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf } from '../text/errors.js';
 import { withinAwake } from './awake-timeout.js';
@@ -115,7 +114,7 @@ export async function runProgram<Result>(
 /** Runs one command that the operator declared. What it leaves in the background lives on. */
 export async function run(
   argv: readonly string[],
-  exec: Pick<ExecSettings, 'cwd' | 'env' | 'timeoutMs'>,
+  exec: { readonly cwd: string; readonly env: Readonly<Record<string, string>>; readonly timeoutMs: number },
   facts: Facts<string>,
   cancel: AbortSignal,
 ): Promise<Outcome> {

@@ -62,9 +62,19 @@ t.test('the defaults', async (t) => {
     errors: { count: 3, windowMs: 600_000, share: 0, maxRoutes: 1000 },
     proxy: null,
     job: null,
+    disk: null,
     driftEveryMs: 5000,
     pattern: null,
-    rungs: [{ actuator: 'process', actions: ['restart', 'redeploy'], gates: {}, sheds: [], timeoutMs: 70_000 }],
+    rungs: [
+      {
+        actuator: 'process',
+        actions: ['restart', 'redeploy'],
+        gates: {},
+        sheds: [],
+        timeoutMs: 70_000,
+        queries: ['compare'],
+      },
+    ],
     probe: {
       check: { kind: 'tcp', address: { host: '127.0.0.1', port: 80 } },
       everyMs: 5000,

@@ -7,6 +7,7 @@ const actuators = 'actuators: { one: { module: own.mjs }, two: { module: own.mjs
 const targetOf = (yaml, env) => load(`${actuators}\ntargets:\n  a: ${yaml}`, env).settings.targets.get('a');
 const rung = (actuator, actions, timeoutMs, more) => ({ actuator, actions, gates: {}, sheds: [], timeoutMs, ...more });
 const ALL = ['restart', 'shed', 'redeploy'];
+const CUSTOM = { queries: ['logs', 'compare'], observer: 'fallback', basis: null };
 
 t.test('the ladder goes by privilege, whatever the order in the file', async (t) => {
   const { rungs } = targetOf(`
@@ -16,15 +17,15 @@ t.test('the ladder goes by privilege, whatever the order in the file', async (t)
     controller: { name: boss }
     process: { command: x }`);
   t.strictSame(rungs, [
-    rung('process', ['restart', 'redeploy'], 70_000),
+    rung('process', ['restart', 'redeploy'], 70_000, { queries: ['compare'] }),
     rung('controller', ALL, 32_000),
-    rung('exec', ['redeploy'], 62_000),
-    rung('two', ALL, 5000),
-    rung('one', ALL, 60_000),
+    rung('exec', ['redeploy'], 62_000, { observer: 'fallback' }),
+    rung('two', ALL, 5000, CUSTOM),
+    rung('one', ALL, 60_000, CUSTOM),
     rung('docker', ['restart'], 900_000, { gates: { restart: 'set docker.enabled to true' } }),
   ]);
   t.strictSame(targetOf('{ exec: { status: x }, controller: { name: c, actions: [] }, pidfile: a }').rungs, [
-    rung('exec', [], 62_000),
+    rung('exec', [], 62_000, { observer: 'fallback' }),
   ]);
 });
 

@@ -9,7 +9,7 @@ import { parseEnvFile, parseRawEnvFile } from '../../dist/rungs/docker/redeploy/
 import { Field } from '../../dist/rungs/docker/redeploy/compose/field.js';
 import { interpolate, Unreadable } from '../../dist/rungs/docker/redeploy/compose/interpolate.js';
 import { splitWords } from '../../dist/rungs/docker/redeploy/compose/words.js';
-import { dockerSchema } from '../../dist/config/schema/docker.js';
+import { dockerSchema } from '../../dist/rungs/docker/schema.js';
 import { between, cuts, cutUp, holds, json, oneOf, soup, spelt, unlessRefused, word } from './rig.js';
 
 const ENV = new Map([

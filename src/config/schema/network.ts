@@ -4,6 +4,7 @@ import type { Address } from '../../contracts/settings.js';
 import {
   ANY_SCALAR,
   anyText,
+  fields,
   flag,
   InvalidValue,
   listOf,
@@ -13,7 +14,6 @@ import {
   orVariable,
   path,
   scalar,
-  section,
 } from './values.js';
 
 const ADDRESS = /^(?:(?:\[([^\]]+)\]|([\w.-]*)):)?(\d{1,5})$/;
@@ -93,7 +93,7 @@ const natsSubject = scalar('a subject', ANY_SCALAR, (value) => {
   return taken === undefined ? value : new InvalidValue(`would capture ${taken}, which does not carry diagnoses`);
 });
 
-export const tls = z.union([flag, section({ ca: path, cert: path, key: path })]);
+export const tls = z.union([flag, fields({ ca: path, cert: path, key: path })]);
 export type TlsConfig = z.output<typeof tls>;
 
 export const natsSchema = z.strictObject({

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { PLAIN_NAME } from '../../contracts/patterns.js';
 import { MODES, ROUTE_STEPS, type DiagnosisClass, type RouteStep } from '../../contracts/words.js';
-import { errorsSchema } from './detectors.js';
-import { duration, durationOrZero, flag, listOf, matching, numberIn, oneOf, section } from './values.js';
+import { duration, durationOrZero, fields, flag, listOf, matching, numberIn, oneOf } from './values.js';
 
 /** Whether a skill has the name is checked once the skills are known. */
 const routeStep = matching(PLAIN_NAME, `one of ${ROUTE_STEPS.join(', ')}, or the name of a skill`);
@@ -34,26 +33,22 @@ const retry = z
   .describe('Past the cap: true for trials that grow further apart, a duration for a fixed wait, false for none.');
 
 /** What `defaults` sets, and a target overrides field by field. */
-export const policySchema = section({
+export const policySchema = fields({
   mode,
-  routes: section({
+  routes: fields({
     contention: route('contention'),
     crash: route('crash'),
     'config-drift': route('config-drift'),
     'external-load': route('external-load'),
     ambiguous: route('ambiguous'),
   } satisfies Record<DiagnosisClass, unknown>).describe('The actions or skills for each class, in order.'),
-  caps: section({ max: numberIn('integer', 1, 100_000), window: duration, retry }).describe(
+  caps: fields({ max: numberIn('integer', 1, 100_000), window: duration, retry }).describe(
     'At most `max` attempts of one action in any `window`.',
   ),
   backoff: listOf(durationOrZero)
     .refine((waits) => waits.length > 0, 'needs at least one duration; write 0s for no wait')
     .describe('The waits between attempts; the last repeats.'),
-  verify: section({ settle: durationOrZero, timeout: duration, watch: duration, alertTimeout: duration }),
-  errors: errorsSchema.describe('When the failures of one route make an incident.'),
-  drift: section({ enabled: flag, every: duration }).describe(
-    'Whether, and how often, what runs is compared with what is declared.',
-  ),
+  verify: fields({ settle: durationOrZero, timeout: duration, watch: duration, alertTimeout: duration }),
   tries: numberIn('integer', 1, 100_000).describe('Failed attempts before the next rung or action takes over.'),
   maxSteps: numberIn('integer', 1, 100_000).describe('Attempts in all before a person is paged.'),
   maxAge: duration.describe('An older diagnosis is acted on only if a witness confirms it.'),

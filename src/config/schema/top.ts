@@ -1,12 +1,9 @@
 import { z } from 'zod';
 import { merged, type FeatureConfig, type SectionKeys, type Written } from '../section.js';
-import { alertRuleSchema } from './detectors.js';
-import { dockerSchema } from './docker.js';
 import { httpUrl, listenAddress, natsSchema } from './network.js';
-import { mode, policySchema } from './policy.js';
-import { actuatorName, actuatorSchema, subjectToken } from './rungs.js';
+import { mode, policySchema, type PolicyConfig } from './policy.js';
 import { coreTargetSchema, nameOrPattern, type TargetConfig } from './target.js';
-import { durationOrZero, flag, numberIn, oneOf, optional, path, section } from './values.js';
+import { durationOrZero, fields, flag, numberIn, oneOf, optional, path, subjectToken } from './values.js';
 
 /** Top-level keys that are not read: `x-*` holds anchors, and `$schema` is for editors. */
 export const IGNORED_KEY = /^(x-|\$schema$)/;
@@ -19,19 +16,15 @@ const coreKeys = {
   url: httpUrl.describe('Where people reach the daemon, for links in pages.'),
   mode,
   onShutdown: oneOf(['stop', 'keep']).describe('What SIGTERM does to children.'),
-  history: section({ keep: numberIn('integer', 0, 10_000_000).describe('How many closed incidents are kept.') }),
+  history: fields({ keep: numberIn('integer', 0, 10_000_000).describe('How many closed incidents are kept.') }),
   nats: natsSchema.describe('Left out, an in-process bus serves.'),
-  docker: dockerSchema.describe('The gate before the Docker engine, which is closed by default.'),
-  actuators: z.record(actuatorName, actuatorSchema).describe('Actuators of your own, by name.'),
-  storm: section({
+  storm: fields({
     enabled: flag,
     minTargets: numberIn('integer', 2, 100_000),
     share: numberIn('number', 0.1, 0.99),
     cooldown: durationOrZero,
   }).describe('When so many targets look ill together that disturbing them is held.'),
-  drills: section({ enabled: flag }).describe('Whether simulated incidents may be sent round the loop.'),
-  alerts: z.array(alertRuleSchema).describe('What alerts mean. The first match wins.'),
-  defaults: policySchema.describe('A target may override each of these, field by field.'),
+  drills: fields({ enabled: flag }).describe('Whether simulated incidents may be sent round the loop.'),
 };
 
 function withoutIgnoredKeys(input: unknown): unknown {
@@ -40,14 +33,17 @@ function withoutIgnoredKeys(input: unknown): unknown {
 }
 
 /** remedyd.yaml once its variables are filled in. Defaults are applied by the loader. */
-export type Config = Written<typeof coreKeys> & FeatureConfig & { targets: Record<string, TargetConfig | null> };
+export type Config = Written<typeof coreKeys> &
+  FeatureConfig & { defaults?: PolicyConfig | null; targets: Record<string, TargetConfig | null> };
 
 export function configSchemaOf(sections: readonly SectionKeys[]): z.ZodType<Config> {
   const keys = sections.flatMap((section) => section.keys?.(sections) ?? []);
-  const target = coreTargetSchema.extend(optional(merged(keys, 'target')));
+  const policy = optional(merged(keys, 'policy'));
+  const defaults = policySchema.extend(policy).describe('A target may override each of these, field by field.');
+  const target = coreTargetSchema.extend({ ...policy, ...optional(merged(keys, 'target')) });
   const targets = z.record(nameOrPattern, target.nullable()).describe('What is looked after, by name.');
   const schema = z
-    .strictObject({ ...optional({ ...coreKeys, ...merged(keys, 'top') }), targets })
+    .strictObject({ ...optional({ ...coreKeys, defaults, ...merged(keys, 'top') }), targets })
     .meta({ description: 'The configuration of remedyd.', patternProperties: { [IGNORED_KEY.source]: {} } });
   return z.preprocess(withoutIgnoredKeys, schema) as z.ZodType<Config>;
 }

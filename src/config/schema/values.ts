@@ -7,7 +7,9 @@ import {
   parseSize,
   SIZE_PATTERN,
 } from '../../contracts/quantities.js';
+import { SUBJECT_TOKEN } from '../../contracts/subjects.js';
 import { didYouMean } from '../../contracts/suggest.js';
+import { ACTIONS } from '../../contracts/words.js';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
@@ -128,13 +130,13 @@ export function optional<Shape extends Record<string, z.ZodType>>(shape: Shape):
 }
 
 /** A map with fixed keys, all of them optional. */
-export function section<Shape extends Record<string, z.ZodType>>(
+export function fields<Shape extends Record<string, z.ZodType>>(
   shape: Shape,
 ): z.ZodObject<Optional<Shape>, z.core.$strict> {
   return z.strictObject(optional(shape));
 }
 
-/** A section in which one of `keys`, and no more, must be set. */
+/** A map in which one of `keys`, and no more, must be set. */
 export function exactlyOneOf<Schema extends z.ZodObject>(
   keys: readonly (keyof z.output<Schema> & string)[],
   schema: Schema,
@@ -174,3 +176,7 @@ export const percent = scalar('a percentage such as 90%', ANY_SCALAR, (value) =>
     ? amount
     : new InvalidValue('expected a percentage up to 100%, with its sign, such as 90%');
 });
+
+export const subjectToken = matching(SUBJECT_TOKEN, 'up to 64 letters, digits, "_" and "-"');
+export const actions = listOf(oneOf(ACTIONS)).transform((listed) => [...new Set(listed)]);
+export const cpus = numberIn('number', 0.01, 4096);

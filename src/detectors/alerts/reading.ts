@@ -1,11 +1,11 @@
 import { check, refuse, type Decoded, type Refusal } from '../../contracts/decode.js';
-import { UNMATCHED_ALERTS, type AlertRule } from '../../contracts/detector-settings.js';
 import type { Target } from '../../contracts/settings.js';
-import { OWN_SOURCES, parseClass, type DiagnosisClass } from '../../contracts/words.js';
+import { OWN_SOURCES, parseClass, UNMATCHED_ALERTS, type DiagnosisClass } from '../../contracts/words.js';
 import type { Report } from '../../engine/events.js';
 import { digest } from '../../text/digest.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../../text/redactor.js';
 import { parseTime } from '../../text/time.js';
+import type { AlertRule } from './config.js';
 import { alertSchema, type Alert } from './message.js';
 
 const PLAIN_NAME = /^[\w:.][\w:. -]{0,63}$/;

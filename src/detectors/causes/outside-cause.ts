@@ -57,7 +57,7 @@ export function upstreamCause(
 ): OutsideCause | null {
   const upstream = target.dependsOn.find((name) => {
     const other = targets.get(name);
-    return !!other && (other.probe?.check.kind === 'http' || other.proxy !== null || other.accessLogs.length > 0);
+    return other?.probe?.check.kind === 'http' || !!other?.proxy || !!other?.accessLogs?.length;
   });
   const commands = [...(target.process?.argv ?? []), ...(target.exec?.commands.restart ?? [])];
   const names = [program ?? '', target.name, JSON.stringify(target.docker?.selector ?? ''), ...commands];

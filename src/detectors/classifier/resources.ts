@@ -1,4 +1,4 @@
-import { proxyTargetName } from '../../contracts/detector-settings.js';
+import { proxyTargetName } from '../../contracts/patterns.js';
 import { cpusIn } from '../../sys/cpu-list.js';
 import { cgroupOf, type Throttling } from './cgroup.js';
 import type { MachineSample, ProcessSample } from './machine.js';

@@ -1,6 +1,6 @@
 import { statfs } from 'node:fs/promises';
-import type { DiskSettings } from '../../contracts/detector-settings.js';
-import { DISK_SKILL } from '../../contracts/skill.js';
+import type { Target } from '../../contracts/settings.js';
+import { DISK_SKILL, type DiskSettings } from '../../contracts/skill.js';
 import type { Verdict } from '../../contracts/words.js';
 import type { Detector, DetectorContext, Finding, Question } from '../../daemon/detector.js';
 import { usedPercent } from '../../sys/disk-use.js';
@@ -27,14 +27,14 @@ export class DiskDetector implements Detector {
 
   constructor(
     private readonly context: DetectorContext,
-    private readonly disks: () => ReadonlyMap<string, DiskSettings>,
     /** The targets with an open incident of this detector's. */
     private readonly alarmed: () => readonly string[],
   ) {}
 
-  configure(): void {
+  configure(targets: readonly Target[]): void {
     this.stop();
-    for (const [target, disk] of this.disks()) {
+    for (const { name: target, disk } of targets) {
+      if (!disk) continue;
       const timer = setInterval(() => void this.look(watch), disk.everyMs);
       // It may have been reported before a reload or a restart, so the first reading under the threshold is worth saying.
       const watch: Watch = { target, disk, timer, reading: null, measuring: false, reported: true, trouble: null };

@@ -4,9 +4,10 @@ import type { DetectorDefinition } from '../../daemon/detector.js';
 export default {
   source: OWN_SOURCES.disk,
   label: 'disk',
-  isNeeded: ({ skills }, { alarmed }) => skills.disks.size > 0 || alarmed().length > 0,
-  async create(context, { settings, alarmed }) {
+  config: () => import('./config.js'),
+  isNeeded: ({ targets }, { alarmed }) => [...targets.values()].some(({ disk }) => disk) || alarmed().length > 0,
+  async create(context, { alarmed }) {
     const { DiskDetector } = await import('./detector.js');
-    return new DiskDetector(context, () => settings().skills.disks, alarmed);
+    return new DiskDetector(context, alarmed);
   },
 } satisfies DetectorDefinition;

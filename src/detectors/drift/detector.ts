@@ -25,6 +25,11 @@ export function watchesDrift({ driftEveryMs, files, docker }: Target): boolean {
   return driftEveryMs !== null && (files.length > 0 || !!docker?.declaration);
 }
 
+/** It can drift while its declared files stay as they are. */
+function driftsElsewhere({ docker, rungs }: Target): boolean {
+  return !!docker || rungs.some(({ actuator, queries }) => actuator !== 'process' && queries?.includes('compare'));
+}
+
 async function stampsOf({ files }: Target): Promise<string> {
   return (await Promise.all(files.flatMap(({ path, from }) => [stampOf(path), stampOf(from)]))).join();
 }
@@ -78,7 +83,7 @@ export class DriftDetector implements Detector {
     const { differing } = watch;
     watch.differing = null;
     const stamps = await stampsOf(target);
-    if (stamps === watch.cleanAt && !target.docker && target.custom.size === 0) return;
+    if (stamps === watch.cleanAt && !driftsElsewhere(target)) return;
     watch.cleanAt = null;
     const drift = this.context.isObservable(target.name) ? await this.compare(target) : null;
     const steady = stamps === (await stampsOf(target));

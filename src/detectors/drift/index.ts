@@ -4,6 +4,7 @@ import { DriftDetector, watchesDrift } from './detector.js';
 
 export default {
   source: OWN_SOURCES.drift,
+  config: () => import('./config.js'),
   isNeeded: ({ targets }) => [...targets.values()].some(watchesDrift),
   create(context, { awaitsTrial, drift }) {
     // A file that differs may be just what keeps a child from starting.

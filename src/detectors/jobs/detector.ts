@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { JobSettings } from '../../contracts/detector-settings.js';
 import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
 import type { Detector, DetectorContext, Question } from '../../daemon/detector.js';
 import { isoTime } from '../../text/time.js';
+import type { JobSettings } from './config.js';
 import { Job } from './job.js';
 import { JobRun } from './run.js';
 import type { Tail } from './runner.js';

@@ -4,6 +4,7 @@ import type { DetectorDefinition } from '../../daemon/detector.js';
 export default {
   source: OWN_SOURCES.jobs,
   label: 'job',
+  config: () => import('./config.js'),
   isNeeded: ({ targets }) => [...targets.values()].some(({ job }) => job),
   async create(context, { keepsChildren }) {
     const [{ JobDetector }, { LogFile }] = await Promise.all([

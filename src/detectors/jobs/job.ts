@@ -1,8 +1,8 @@
-import type { JobSettings } from '../../contracts/detector-settings.js';
 import type { DetectorContext } from '../../daemon/detector.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
+import type { JobSettings } from './config.js';
 import { JobLedger } from './ledger.js';
 import { JobRunner, type JobParts } from './runner.js';
 import { Schedule } from './schedule.js';

@@ -14,10 +14,10 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { JobSettings } from '../../contracts/detector-settings.js';
 import { childEnvironment } from '../../sys/environment.js';
 import { Pidfiles } from '../../sys/pidfiles.js';
 import { signalGroup } from '../../sys/signals.js';
+import type { JobSettings } from './config.js';
 
 export const KILL_AFTER_MS = 5000;
 const ENDING_POLL_MS = 50;

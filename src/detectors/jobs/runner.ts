@@ -1,7 +1,7 @@
-import type { JobSettings } from '../../contracts/detector-settings.js';
 import type { DetectorContext } from '../../daemon/detector.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
+import type { JobSettings } from './config.js';
 import type { JobLedger, Running } from './ledger.js';
 import { KILL_AFTER_MS, type JobRun, type RunStart } from './run.js';
 

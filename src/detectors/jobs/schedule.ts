@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import type { JobSettings } from '../../contracts/detector-settings.js';
+import type { JobSettings } from './config.js';
 
 /** Another machine's clock may be a little ahead, so a check-in this early counts for the coming run. */
 const EARLY_MS = 30_000;

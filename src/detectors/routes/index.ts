@@ -4,6 +4,7 @@ import type { DetectorDefinition } from '../../daemon/detector.js';
 export default {
   source: OWN_SOURCES.routes,
   label: 'routes',
+  config: () => import('./config.js'),
   isNeeded: ({ targets }) => [...targets.values()].some(({ accessLogs, proxy }) => accessLogs.length > 0 || proxy),
   async create(context, queries) {
     const { createRouteDetector } = await import('./detector.js');

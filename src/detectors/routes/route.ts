@@ -1,4 +1,4 @@
-import type { ErrorSettings } from '../../contracts/detector-settings.js';
+import type { ErrorSettings } from './config.js';
 import { NO_ANSWER } from './formats.js';
 
 /** The window moves in this many steps, which bounds what a route costs. */

@@ -3,6 +3,7 @@ import {
   ANY_SCALAR,
   duration,
   exactlyOneOf,
+  fields,
   InvalidValue,
   listOf,
   matching,
@@ -10,7 +11,6 @@ import {
   optional,
   plainName,
   scalar,
-  section,
   text,
 } from '../../config/schema/values.js';
 import { ROLES } from '../../contracts/words.js';
@@ -44,7 +44,7 @@ const hostName = matching(/^[\w-]+(\.[\w-]+)*\.?$/, 'a host name, with no scheme
 export const accessKeys = {
   tokens: z.record(plainName, tokenSchema).describe('Who may use the API, by the name that the record shows.'),
   hosts: listOf(hostName).describe('The names by which a browser may reach the daemon, beside that of `url`.'),
-  sessions: section({ ttl: duration.describe('How long a browser stays signed in.') }),
+  sessions: fields({ ttl: duration.describe('How long a browser stays signed in.') }),
 };
 
 declare module '../../config/section.js' {

@@ -1,4 +1,4 @@
-import type { Rung } from '../../contracts/rung-settings.js';
+import type { Rung } from '../../contracts/rungs.js';
 import type { Target } from '../../contracts/settings.js';
 import { bounded } from '../../daemon/actuator-call.js';
 import { PROCESS_RUNG } from '../../engine/ladder.js';

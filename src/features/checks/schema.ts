@@ -1,13 +1,13 @@
 import type { z } from 'zod';
-import { jobSchema } from '../../config/schema/detectors.js';
-import { duration, listOf, numberIn, oneOf, path, percent, section } from '../../config/schema/values.js';
+import { schedule, timezone } from '../../config/schema/cron.js';
+import { duration, fields, listOf, numberIn, oneOf, path, percent } from '../../config/schema/values.js';
 import type { BundleName } from '../../contracts/words.js';
 import { BUNDLE_CHECKS, type CheckName } from './views.js';
 
 const timing = {
   every: duration.refine((ms) => ms >= 1000, 'must be at least 1s').describe('Run the bundle this often.'),
-  schedule: jobSchema.shape.schedule.describe('Or run it on this cron schedule.'),
-  timezone: jobSchema.shape.timezone,
+  schedule: schedule.describe('Or run it on this cron schedule.'),
+  timezone,
 };
 
 function scheduled(name: BundleName): typeof timing & { skip: z.ZodType<CheckName[]> } {
@@ -19,9 +19,9 @@ function scheduled(name: BundleName): typeof timing & { skip: z.ZodType<CheckNam
 
 /** The keys that this adds to the top level. */
 export const checksKeys = {
-  checks: section({
-    connectivity: section(scheduled('connectivity')),
-    resources: section({
+  checks: fields({
+    connectivity: fields(scheduled('connectivity')),
+    resources: fields({
       ...scheduled('resources'),
       disk: percent.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
       memory: percent.describe('The use of memory at which its check fails.'),
@@ -30,8 +30,8 @@ export const checksKeys = {
       ),
       paths: listOf(path).describe('More folders whose disks are looked at.'),
     }),
-    pipeline: section(scheduled('pipeline')),
-    behaviour: section({
+    pipeline: fields(scheduled('pipeline')),
+    behaviour: fields({
       ...scheduled('behaviour'),
       stalledAfter: duration.describe('A plan that makes no progress for this long is stalled.'),
     }),

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Bucket } from '../../bus/port.js';
-import { UNMATCHED_ALERTS } from '../../contracts/detector-settings.js';
+import { UNMATCHED_ALERTS } from '../../contracts/words.js';
 import { viewDaemon } from '../../engine/target-view.js';
 import { messageOf } from '../../text/errors.js';
 import type { FleetPort } from './port.js';

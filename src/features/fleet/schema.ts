@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { duration, numberIn, optional, plainName, section } from '../../config/schema/values.js';
+import { duration, fields, numberIn, optional, plainName } from '../../config/schema/values.js';
 import { GROUP_LIMIT_MAX } from './settings.js';
 
 const count = numberIn('integer', 1, GROUP_LIMIT_MAX);
 
-const group = section({
+const group = fields({
   maxDisrupted: count.describe('How many replicas, on all daemons together, may be disrupted at once.'),
   caps: z
     .strictObject({ max: count, ...optional({ window: duration }) })

@@ -5,6 +5,7 @@ import {
   anyText,
   duration,
   exactlyOneOf,
+  fields,
   flag,
   InvalidValue,
   listOf,
@@ -14,7 +15,6 @@ import {
   optional,
   plainName,
   scalar,
-  section,
   text,
 } from '../../config/schema/values.js';
 import { CLASSES, NOTICE_KINDS } from '../../contracts/words.js';
@@ -49,7 +49,7 @@ const someOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> =>
 
 const channelSchema = exactlyOneOf(
   CHANNEL_KINDS,
-  section({
+  fields({
     webhook: httpUrl.describe('Where pages are posted as JSON.'),
     pagerduty: routingKey.describe('The integration key of a PagerDuty service (Events API v2).'),
     slack: httpUrl.describe('The URL of a Slack incoming webhook.'),
@@ -70,7 +70,7 @@ const channelSchema = exactlyOneOf(
     ),
     classes: someOf(oneOf(CLASSES)).describe('Only incidents of these classes.'),
     targets: someOf(text('a name or a pattern')).describe('Only incidents of these targets; * stands for any text.'),
-    repeat: section({ every: duration, times: numberIn('integer', 0, 1000) }).describe(
+    repeat: fields({ every: duration, times: numberIn('integer', 0, 1000) }).describe(
       'How an unacknowledged page repeats.',
     ),
     next: text('the name of a channel').describe(
@@ -82,7 +82,7 @@ export type ChannelConfig = z.output<typeof channelSchema>;
 
 export const notifyKeys = {
   notify: z.record(plainName, channelSchema).describe('The channels that get pages and notices, by name.'),
-  grouping: section({
+  grouping: fields({
     enabled: flag,
     min: numberIn('integer', 2, 1000).describe('How many related pages within a minute make a burst.'),
     wait: duration.describe('A burst is sent once it has been quiet for this long.'),

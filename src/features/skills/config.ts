@@ -1,7 +1,5 @@
-import type { Config } from '../../config/schema/top.js';
 import type { Section } from '../../config/section.js';
 import type { Absolute } from '../../config/variables.js';
-import type { DiskSettings } from '../../contracts/detector-settings.js';
 import { secretsIn } from '../../contracts/secrets.js';
 import { DISK_SKILL, STEP_NAMES, type JsonObject, type Skill } from '../../contracts/skill.js';
 import { digest } from '../../text/digest.js';
@@ -39,33 +37,11 @@ function declare(name: string, own: SkillConfig, absolute: Absolute): Entry {
   };
 }
 
-function resolveDisks(config: Config, absolute: Absolute): Map<string, DiskSettings> {
-  const disks = new Map<string, DiskSettings>();
-  for (const [name, own] of Object.entries(config.targets)) {
-    if (!own?.disk) continue;
-    const { path, threshold, goal, every, maxPerRun, clean } = own.disk;
-    disks.set(name, {
-      path: absolute(path),
-      thresholdPercent: threshold ?? 90,
-      goalPercent: goal ?? 70,
-      everyMs: every ?? 30_000,
-      maxBytes: maxPerRun ?? GIB,
-      clean: (clean ?? []).map(({ folder, patterns, olderThan, archive }) => ({
-        folder: absolute(folder),
-        patterns,
-        olderThanMs: olderThan,
-        archive: archive ? absolute(archive) : null,
-      })),
-    });
-  }
-  return disks;
-}
-
 export const section: Section<'skills'> = {
   name: 'skills',
   keys: () => ({ top: skillsKeys, target: skillsTargetKeys }),
-  resolve(config, { absolute }) {
-    const disks = resolveDisks(config, absolute);
+  resolve(config, { absolute, targets }) {
+    const disks = [...targets].flatMap(([name, { disk }]) => (disk ? [[name, disk]] : []));
     const declared = Object.entries(config.skills ?? {})
       .filter(([name]) => !RESERVED_NAMES.includes(name))
       .map(([name, own]) => declare(name, own, absolute));
@@ -74,7 +50,7 @@ export const section: Section<'skills'> = {
     for (const entry of [...CATALOGUE, ...declared]) {
       const { kind, input, output, destroys, commands, ...skill } = entry;
       const { rule, ...ruling } = rulingOn(entry, config.policy);
-      const fingerprint = digest([skill.name, commands, input, skill.name === DISK_SKILL ? [...disks] : null]);
+      const fingerprint = digest([skill.name, commands, input, skill.name === DISK_SKILL ? disks : null]);
       known.set(skill.name, { ...skill, ...ruling, fingerprint });
       definitions.set(skill.name, { kind, input, output, destroys, commands, rule });
     }
@@ -91,7 +67,6 @@ export const section: Section<'skills'> = {
         nice: maintenance?.nice ?? 19,
         memoryBytes: maintenance?.memory ?? GIB,
       },
-      disks,
       rebalance: new Map(
         Object.entries(config.targets).flatMap(([name, own]) =>
           own?.rebalance

@@ -84,8 +84,12 @@ class SkillsFeature implements Feature, SkillsControl, StepRunner {
 
   faultOfRun(skill: string, target: string, input: JsonObject): string | undefined {
     const { loop, redactor } = this.host;
-    const { definitions, disks } = this.host.settings().skills;
-    if (skill === DISK_SKILL && (loop.targets.has(target) || target === OWN_SOURCES.daemon) && !disks.has(target))
+    const { definitions } = this.host.settings().skills;
+    if (
+      skill === DISK_SKILL &&
+      (loop.targets.has(target) || target === OWN_SOURCES.daemon) &&
+      !loop.targets.get(target)?.disk
+    )
       return `${target} has no disk section`;
     if (Buffer.byteLength(JSON.stringify(input)) > INPUT_MAX_BYTES) return `input: is over ${INPUT_MAX_BYTES} bytes`;
     const fitted = fit(definitions.get(skill)?.input ?? {}, input, 'input');

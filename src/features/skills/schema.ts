@@ -1,42 +1,30 @@
 import { z } from 'zod';
-import { jobSchema } from '../../config/schema/detectors.js';
+import { schedule, timezone } from '../../config/schema/cron.js';
 import {
   command,
   duration,
   environment,
-  exactlyOneOf,
+  fields,
   flag,
-  InvalidValue,
   listOf,
   matching,
   numberIn,
   oneOf,
   optional,
-  orVariable,
   path,
   percent,
   plainName,
-  scalar,
-  section,
   size,
   text,
 } from '../../config/schema/values.js';
-import { DURATION_PATTERN, parseDuration } from '../../contracts/quantities.js';
 import { PERMISSIONS, SAFETY_LEVELS } from '../../contracts/skill.js';
 
 const TAG = /^[a-z][a-z0-9_]{0,63}$/;
 const TAG_RULE = 'a tag in lower case, such as modifies_storage';
 
-/** No timer waits for it, so it may be longer than a duration. */
-const age = scalar(
-  'an age such as 12h or 30d',
-  orVariable({ type: 'string', pattern: DURATION_PATTERN }),
-  (value) => parseDuration(value) ?? new InvalidValue('expected an age such as 12h or 30d'),
-);
-
 const jsonSchema = z.record(z.string(), z.unknown());
 
-const skillSchema = section({
+const skillSchema = fields({
   description: text('a description'),
   tags: listOf(matching(TAG, TAG_RULE)).describe('Its side effects, such as restarts_service or modifies_storage.'),
   safety: oneOf(SAFETY_LEVELS),
@@ -56,7 +44,7 @@ const skillSchema = section({
 export type SkillConfig = z.output<typeof skillSchema>;
 
 const permission = oneOf(PERMISSIONS);
-const longRule = section({
+const longRule = fields({
   permission,
   rate: z
     .strictObject({ max: numberIn('integer', 1, 100_000), window: duration })
@@ -65,22 +53,18 @@ const longRule = section({
 export type RuleConfig = z.output<typeof longRule>;
 const rule = z.union([permission.transform((only): RuleConfig => ({ permission: only })), longRule]);
 
-const windowSchema = z.strictObject({
-  schedule: jobSchema.shape.schedule,
-  for: duration,
-  timezone: jobSchema.shape.timezone,
-});
+const windowSchema = z.strictObject({ schedule, for: duration, ...optional({ timezone }) });
 
 /** The keys that skills and their policy add to the top level. */
 export const skillsKeys = {
   skills: z.record(plainName, skillSchema).describe('Skills of your own, by name.'),
-  policy: section({
+  policy: fields({
     skills: z.record(plainName, rule),
     tags: z.record(z.string().regex(TAG, `expected ${TAG_RULE}`), rule),
-    safety: section({ safe: rule, moderate: rule, dangerous: rule }),
+    safety: fields({ safe: rule, moderate: rule, dangerous: rule }),
     maxPlans: numberIn('integer', 1, 1000).describe('How many plans run at once.'),
     approvalTtl: duration.describe('How long a request for approval stands.'),
-    maintenance: section({
+    maintenance: fields({
       windows: z.array(windowSchema).describe('When heavy work may start by itself. With none, it always may.'),
       nice: numberIn('integer', 0, 19).describe('How far the CPU priority of heavy work is lowered.'),
       memory: size.describe('The memory that each process of heavy work may take.'),
@@ -88,39 +72,9 @@ export const skillsKeys = {
   }).describe('What may run by itself. A rule for a skill beats one for a tag, which beats one for a safety level.'),
 };
 
-const pattern = text('a pattern such as *.log').refine(
-  (value) => !/^[/!]/.test(value) && !value.split('/').includes('..'),
-  'a pattern is relative to its folder: it cannot start with "/" or "!", or hold ".."',
-);
-
-const cleanSchema = exactlyOneOf(
-  ['delete', 'archive'],
-  z.strictObject({
-    folder: path,
-    patterns: listOf(pattern).refine((patterns) => patterns.length > 0, 'needs at least one pattern'),
-    olderThan: age.describe('Since the file was last written.'),
-    ...optional({
-      delete: flag,
-      archive: path.describe('The folder that takes a compressed copy before the file goes.'),
-    }),
-  }),
-);
-
 /** The keys that they add to a target. */
 export const skillsTargetKeys = {
-  disk: z
-    .strictObject({
-      path: path.describe('Any path on the filesystem that is watched.'),
-      ...optional({
-        threshold: percent.describe('The use at which an incident opens.'),
-        goal: percent.describe('Files go until use is under this.'),
-        every: duration,
-        maxPerRun: size.describe('The most that one run removes.'),
-        clean: z.array(cleanSchema).describe('What may go. Nothing else is ever touched.'),
-      }),
-    })
-    .describe('A filesystem that reduce-disk-pressure keeps from filling.'),
-  rebalance: section({
+  rebalance: fields({
     sustain: duration.describe('How long the pressure is watched before anything is shed.'),
     pressure: percent.describe("The share of time that the machine's work must spend waiting."),
   }).describe('What rebalance-load takes for sustained pressure.'),

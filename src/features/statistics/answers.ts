@@ -1,4 +1,4 @@
-import { proxyTargetName } from '../../contracts/detector-settings.js';
+import { proxyTargetName } from '../../contracts/patterns.js';
 import type { Target } from '../../contracts/settings.js';
 import type { Trial } from '../../daemon/peers.js';
 import { lessonsFor } from './lessons.js';

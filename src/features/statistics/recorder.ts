@@ -1,6 +1,5 @@
-import { UNMATCHED_ALERTS } from '../../contracts/detector-settings.js';
 import type { IncidentDetail } from '../../contracts/views.js';
-import { OWN_SOURCES } from '../../contracts/words.js';
+import { OWN_SOURCES, UNMATCHED_ALERTS } from '../../contracts/words.js';
 import { detail } from '../../engine/incident-view.js';
 import { messageOf } from '../../text/errors.js';
 import { conditionOf } from './condition.js';

@@ -25,12 +25,18 @@ export function sharedPaths({ codeFix, repair, targets }: Settings, name: string
 }
 
 /** What neither the agent nor its code may reach. */
-export function secretPaths({ stateDir, file, nats, docker, codeFix }: Settings, repoPath: string): string[] {
-  const { endpoint } = docker;
-  const engine = endpoint.kind === 'socket' ? endpoint.path : endpoint.tls?.keyFile;
+export function secretPaths({ stateDir, file, nats, credentialFiles, codeFix }: Settings, repoPath: string): string[] {
   const home = homedir() === '/' ? null : homedir();
   const credentials = [nats?.credsFile, nats?.tls?.keyFile, process.env.CREDENTIALS_DIRECTORY, join(repoPath, '.env')];
-  const paths = [stateDir, file, home, engine, '/var/run/docker.sock', ...credentials, ...codeFix.sandbox.hide];
+  const paths = [
+    stateDir,
+    file,
+    home,
+    ...credentialFiles,
+    '/var/run/docker.sock',
+    ...credentials,
+    ...codeFix.sandbox.hide,
+  ];
   return [...new Set(paths.flatMap((path) => path ?? []))];
 }
 
@@ -130,7 +136,7 @@ export class FixQueue {
   private async jobFor(id: string): Promise<Job> {
     const { host, records } = this;
     const settings = host.settings();
-    const { stateDir, file, repair, codeFix, targets, actuators } = settings;
+    const { stateDir, file, repair, codeFix, targets, modules } = settings;
     const { target = '', incident = '', carries } = records.get(id) ?? {};
     const [repo, rules, { agent }] = [repair.repos.get(target), codeFix.rules.get(target), codeFix];
     const evidence = (await host.peers.investigation?.fencedPackage(incident)) ?? null;
@@ -148,7 +154,7 @@ export class FixQueue {
       ...{ scratch, release: releaseOf(stateDir, id), repoPath: repo.path, evidence, agent, rules },
       carried: baseCommit === null || diff === null ? null : { baseCommit, diff },
       sandbox: { ...codeFix.sandbox, hide: secretPaths(settings, repo.path) },
-      own: [stateDir, file ?? stateDir, ...declared, ...[...actuators.values()].map(({ module }) => module)],
+      own: [stateDir, file ?? stateDir, ...declared, ...modules],
       shared: sharedPaths(settings, target),
     };
   }

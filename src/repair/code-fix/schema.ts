@@ -3,6 +3,7 @@ import {
   command,
   duration,
   environment,
+  fields,
   flag,
   listOf,
   matching,
@@ -10,7 +11,6 @@ import {
   oneOf,
   optional,
   path,
-  section,
 } from '../../config/schema/values.js';
 import type { Written } from '../../config/section.js';
 
@@ -30,7 +30,7 @@ export const codeFixKeys = {
       }),
     })
     .describe('The coding agent. It reads its task on standard input, and edits the files in its folder.'),
-  sandbox: section({
+  sandbox: fields({
     kind: oneOf(['bubblewrap', 'user', 'none']).describe('What confines the agent and the tests.'),
     user: matching(/^\w[\w.-]{0,31}$/, "a user's name or id").describe('An account that nothing else uses.'),
     read: listOf(path).describe('What bubblewrap shows beyond the system folders, read-only.'),

@@ -5,13 +5,13 @@ import {
   command,
   duration,
   durationOrZero,
+  fields,
   listOf,
   matching,
   numberIn,
   oneOf,
   optional,
   plainName,
-  section,
 } from '../../config/schema/values.js';
 import type { Written } from '../../config/section.js';
 
@@ -33,7 +33,7 @@ const dataCheckSchema = z.strictObject({ command, ...optional({ timeout: duratio
 
 /** The keys that this adds to `repair`. */
 export const investigationKeys = {
-  investigation: section({
+  investigation: fields({
     perDay: numberIn('integer', 0, 1000).describe('How many investigations may start unasked in any 24 hours.'),
     after: durationOrZero.describe('How long after an incident opens its investigation may start.'),
   }),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, listOf, matching, numberIn, path, section, text } from '../../config/schema/values.js';
+import { duration, fields, listOf, matching, numberIn, path, text } from '../../config/schema/values.js';
 import type { Written } from '../../config/section.js';
 import { OPERATIONS_MAX } from './candidate.js';
 
@@ -13,10 +13,10 @@ const route = z
 
 /** The keys that this adds to `repair`. */
 export const transformsKeys = {
-  transforms: section({
+  transforms: fields({
     maxOperations: numberIn('integer', 1, OPERATIONS_MAX).describe('How many operations a transform may have.'),
     protectedFields,
-    stopgap: section({
+    stopgap: fields({
       for: duration.describe('How long a stopgap lasts, unless the reviewer says.'),
       max: duration.describe('The longest that a reviewer may ask for.'),
     }),

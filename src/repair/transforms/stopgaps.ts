@@ -1,7 +1,7 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { proxyTargetName } from '../../contracts/detector-settings.js';
+import { proxyTargetName } from '../../contracts/patterns.js';
 import { parseDuration } from '../../contracts/quantities.js';
 import { readOrEmpty } from '../../payload/files.js';
 import { orderFiles, type Orders } from '../../payload/orders.js';

@@ -1,9 +1,10 @@
 import { pathToFileURL } from 'node:url';
 import type { Actuator, ActuatorFactory, ActuatorTarget } from '../../contracts/actuator.js';
 import type { Log } from '../../contracts/log.js';
-import type { CustomActuator } from '../../contracts/rung-settings.js';
 import type { Target } from '../../contracts/settings.js';
+import { ACTIONS } from '../../contracts/words.js';
 import { messageOf, UserError } from '../../text/errors.js';
+import type { CustomActuator } from './config.js';
 
 const REQUIRED = ['capabilities', 'observe', 'act', 'undo'] as const;
 
@@ -29,7 +30,14 @@ export async function loadCustomActuator(name: string, settings: CustomActuator,
   const compare = inner.compare?.bind(inner);
   const watch = inner.watch?.bind(inner);
   return {
-    capabilities: (target) => inner.capabilities(seen(target)),
+    capabilities(target) {
+      try {
+        const able = inner.capabilities(seen(target));
+        return ACTIONS.filter((action) => able.includes(action));
+      } catch (cause) {
+        throw new UserError(`targets.${target.name}.custom.${name}: ${messageOf(cause)}`, 2, { cause });
+      }
+    },
     observe: (target, signal) => inner.observe(seen(target), signal),
     act: (request, signal) => inner.act({ ...request, target: seen(request.target), members: [] }, signal),
     undo: (request, signal) => inner.undo({ ...request, target: seen(request.target) }, signal),

@@ -1,6 +1,7 @@
 import type { RungDefinition } from '../../daemon/rungs.js';
 
 export default {
+  config: () => import('./config.js'),
   serves: (name, { actuators }) => actuators.has(name),
   settingsOf: (name, { actuators }) => actuators.get(name),
   async create(name, { actuators }, { log }) {

@@ -12,9 +12,8 @@ import {
 } from '../../contracts/actuator.js';
 import type { Container } from '../../contracts/container.js';
 import type { Log } from '../../contracts/log.js';
-import type { DockerSettings } from '../../contracts/rung-settings.js';
-import { dockerActions } from '../../contracts/rungs.js';
 import type { Target } from '../../contracts/settings.js';
+import { rungOf } from '../../engine/ladder.js';
 import { Keepers } from '../../sys/undo-keepers.js';
 import { DockerEngine } from './engine.js';
 import { closedGate, containerOf, passGate } from './guards.js';
@@ -22,6 +21,7 @@ import { Inspector } from './inspector.js';
 import { tailOf } from './logs.js';
 import { Redeployer, type RedeployerOptions } from './redeploy/index.js';
 import { Replacer } from './replace.js';
+import type { DockerSettings } from './settings.js';
 import { ContainerShedder } from './shed.js';
 import { measurable } from './statistics.js';
 import { ContainerWatch } from './watch.js';
@@ -63,7 +63,7 @@ class DockerActuator implements Actuator<Target> {
   }
 
   capabilities(target: Target): readonly Action[] {
-    return dockerActions(target, this.options.targets());
+    return rungOf(target, 'docker')?.actions ?? [];
   }
 
   async observe(target: Target, signal: AbortSignal): Promise<Observation> {

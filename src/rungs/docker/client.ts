@@ -3,9 +3,9 @@ import type { IncomingMessage } from 'node:http';
 import { createRequire } from 'node:module';
 import type Dockerode from 'dockerode';
 import { ActuatorError } from '../../contracts/actuator.js';
-import type { DockerSettings } from '../../contracts/rung-settings.js';
 import { authorityOf, bracketed } from '../../sys/address.js';
 import { messageOf } from '../../text/errors.js';
+import type { DockerSettings } from './settings.js';
 
 type Endpoint = DockerSettings['endpoint'];
 type Modem = Dockerode['modem'];

@@ -1,12 +1,12 @@
 import type Dockerode from 'dockerode';
 import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
 import { ActuatorError } from '../../contracts/actuator.js';
-import type { ContainerSettings, DockerSettings } from '../../contracts/rung-settings.js';
 import { awakeTimeout } from '../../sys/awake-timeout.js';
 import { formatDuration } from '../../text/duration.js';
 import { addressOf, loadClient, openStream, type ClientFactory } from './client.js';
 import { failureOf, isForbidden, statusOf } from './failures.js';
 import { describeSelector, labelsOf, nameOf, selects } from './selectors.js';
+import type { ContainerSettings, DockerSettings } from './settings.js';
 
 /** The newest API whose answers this code knows. */
 const NEWEST_MINOR = 52;

@@ -1,11 +1,11 @@
 import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
 import { ActuatorError, type Action } from '../../contracts/actuator.js';
-import type { ContainerSettings, DockerSettings } from '../../contracts/rung-settings.js';
 import type { Target } from '../../contracts/settings.js';
 import type { LookResult } from './inspector.js';
 import { followersOf } from './network.js';
 import { nameOf, selects } from './selectors.js';
 import { isOwnContainer, address, type DaemonAddress } from './self.js';
+import type { ContainerSettings, DockerSettings } from './settings.js';
 
 let here: DaemonAddress | undefined;
 

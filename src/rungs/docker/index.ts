@@ -1,6 +1,7 @@
 import type { RungDefinition } from '../../daemon/rungs.js';
 
 export default {
+  config: () => import('./config.js'),
   serves: (name) => name === 'docker',
   settingsOf: (_, { docker }) => docker,
   create: async (_, { docker, stateDir }, context) =>

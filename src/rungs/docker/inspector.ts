@@ -1,11 +1,11 @@
 import type { ContainerInspectInfo } from 'dockerode';
 import type { Observation } from '../../contracts/actuator.js';
-import type { ContainerSettings } from '../../contracts/rung-settings.js';
 import { describeEnding, healthOf, identityOf, isMarkedByPause } from './describe.js';
 import { NoContainerError, type DockerEngine } from './engine.js';
 import { openEvents, readEvents, type ContainerEvent } from './events.js';
 import { sharedNetwork, type SharedNetwork } from './network.js';
 import { endingFrom, guessEnding, instanceOf, isStopping, startedAtMs, type Ending } from './runs.js';
+import type { ContainerSettings } from './settings.js';
 
 const MAX_EVENTS_EACH = 16;
 const MAX_CONTAINERS = 2000;

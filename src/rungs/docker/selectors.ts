@@ -1,4 +1,4 @@
-import type { ContainerSelector } from '../../contracts/rung-settings.js';
+import type { ContainerSelector } from './settings.js';
 
 /** Ends the name of a container that a redeploy keeps until its successor is verified. */
 export const KEPT_SUFFIX = '-remedyd-old';

@@ -1,7 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { ContainerInspectInfo } from 'dockerode';
 import { ActuatorError, type Done, type Member } from '../../contracts/actuator.js';
-import type { DockerSettings } from '../../contracts/rung-settings.js';
 import type { Target } from '../../contracts/settings.js';
 import type { Keepers } from '../../sys/undo-keepers.js';
 import { isDenial, messageOf } from '../../text/errors.js';
@@ -9,6 +8,7 @@ import { DockerEngine } from './engine.js';
 import { isKind } from './failures.js';
 import { containerOf, refuseOwn } from './guards.js';
 import { nameOf } from './selectors.js';
+import type { DockerSettings } from './settings.js';
 import { apply, isPausedBy, limitFor, restore, type Yielding } from './yielding.js';
 
 const UNSHED = fileURLToPath(new URL('unshed-main.js', import.meta.url));

@@ -9,8 +9,6 @@ import {
   type Watcher,
 } from '../../contracts/actuator.js';
 import type { Log } from '../../contracts/log.js';
-import type { ExecCommand, ExecSettings } from '../../contracts/rung-settings.js';
-import { execActions } from '../../contracts/rungs.js';
 import type { Target } from '../../contracts/settings.js';
 import { environmentOf, factsOf, type Facts } from '../../sys/command-facts.js';
 import { run, type Outcome } from '../../sys/run-command.js';
@@ -19,6 +17,7 @@ import { Keepers } from '../../sys/undo-keepers.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import { failureOf, lastLine, observationOf } from './outcome.js';
+import { execActions, type ExecCommand, type ExecSettings } from './settings.js';
 import { StatusWatch } from './status-watch.js';
 
 const LOG_LINES = 40;
@@ -85,7 +84,12 @@ class ExecActuator implements Actuator<Target> {
   }
 
   /** The undo stays armed if the command fails, since it may have done half of its work. */
-  async #shed(target: Target, facts: Facts, untilMs: number | null, signal: AbortSignal): Promise<Outcome> {
+  async #shed(
+    target: Target,
+    facts: Facts<ExecCommand>,
+    untilMs: number | null,
+    signal: AbortSignal,
+  ): Promise<Outcome> {
     declared(target, 'shed');
     if (untilMs === null) throw new ActuatorError('permanent', 'a shed needs a deadline');
     await this.#arm(target, facts, untilMs - Date.now()).catch((error: unknown) => {
@@ -113,7 +117,7 @@ class ExecActuator implements Actuator<Target> {
     });
   }
 
-  async #armAgain(target: Target, facts: Facts, afterMs: number): Promise<void> {
+  async #armAgain(target: Target, facts: Facts<ExecCommand>, afterMs: number): Promise<void> {
     await this.#arm(target, facts, afterMs).catch((error: unknown) => {
       this.log.warn({ target: target.name, cause: messageOf(error) }, 'the undo of a shed keeps its earlier time');
     });
@@ -130,7 +134,7 @@ function declared({ name, exec }: Target, command: ExecCommand): { argv: readonl
   return { argv, exec };
 }
 
-async function succeed(target: Target, facts: Facts, signal: AbortSignal): Promise<Outcome> {
+async function succeed(target: Target, facts: Facts<ExecCommand>, signal: AbortSignal): Promise<Outcome> {
   const { argv, exec } = declared(target, facts.action);
   const outcome = await run(argv, exec, facts, signal);
   const failure = failureOf(facts.action, outcome);

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import { ActuatorError, type FailureKind, type Observation } from '../../contracts/actuator.js';
-import type { ExecCommand } from '../../contracts/rung-settings.js';
 import type { Outcome } from '../../sys/run-command.js';
 import { clip, printable } from '../../text/printable.js';
+import type { ExecCommand } from './settings.js';
 
 const EX_TEMPFAIL = 75;
 const EX_NOPERM = 77;

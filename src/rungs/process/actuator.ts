@@ -7,7 +7,6 @@ import {
   type Observation,
   type UndoRequest,
 } from '../../contracts/actuator.js';
-import { processActions } from '../../contracts/rungs.js';
 import type { Target } from '../../contracts/settings.js';
 import type { Pin, ProcessRung, Started, Supervisor } from '../../contracts/supervisor.js';
 import { messageOf } from '../../text/errors.js';
@@ -28,6 +27,15 @@ async function settled(work: Promise<Started | null>): Promise<Done> {
   } catch (error) {
     throw new ActuatorError('permanent', messageOf(error));
   }
+}
+
+export function processActions(target: Target, targets: ReadonlyMap<string, Target>): Action[] {
+  const own: Action[] = target.process ? ['restart', 'redeploy'] : [];
+  return processMembers(target, targets).length > 0 ? [...own, 'shed'] : own;
+}
+
+export function processMembers({ shed }: Target, targets: ReadonlyMap<string, Target>): string[] {
+  return [...shed.pause, ...shed.stop].filter((name) => targets.get(name)?.process);
 }
 
 /** The first rung: our own children. Beyond the port it starts and stops them, which no other rung is asked to. */

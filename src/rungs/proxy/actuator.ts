@@ -2,8 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { ActuatorError, type Actuator } from '../../contracts/actuator.js';
-import { proxyTargetName } from '../../contracts/detector-settings.js';
-import { proxyActions } from '../../contracts/rungs.js';
+import { proxyTargetName } from '../../contracts/patterns.js';
 import type { Target } from '../../contracts/settings.js';
 import { proxyFiles, readOrEmpty, type Lease, type ProxyFiles } from '../../payload/files.js';
 import { withinAwake } from '../../sys/awake-timeout.js';
@@ -11,6 +10,7 @@ import { bootId, uptimeMs } from '../../sys/boot.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
+import { proxyActions } from './settings.js';
 
 /** Long enough for a proxy that is being restarted. */
 const TAKE_WAIT_MS = 5000;

@@ -1,7 +1,7 @@
 import { lstatSync, opendirSync, readdirSync, realpathSync, statSync, type BigIntStats } from 'node:fs';
 import { join, relative } from 'node:path';
 import picomatch from 'picomatch';
-import type { CleanRule, DiskSettings } from '../../../contracts/detector-settings.js';
+import type { CleanRule, DiskSettings } from '../../../contracts/skill.js';
 import { enter, isWithin } from './folders.js';
 
 const DEPTH_MAX = 32;

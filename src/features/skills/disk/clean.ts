@@ -1,7 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DiskSettings } from '../../../contracts/detector-settings.js';
-import type { StepResult } from '../../../contracts/skill.js';
+import type { DiskSettings, StepResult } from '../../../contracts/skill.js';
 import { usedPercent } from '../../../sys/disk-use.js';
 import { codeOf, isDenial, messageOf } from '../../../text/errors.js';
 import { clip } from '../../../text/printable.js';

@@ -12,12 +12,12 @@ const TIMEOUT_MS = 30 * 60_000;
 /** The steps of reduce-disk-pressure. */
 export async function runDiskStep(
   request: StepRequest,
-  { skills, stateDir }: Settings,
+  { targets, stateDir }: Settings,
   launch: Launch,
   signal: AbortSignal,
 ): Promise<StepResult> {
   const { step, target, input } = request;
-  const declared = skills.disks.get(target);
+  const declared = targets.get(target)?.disk;
   if (!declared) return result('failed', `${target} has no disk section`);
   const disk = { ...declared, goalPercent: typeof input.goal === 'number' ? input.goal : declared.goalPercent };
 

@@ -1,9 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
 import type { Damage, Loaded } from '../../../config/loaded.js';
 import { faultOfExecutable, faultOfPath } from '../../../config/on-disk.js';
-import type { KeyPath, Problem } from '../../../config/problems.js';
+import type { Problem } from '../../../config/problems.js';
 import type { Env } from '../../../config/variables.js';
-import { isPattern } from '../../../contracts/patterns.js';
 import { DISK_SKILL, RESTARTS_SERVICE, STEP_NAMES, type JsonObject } from '../../../contracts/skill.js';
 import { didYouMean } from '../../../contracts/suggest.js';
 import { CLASSES, type DiagnosisClass } from '../../../contracts/words.js';
@@ -15,7 +13,6 @@ export const RESERVED_NAMES = ['page', 'rollback', ...CATALOGUE.map(({ name }) =
 export function* problems(loaded: Loaded, damage: Damage): Generator<Problem> {
   const declared = [...checkDeclared(loaded)];
   yield* declared;
-  yield* checkDisks(loaded);
   if (damage.sections.has('skills') || declared.length > 0) return;
   yield* checkRules(loaded);
   yield* checkRoutes(loaded, damage);
@@ -54,13 +51,13 @@ function* checkRules({ config, settings }: Loaded): Generator<Problem> {
 }
 
 function* checkRoutes(loaded: Loaded, damage: Damage): Generator<Problem> {
-  const { config } = loaded;
+  const { config, settings } = loaded;
   const owners = [
     { base: ['defaults'], routes: config.defaults?.routes, lacksDisk: false },
     ...Object.entries(config.targets).map(([name, own]) => ({
       base: ['targets', name],
       routes: own?.routes,
-      lacksDisk: !own?.disk && !damage.targets.has(name),
+      lacksDisk: !(settings.targets.get(name) ?? settings.patterns.get(name))?.disk && !damage.targets.has(name),
     })),
   ];
   for (const { base, routes, lacksDisk } of owners) {
@@ -92,15 +89,6 @@ function faultOfStep({ settings }: Loaded, cause: DiagnosisClass, step: string):
   return input.ok ? undefined : `a route gives ${step} no input, so its schema needs defaults (${input.fault})`;
 }
 
-function* checkDisks({ settings }: Loaded): Generator<Problem> {
-  for (const [name, { goalPercent, thresholdPercent }] of settings.skills.disks) {
-    const path = ['targets', name, 'disk'];
-    if (isPattern(name)) yield { path, message: 'a pattern cannot have a disk; declare it on a target of its own' };
-    if (goalPercent >= thresholdPercent)
-      yield { path, message: `goal (${goalPercent}%) must be under threshold (${thresholdPercent}%)` };
-  }
-}
-
 export function* warnings({ settings, quote }: Loaded, env: Env): Generator<Problem> {
   for (const [name, { commands }] of settings.skills.definitions) {
     if (!commands) continue;
@@ -113,25 +101,4 @@ export function* warnings({ settings, quote }: Loaded, env: Env): Generator<Prob
       if (message) yield { path: ['skills', name, step], message };
     }
   }
-  for (const [name, disk] of settings.skills.disks) {
-    const at = (...rest: KeyPath): KeyPath => ['targets', name, 'disk', ...rest];
-    if (!existsSync(disk.path)) yield { path: at('path'), message: `${quote(at('path'), disk.path)} does not exist` };
-    for (const [index, { folder, archive }] of disk.clean.entries()) {
-      for (const [key, place] of archive !== null && existsSync(archive)
-        ? ([
-            ['folder', folder],
-            ['archive', archive],
-          ] as const)
-        : ([['folder', folder]] as const)) {
-        const path = at('clean', index, key);
-        const fault = faultOfPath(place, 'folder') ?? faultOfLink(place);
-        if (fault) yield { path, message: `${quote(path, place)} ${fault}` };
-      }
-    }
-  }
-}
-
-function faultOfLink(folder: string): string | undefined {
-  const real = realpathSync(folder);
-  return real === folder ? undefined : `leads through a symlink, which is never followed; write ${real}`;
 }

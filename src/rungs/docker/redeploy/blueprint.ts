@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { ContainerSelector } from '../../../contracts/rung-settings.js';
 import { nameOf } from '../selectors.js';
+import type { ContainerSelector } from '../settings.js';
 import { refusal, type Declaration } from './declaration.js';
 import {
   NO_ENTRYPOINT,

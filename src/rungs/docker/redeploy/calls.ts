@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import type Dockerode from 'dockerode';
-import type { ContainerSettings } from '../../../contracts/rung-settings.js';
 import { NoContainerError, type DockerEngine } from '../engine.js';
 import { statusOf } from '../failures.js';
 import { DEFAULT_STOP_SECONDS } from '../runs.js';
 import { nameOf } from '../selectors.js';
+import type { ContainerSettings } from '../settings.js';
 import { refusal } from './declaration.js';
 import type { Blueprint, Container, Image } from './inspected.js';
 

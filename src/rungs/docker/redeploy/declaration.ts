@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { HealthConfig } from 'dockerode';
 import { ActuatorError } from '../../../contracts/actuator.js';
-import type { ContainerDeclaration } from '../../../contracts/rung-settings.js';
 import { clip, printable } from '../../../text/printable.js';
+import type { ContainerDeclaration } from '../settings.js';
 
 const MAX_MESSAGE_CHARS = 500;
 const GENERATION_CHARS = 12;

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ProxySettings } from '../../../contracts/detector-settings.js';
 import { proxyFiles } from '../../../payload/files.js';
 import { reportCrashes } from '../../../sys/crash-report.js';
 import { codeOf, messageOf } from '../../../text/errors.js';
+import type { ProxySettings } from '../settings.js';
 import { OutcomeLog } from './outcome-log.js';
 import { Payloads } from './payloads.js';
 import { createFront } from './server.js';

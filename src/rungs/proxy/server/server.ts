@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { PROXY_PROBE_PATH } from '../../../contracts/detector-settings.js';
+import { PROXY_PROBE_PATH } from '../settings.js';
 import { refuse } from './answer.js';
 import { Exchange, type Call } from './exchange.js';
 import { requestHeaders } from './headers.js';

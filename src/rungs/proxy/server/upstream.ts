@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
 import { Pool, type Dispatcher } from 'undici';
-import type { ProxySettings } from '../../../contracts/detector-settings.js';
+import type { ProxySettings } from '../settings.js';
 
 const KNOCK_EVERY_MS = 4;
 const KNOCK_TIMEOUT_MS = 1000;

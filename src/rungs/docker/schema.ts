@@ -1,26 +1,26 @@
 import { z } from 'zod';
 import type { Address } from '../../contracts/settings.js';
-import { remoteAddress, tls } from './network.js';
-import { actions } from './rungs.js';
+import { remoteAddress, tls } from '../../config/schema/network.js';
 import {
+  actions,
   ANY_SCALAR,
   anyText,
+  cpus,
   duration,
   environment,
   exactlyOneOf,
+  fields,
   flag,
   InvalidValue,
   listOf,
   matching,
-  numberIn,
   optional,
   path,
   scalar,
-  section,
   shellLine,
   size,
   text,
-} from './values.js';
+} from '../../config/schema/values.js';
 
 /** The engine refuses a lower limit. */
 const MEMORY_MIN_BYTES = 6 * 1024 * 1024;
@@ -36,15 +36,12 @@ const socket = scalar<string | Address>(SOCKET_FORMS, ANY_SCALAR, (value) => {
   return address?.data && URL.canParse(`http://${rest}`) ? address.data : new InvalidValue(`expected ${SOCKET_FORMS}`);
 });
 
-export const dockerSchema = section({
+export const dockerSchema = fields({
   enabled: flag.describe('Until this is true, the socket is never opened.'),
   socket: socket.describe('A path, unix://PATH or tcp://HOST:PORT.'),
   tls,
   allow: actions.describe('The actions that the docker rung may take.'),
 });
-export type DockerConfig = z.output<typeof dockerSchema>;
-
-export const cpus = numberIn('number', 0.01, 4096);
 
 // Unlike a command of the host's, this may be empty, or hold only arguments for the entrypoint.
 const words = z
@@ -73,7 +70,7 @@ export type DeclarationConfig = z.output<typeof declarationSchema>;
 
 export const containerSchema = exactlyOneOf(
   ['container', 'compose', 'label'],
-  section({
+  fields({
     container: matching(/^\/?[A-Za-z0-9][\w.-]*$/, `a container's name: ASCII letters, digits, "_", "-" and "."`),
     compose: z.strictObject({
       project: matching(/^[a-z0-9][a-z0-9_-]*$/, 'a Compose project: lower-case letters, digits, "_" and "-"'),
@@ -89,3 +86,7 @@ export const containerSchema = exactlyOneOf(
   path: ['declare'],
 });
 export type ContainerConfig = z.output<typeof containerSchema>;
+
+declare module '../../config/section.js' {
+  interface FeatureConfig extends Written<{ docker: typeof dockerSchema }> {}
+}

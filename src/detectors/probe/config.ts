@@ -1,0 +1,137 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type { z } from 'zod';
+import { faultOfPath } from '../../config/on-disk.js';
+import { httpHeaders, httpUrl, remoteAddress } from '../../config/schema/network.js';
+import {
+  command,
+  duration,
+  durationOrZero,
+  exactlyOneOf,
+  fields,
+  matching,
+  numberIn,
+  path,
+} from '../../config/schema/values.js';
+import type { TargetContext, TargetSection } from '../../config/section.js';
+import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
+import { secretsIn, secretsOfCommands } from '../../contracts/secrets.js';
+import type { ProbeCheck } from '../../contracts/settings.js';
+
+/** Headers that hold no secret, and whose values are words that logs and pages need. */
+const PLAIN_HEADER =
+  /^(host|origin|user-agent|connection|cache-control|content-type|accept(-\w+)?|x-forwarded-(for|host|port|proto))$/;
+const SERVER_NAME = /^(?![\d.]+$)[\w-]+(\.[\w-]+)*$/;
+
+const probeSchema = exactlyOneOf(
+  ['http', 'tcp', 'exec'],
+  fields({
+    http: httpUrl,
+    tcp: remoteAddress,
+    exec: command,
+    headers: httpHeaders.describe('Sent with each request of an http probe. Host is one of them.'),
+    tls: fields({
+      ca: path.describe('The certificates to trust, in PEM form.'),
+      servername: matching(SERVER_NAME, 'a host name with no port, and not an IP address').describe(
+        'The name to ask for and to verify. By default, that in the Host header.',
+      ),
+    }),
+    every: duration,
+    timeout: duration,
+    failures: numberIn('integer', 1, 100_000).describe('Failures in a row that mean the target is down.'),
+    slow: duration.describe('An answer that takes longer than this is slow.'),
+    startup: durationOrZero.describe('How long a new process may take to pass.'),
+  }),
+);
+
+const keys = { probe: probeSchema.describe('How the daemon sees whether the target serves.') };
+
+function checkOf(own: z.output<typeof probeSchema>, { absolute, target }: TargetContext<typeof keys>): ProbeCheck {
+  const { http, tcp, exec, headers, tls } = own;
+  if (http) {
+    return {
+      kind: 'http',
+      url: http,
+      headers: Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
+      tls: { caFile: tls?.ca ? absolute(tls.ca) : null, servername: tls?.servername ?? null },
+    };
+  }
+  if (tcp) return { kind: 'tcp', address: tcp };
+  // The command runs in the folder and the environment of the target's process.
+  const { cwd = absolute('.'), env = {}, inheritEnv = true } = target.process ?? {};
+  return { kind: 'exec', argv: exec ?? [], cwd, env, inheritEnv };
+}
+
+export const section: TargetSection<typeof keys> = {
+  keys: () => ({ target: keys }),
+  commands: ['targets.*.probe.exec'],
+  resolveTarget: ({ probe: own }, context) => ({
+    probe: own
+      ? {
+          check: checkOf(own, context),
+          everyMs: own.every ?? 5000,
+          timeoutMs: own.timeout ?? 2000,
+          failures: own.failures ?? 3,
+          startupMs: own.startup ?? null,
+          slowMs: own.slow ?? null,
+        }
+      : null,
+  }),
+
+  targetSecrets({ probe }) {
+    const check = probe?.check;
+    if (check?.kind !== 'http') return secretsOfCommands({}, check?.kind === 'exec' ? check.argv : []);
+    const headers = Object.entries(check.headers).filter(([name]) => !PLAIN_HEADER.test(name));
+    return [
+      ...headers.flatMap(([, secret]) => secretsIn({ secret }, { declared: true })),
+      ...secretsOfCommands({}, [check.url]),
+    ];
+  },
+
+  *targetProblems({ probe, pattern }, { own: { probe: own }, quote }) {
+    if (!probe || !own) return;
+    if (pattern) {
+      yield { path: ['probe'], message: NEEDS_ONE_TARGET };
+      return;
+    }
+    const at = (...rest: string[]): string[] => ['probe', ...rest];
+    const { check, slowMs, timeoutMs } = probe;
+    if (slowMs !== null && slowMs >= timeoutMs)
+      yield { path: at('slow'), message: 'must be shorter than probe.timeout' };
+    if (own.headers && check.kind !== 'http') yield { path: at('headers'), message: 'is only for probe.http' };
+    if (own.tls && !/^https:/i.test(own.http ?? '')) {
+      yield { path: at('tls'), message: 'is only for a probe.http that starts with https://' };
+    }
+
+    const seen = new Set<string>();
+    for (const [header, value] of Object.entries(own.headers ?? {})) {
+      const path = at('headers', header);
+      if (seen.has(header.toLowerCase()))
+        yield { path, message: 'is already set; case does not matter in a header name' };
+      seen.add(header.toLowerCase());
+      if (header.toLowerCase() === 'host' && (/[\s/?#@\\]/.test(value) || !URL.canParse(`http://${value}`))) {
+        yield { path, message: 'expected a host name, with or without a port, such as shop.example' };
+      }
+    }
+
+    const caFile = check.kind === 'http' ? check.tls.caFile : null;
+    const fault = caFile && (faultOfPath(caFile, 'file') ?? faultOfCertificate(caFile));
+    if (fault) yield { path: at('tls', 'ca'), message: `${quote(at('tls', 'ca'), caFile)} ${fault}` };
+  },
+
+  *targetWarnings({ probe, pattern, docker, job, accessLogs }, { checkProgram }) {
+    const message = 'no probe, so remedyd cannot see a hang, or verify a remedy when the source does not answer';
+    if (!probe && !pattern && !docker && !job && !accessLogs?.length) yield { path: [], message };
+    const check = probe?.check;
+    if (check?.kind === 'exec') yield* checkProgram(['probe', 'exec'], check.argv, { cwd: check.cwd, env: check.env });
+  },
+};
+
+function faultOfCertificate(file: string): string | undefined {
+  try {
+    new X509Certificate(readFileSync(file, 'utf8'));
+    return undefined;
+  } catch {
+    return 'holds no certificate in PEM form';
+  }
+}

@@ -1,0 +1,93 @@
+import { fileURLToPath } from 'node:url';
+import { z } from 'zod';
+import { httpUrl, remoteAddress } from '../../config/schema/network.js';
+import { duration, durationOrZero, fields, listOf, matching, numberIn, optional } from '../../config/schema/values.js';
+import type { TargetSection } from '../../config/section.js';
+import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
+import { proxyTargetName } from '../../contracts/patterns.js';
+import { rung } from '../../contracts/rungs.js';
+import type { Address } from '../../contracts/settings.js';
+import { authorityOf } from '../../sys/address.js';
+import { PROXY_PROBE_PATH, proxyActions } from './settings.js';
+
+const MAIN = fileURLToPath(new URL('../../proxy/main.js', import.meta.url));
+const TIMEOUT_MS = 10_000;
+const LOOPBACKS = ['127.0.0.1', 'localhost', '::1'];
+const WILDCARDS = ['0.0.0.0', '::'];
+
+const proxySchema = z.strictObject({
+  listen: remoteAddress,
+  upstream: httpUrl.refine((url) => /^http:\/\/[^/?#@]+\/?$/i.test(url), 'expected http://host:port, with no path'),
+  ...optional({
+    hold: fields({ timeout: durationOrZero, max: numberIn('integer', 0, 100_000) }).describe(
+      'How long, and how many, requests wait for an upstream that is not there.',
+    ),
+    timeout: duration.describe('How long the upstream may take to begin its answer.'),
+    shed: listOf(matching(/^([A-Z]+ )?\/\S*$/, 'a route such as /reports/* or "POST /export"')).describe(
+      'The low-priority routes, which a shed answers with 503.',
+    ),
+  }),
+});
+
+const keys = {
+  proxy: proxySchema.describe('A front proxy, which holds requests during a restart and sees failing routes.'),
+};
+
+export const section: TargetSection<typeof keys> = {
+  keys: () => ({ target: keys }),
+  resolveTarget: ({ proxy }) => ({
+    proxy: proxy
+      ? {
+          listen: proxy.listen,
+          upstream: proxy.upstream,
+          hold: { timeoutMs: proxy.hold?.timeout ?? 30_000, max: proxy.hold?.max ?? 1000 },
+          timeoutMs: proxy.timeout ?? 60_000,
+          shed: proxy.shed ?? [],
+        }
+      : null,
+  }),
+
+  // A front proxy is an ordinary child, so it is restarted, adopted, logged and redeployed like any other.
+  companions(target, stateDir, resolve) {
+    const { name, proxy } = target;
+    if (!proxy || target.pattern) return [];
+    const { host, port } = proxy.listen;
+    const reachable = host === '0.0.0.0' ? '127.0.0.1' : host === '::' ? '::1' : host;
+    const front = resolve(proxyTargetName(name), {
+      mode: 'act',
+      routes: { crash: ['restart'] },
+      process: { command: [process.execPath, MAIN, JSON.stringify({ target: name, stateDir, ...proxy })] },
+      probe: { http: `http://${authorityOf({ host: reachable, port })}${PROXY_PROBE_PATH}` },
+    });
+    const isolated = target.process?.inheritEnv === false;
+    return [{ ...front, process: front.process && { ...front.process, ...(isolated && { isolated }) } }];
+  },
+
+  rungs: (target) => (target.proxy?.shed.length ? [rung('proxy', proxyActions(target), TIMEOUT_MS)] : []),
+  targetProblems: ({ pattern, proxy }) => (pattern && proxy ? [{ path: ['proxy'], message: SHARED_BY_INSTANCES }] : []),
+
+  *problems({ config, settings }) {
+    const taken = [{ ...settings.listen, holder: 'the API' }];
+    for (const [name, { proxy }] of settings.targets) {
+      if (!proxy) continue;
+      const path = ['targets', name, 'proxy'];
+      if (Object.hasOwn(config.targets, proxyTargetName(name)))
+        yield { path, message: `the proxy runs as the target "${proxyTargetName(name)}", which is declared too` };
+      const { listen } = proxy;
+      const { hostname, port } = new URL(proxy.upstream);
+      const upstream = { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 80) };
+      // Listening on every address of this machine takes nothing from an upstream on another.
+      const local = LOOPBACKS.includes(upstream.host) || upstream.host === listen.host;
+      const holder =
+        local && collide(listen, upstream) ? 'its own upstream' : taken.find((other) => collide(listen, other))?.holder;
+      if (holder) yield { path: [...path, 'listen'], message: `port ${listen.port} is also that of ${holder}` };
+      taken.push({ ...listen, holder: `the proxy of "${name}"` });
+    }
+  },
+};
+
+function collide(a: Address, b: Address): boolean {
+  const hosts = [a.host, b.host];
+  const aliases = hosts.includes('localhost') && hosts.every((host) => LOOPBACKS.includes(host));
+  return a.port === b.port && (a.host === b.host || aliases || hosts.some((host) => WILDCARDS.includes(host)));
+}
