@@ -6,7 +6,7 @@ import type { State } from '../engine/state.js';
 import type { History } from '../store/port.js';
 import type { Loop } from './loop.js';
 
-function withoutDetail(incident: IncidentDetail): IncidentSummary {
+export function withoutDetail(incident: IncidentDetail): IncidentSummary {
   const summary: IncidentSummary = { ...incident };
   delete summary.evidence;
   delete summary.timeline;

@@ -14,7 +14,7 @@ import { linkCheckout } from './release.js';
 import type { Releases } from './releases.js';
 
 /** Puts a ready fix live, if what it was proved on is still what runs. */
-export async function approve(
+export async function deployApproved(
   host: CodeFixPort,
   records: FixRecords,
   releases: Releases,

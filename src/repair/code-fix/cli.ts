@@ -1,38 +1,26 @@
 import { text } from 'node:stream/consumers';
-import { setTimeout as delay } from 'node:timers/promises';
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
 import { call, openStream } from '../../cli/remote.js';
-import type { DiffView } from '../review/views.js';
+import { incidentPath, poll } from '../cli.js';
+import { renderDiff } from '../review/diff-text.js';
 import type { CodeFix, CodeFixList, CodeFixState } from './views.js';
 
-const POLL_MS = 250;
 const UNDER_WAY: readonly CodeFixState[] = ['queued', 'running', 'deploying'];
 const GOOD: readonly CodeFixState[] = ['ready', 'approved', 'live'];
-const SIGNS = { context: ' ', added: '+', removed: '-' };
 
 type Options = CommonOptions & { readonly wait?: boolean };
 
 const pathOf = (id: string, more = ''): string => `/code-fixes/${encodeURIComponent(id)}${more}`;
 
-function headline({ id, target, state, reason, why, generation, delivery }: CodeFix): string[] {
+function headline({ id, target, state, reason, why, generation, delivery, deliveryProgress }: CodeFix): string[] {
+  const { pending, refusal } = deliveryProgress ?? {};
   const cause = `${reason === null ? '' : ` (${reason})`}${why === null ? '' : `: ${why}`}`;
   return [
     `Code fix ${id} of ${target} is ${state}${state === 'live' ? ` as generation ${generation ?? ''}` : cause}`,
     ...(delivery ? [`Delivered: ${delivery.pullRequestUrl ?? `the branch ${delivery.branch}`}`] : []),
+    ...(refusal ? [`Not delivered${pending ? ' yet' : ''} (${refusal.reason}): ${refusal.message}`] : []),
   ];
-}
-
-function renderDiff({ files }: DiffView): string[] {
-  const number = (line: number | null): string => String(line ?? '').padStart(4);
-  return files.flatMap(({ oldPath, newPath, hunks }) => [
-    '',
-    `${newPath ?? oldPath ?? ''}${oldPath === null ? ' (new)' : newPath === null ? ' (deleted)' : ''}`,
-    ...hunks.flatMap(({ header, lines }) => [
-      header,
-      ...lines.map((line) => `${number(line.oldLine)} ${number(line.newLine)} ${SIGNS[line.kind]} ${line.text}`),
-    ]),
-  ]);
 }
 
 function render(fix: CodeFix): string[] {
@@ -48,7 +36,7 @@ function render(fix: CodeFix): string[] {
     ),
     ...quote('The check that failed printed:', checks.find(({ outcome }) => outcome === 'failed')?.output ?? []),
     ...quote('The agent printed (unchecked):', agentOutput),
-    ...(diff ? renderDiff(diff) : []),
+    ...(diff ? ['', ...renderDiff(diff)] : []),
     ...(fingerprint === null ? [] : ['', `Fingerprint ${fingerprint}, on commit ${baseCommit?.slice(0, 12) ?? ''}`]),
     ...(state === 'ready' ? [`Next: remedyd code-fix approve ${id} ${fingerprint?.slice(0, 12) ?? ''}`] : []),
   ];
@@ -57,10 +45,7 @@ function render(fix: CodeFix): string[] {
 async function settled(options: Options, first: CodeFix): Promise<CodeFix> {
   if (!options.wait) return first;
   let fix = first;
-  while (UNDER_WAY.includes(fix.state)) {
-    await delay(POLL_MS);
-    fix = await call<CodeFix>(options, 'GET', pathOf(fix.id));
-  }
+  while (UNDER_WAY.includes(fix.state)) fix = await poll<CodeFix>(options, pathOf(fix.id));
   if (!GOOD.includes(fix.state)) process.exitCode = 1;
   return fix;
 }
@@ -74,8 +59,7 @@ export async function list(options: Options): Promise<void> {
 }
 
 export async function start(incident: string, options: Options): Promise<void> {
-  const path = `/incidents/${encodeURIComponent(incident.replace(/^#/, ''))}/code-fixes`;
-  const fix = await settled(options, await call<CodeFix>(options, 'POST', path));
+  const fix = await settled(options, await call<CodeFix>(options, 'POST', `${incidentPath(incident)}/code-fixes`));
   print(options, fix, () => (options.wait ? render(fix) : [...headline(fix), `Next: remedyd code-fix show ${fix.id}`]));
 }
 

@@ -1,6 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writePrivate } from '../../sys/private-files.js';
+import type { Patch } from '../delivery/types.js';
+import { patchFingerprint } from '../review/fingerprint.js';
+import { refuse } from './obstacles.js';
+import type { Fix } from './records.js';
 import { CODE_FIX_CHECKS, type CodeFix, type CodeFixCheckName } from './views.js';
 
 const TITLES: Readonly<Record<CodeFixCheckName, string>> = {
@@ -36,6 +40,14 @@ export async function readDossier(stateDir: string, id: string): Promise<Dossier
   } catch {
     return BLANK;
   }
+}
+
+/** Refuses unless the stored diff is still the one that has the fix's fingerprint. */
+export async function readPatch(stateDir: string, { id, state, baseCommit, fingerprint }: Fix): Promise<Patch> {
+  if (baseCommit === null) refuse({ reason: 'no-patch', why: `code fix ${id} is ${state}, and has no patch` });
+  const { patch: diff } = await readDossier(stateDir, id);
+  if (diff !== null && patchFingerprint(baseCommit, diff) === fingerprint) return { diff, baseCommit, fingerprint };
+  return refuse({ reason: 'patch-lost', why: `the stored patch of code fix ${id} is missing or was altered` });
 }
 
 export function writeDossier(stateDir: string, id: string, dossier: Dossier): Promise<void> {

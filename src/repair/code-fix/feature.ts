@@ -4,15 +4,15 @@ import { defineService, type Feature } from '../../daemon/feature.js';
 import { issue } from '../../daemon/issue.js';
 import { NEEDS, type CodeFixPort } from './port.js';
 import { FixRecords, summaryOf } from './records.js';
-import type { FixReview } from './review.js';
 import { ROUTES, type CodeFixControl } from './routes.js';
+import type { CodeFixService } from './service.js';
 import type { CodeFixList } from './views.js';
 
 /** Test-first code repair. None of it is loaded until an agent is configured, a fix is stored or somebody asks. */
 class CodeFixFeature implements Feature, CodeFixControl {
   private readonly records: FixRecords;
-  private opening: Promise<FixReview> | null = null;
-  private opened: FixReview | null = null;
+  private opening: Promise<CodeFixService> | null = null;
+  private opened: CodeFixService | null = null;
 
   constructor(private readonly host: CodeFixPort) {
     this.records = new FixRecords(host);
@@ -20,7 +20,7 @@ class CodeFixFeature implements Feature, CodeFixControl {
 
   async amend(settings: Settings): Promise<Settings> {
     if (!settings.codeFix.agent && !this.opening && this.records.all().length === 0) return settings;
-    return (await this.review()).releases.amend(settings);
+    return (await this.service()).releases.amend(settings);
   }
 
   configure(): void {
@@ -55,17 +55,9 @@ class CodeFixFeature implements Feature, CodeFixControl {
     return Promise.resolve(issues);
   }
 
-  ofIncident: CodeFixControl['ofIncident'] = async (incident) => (await this.review()).ofIncident(incident);
-  show: CodeFixControl['show'] = async (id) => (await this.review()).show(id);
-  patch: CodeFixControl['patch'] = async (id) => (await this.review()).patch(id);
-  start: CodeFixControl['start'] = async (incident, actor) => (await this.review()).start(incident, actor);
-  approve: CodeFixControl['approve'] = async (id, print, actor) => (await this.review()).approve(id, print, actor);
-  reject: CodeFixControl['reject'] = async (id, actor) => (await this.review()).reject(id, actor);
-  deliver: CodeFixControl['deliver'] = async (id, actor) => (await this.review()).deliver(id, actor);
-
-  private review(): Promise<FixReview> {
-    return (this.opening ??= import('./review.js').then(
-      ({ FixReview }) => (this.opened = new FixReview(this.host, this.records)),
+  service(): Promise<CodeFixService> {
+    return (this.opening ??= import('./service.js').then(
+      ({ CodeFixService }) => (this.opened = new CodeFixService(this.host, this.records)),
     ));
   }
 }

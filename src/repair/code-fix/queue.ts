@@ -189,7 +189,7 @@ export class FixQueue {
       else if (scratch !== null) records.change(id, { scratch: null });
       const fix = records.get(id);
       if (!fix || inProgress(fix) || releases.isNeeded(fix)) continue;
-      if (index >= KEPT_MAX) {
+      if (index >= KEPT_MAX && !fix.deliveryProgress?.pending) {
         await remove(folderOf(stateDir, id));
         records.forget(id);
       } else if (fix.release ?? scratch) {

@@ -1,3 +1,4 @@
+import { HttpError, quoted } from '../../api/route.js';
 import type { RecordTable } from '../../daemon/record-table.js';
 import { isoTime } from '../../text/time.js';
 import type { CodeFixPort } from './port.js';
@@ -19,9 +20,9 @@ export interface Fix extends CodeFixSummary {
 
 export function summaryOf(fix: Fix): CodeFixSummary {
   const { id, incident, target, state, reason, why, startedBy, startedAt, changedAt } = fix;
-  const { baseCommit, fingerprint, approvedBy, generation, delivery } = fix;
+  const { baseCommit, fingerprint, approvedBy, generation, delivery, deliveryProgress } = fix;
   const course = { id, incident, target, state, reason, why, startedBy, startedAt, changedAt };
-  return { ...course, baseCommit, fingerprint, approvedBy, generation, delivery };
+  return { ...course, baseCommit, fingerprint, approvedBy, generation, delivery, deliveryProgress };
 }
 
 /** How `repair.auto` is named where a reviewer would be. */
@@ -38,6 +39,12 @@ export class FixRecords {
 
   get(id: string | null | undefined): Fix | undefined {
     return id == null ? undefined : this.table.get(id);
+  }
+
+  find(id: string): Fix {
+    const fix = this.get(id);
+    if (!fix) throw new HttpError(404, 'unknown-fix', `no code fix has the id ${quoted(id)}`);
+    return fix;
   }
 
   /** Newest first. */
@@ -68,6 +75,11 @@ export class FixRecords {
     const { incident, target, reason } = fix;
     const line = `code fix ${id} of ${target} is ${state}${why === null ? '' : `: ${why}`}`;
     this.host.log.info({ fix: id, incident, target, state, reason }, line);
+  }
+
+  audit(verb: string, { id, incident, target }: Fix, actor: string): void {
+    const fields = { verb: `code-fix-${verb}`, fix: id, incident, target, actor };
+    this.host.log.info(fields, `${actor} asked to ${verb} code fix ${id}`);
   }
 
   forget(id: string): void {

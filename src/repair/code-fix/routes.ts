@@ -1,17 +1,12 @@
 import { z } from 'zod';
 import { bodyOf, ok, type Route } from '../../api/route.js';
-import type { CodeFix, CodeFixList, IncidentCodeFixes } from './views.js';
+import { withService, type LazyService } from '../routes.js';
+import type { CodeFixService } from './service.js';
+import type { CodeFixList } from './views.js';
 
-/** Each of these rejects with an HttpError that names its refusal. */
-export interface CodeFixControl {
+export interface CodeFixControl extends LazyService<CodeFixService> {
+  /** It loads nothing. */
   list(): CodeFixList;
-  ofIncident(incident: string): Promise<IncidentCodeFixes>;
-  show(id: string): Promise<CodeFix>;
-  patch(id: string): Promise<string>;
-  start(incident: string, actor: string): Promise<CodeFix>;
-  approve(id: string, fingerprint: string, actor: string): Promise<CodeFix>;
-  reject(id: string, actor: string): Promise<CodeFix>;
-  deliver(id: string, actor: string): Promise<CodeFix>;
 }
 
 const approvalSchema = z.strictObject({
@@ -28,7 +23,7 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     role: 'viewer',
     summary: "An incident's code fixes in full, and whether another can be started.",
     response: 'IncidentCodeFixes',
-    answer: async ({ service, params: [id = ''] }) => ok(await service.ofIncident(id)),
+    answer: withService((fixes, id) => fixes.ofIncident(id)),
   },
   {
     method: 'POST',
@@ -37,9 +32,9 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     summary: 'Set the coding agent to work on an incident. If a fix is already under way, it answers with that one.',
     response: 'CodeFix',
     status: 202,
-    answer: async ({ service, params: [id = ''], actor }) => ({
+    answer: async ({ service: feature, params: [id = ''], actor }) => ({
       status: 202,
-      body: await service.start(id, actor),
+      body: await (await feature.service()).start(id, actor),
     }),
   },
   {
@@ -56,7 +51,7 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     role: 'viewer',
     summary: 'One code fix, with its checks and its diff.',
     response: 'CodeFix',
-    answer: async ({ service, params: [id = ''] }) => ok(await service.show(id)),
+    answer: withService((fixes, id) => fixes.show(id)),
   },
   {
     method: 'GET',
@@ -64,10 +59,10 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     role: 'viewer',
     summary: 'The exact diff, for git apply.',
     response: 'text/x-diff',
-    answer: async ({ service, params: [id = ''] }) => ({
+    answer: async ({ service: feature, params: [id = ''] }) => ({
       status: 200,
       type: 'text/x-diff; charset=utf-8',
-      text: await service.patch(id),
+      text: await (await feature.service()).patch(id),
     }),
   },
   {
@@ -77,8 +72,7 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     summary: 'Approve the diff that has this fingerprint, and deploy it as a new generation.',
     request: approvalSchema,
     response: 'CodeFix',
-    answer: async ({ service, params: [id = ''], body, actor }) =>
-      ok(await service.approve(id, bodyOf(approvalSchema, body).fingerprint, actor)),
+    answer: withService((fixes, id, actor, body) => fixes.approve(id, bodyOf(approvalSchema, body).fingerprint, actor)),
   },
   {
     method: 'POST',
@@ -86,7 +80,7 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     role: 'reviewer',
     summary: 'Turn a ready fix down, or call off one that is being prepared.',
     response: 'CodeFix',
-    answer: async ({ service, params: [id = ''], actor }) => ok(await service.reject(id, actor)),
+    answer: withService((fixes, id, actor) => fixes.reject(id, actor)),
   },
   {
     method: 'POST',
@@ -94,6 +88,6 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     role: 'reviewer',
     summary: 'Push an approved fix as a branch, and open its pull request, once.',
     response: 'CodeFix',
-    answer: async ({ service, params: [id = ''], actor }) => ok(await service.deliver(id, actor)),
+    answer: withService((fixes, id, actor) => fixes.deliver(id, actor)),
   },
 ];

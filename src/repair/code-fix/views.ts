@@ -1,4 +1,4 @@
-import type { DiffView } from '../review/views.js';
+import type { DeliveryProgress, DiffView } from '../review/views.js';
 
 /** What the API says of code fixes. Times are RFC 3339. */
 
@@ -59,6 +59,8 @@ export interface CodeFixSummary {
   readonly approvedBy: string | null;
   readonly generation: string | null;
   readonly delivery: CodeFixDelivery | null;
+  /** Absent until a reviewer asks for its delivery. */
+  readonly deliveryProgress?: DeliveryProgress | undefined;
 }
 
 export interface CodeFixDelivery {

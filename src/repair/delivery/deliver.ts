@@ -7,8 +7,6 @@ import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRefusal, DeliveryRequest, DeliveryResult } from './types.js';
 import { branchOf } from './wording.js';
 
-export type { DeliveryRequest, DeliveryResult } from './types.js';
-
 /** Pushes the approved patch and opens its pull request. It keeps no record: the remote and GitHub say what is done. */
 export async function deliver(request: DeliveryRequest): Promise<DeliveryResult> {
   try {

@@ -23,11 +23,21 @@ export interface PullRequest {
   readonly state: 'open' | 'closed' | 'merged';
 }
 
-export type DeliveryResult =
-  | { readonly ok: true; readonly branch: string; readonly commit: string; readonly pullRequest: PullRequest | null }
+export interface Delivered {
+  readonly branch: string;
+  readonly commit: string;
+  readonly pullRequest: PullRequest | null;
+}
+
+export type DeliveryTasks = Readonly<
+  Record<'deliver', (request: DeliveryRequest, signal: AbortSignal) => Promise<DeliveryResult>>
+>;
+
+export type DeliveryResult<Reason = DeliveryRefusal> =
+  | ({ readonly ok: true } & Delivered)
   | {
       readonly ok: false;
-      readonly reason: DeliveryRefusal;
+      readonly reason: Reason;
       readonly message: string;
       /** How long to wait before another try. Null where only a person can help. */
       readonly retryAfterMs: number | null;

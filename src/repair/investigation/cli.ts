@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
 import { call } from '../../cli/remote.js';
@@ -6,15 +5,13 @@ import { renderInvestigation } from '../../cli/render-investigation.js';
 import type { Investigation, ModelCheckList } from '../../contracts/investigation-views.js';
 import type { IncidentDetail } from '../../contracts/views.js';
 import { UserError } from '../../text/errors.js';
-
-const POLL_MS = 200;
+import { incidentPath, poll } from '../cli.js';
 
 export async function investigate(id: string, options: CommonOptions & { wait: boolean }): Promise<void> {
-  const path = `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
+  const path = incidentPath(id);
   let view = await call<Investigation>(options, 'POST', `${path}/investigate`);
   while (options.wait && view.endedAt === null) {
-    await delay(POLL_MS);
-    const { investigation } = await call<IncidentDetail>(options, 'GET', path);
+    const { investigation } = await poll<IncidentDetail>(options, path);
     if (!investigation || (investigation.state === 'queued' && investigation.actor === null))
       throw new UserError('the investigation was called off by a reload or a restart of the daemon; ask again');
     view = investigation;

@@ -1,5 +1,6 @@
 import type { Investigation } from '../../contracts/investigation-views.js';
 import type { IncidentDetail } from '../../contracts/views.js';
+import { withoutDetail } from '../../daemon/incidents.js';
 import { summarise } from '../../engine/incident-view.js';
 import { messageOf } from '../../text/errors.js';
 import type { InvestigationPort } from './port.js';
@@ -46,12 +47,10 @@ export class Reports {
     const summary = `${cause ? `${label}: ${cause.summary.replace(/\.?$/, '.')}` : 'No cause was found.'} ${remedy.summary}`;
     log.info({ incident: id, target, cause: cause?.kind ?? null }, `${target} #${id} was investigated. ${summary}`);
     const open = loop.state.incidents.get(id);
-    const detail = { evidence: undefined, timeline: undefined, investigation: undefined, options: undefined };
-    const incident = open ? summarise(open) : { ...asRead, ...detail };
     peers.paging.notice({
       kind: 'investigated',
       key: `${id}-${Date.parse(startedAt ?? '')}`,
-      incident,
+      incident: open ? summarise(open) : withoutDetail(asRead),
       summary,
       next: remedy.next,
     });

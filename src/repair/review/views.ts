@@ -1,3 +1,17 @@
+export interface RefusalView {
+  readonly reason: string;
+  readonly message: string;
+}
+
+/** How far the delivery of a patch has come. */
+export interface DeliveryProgress {
+  /** A try is under way, or will be made unasked. */
+  readonly pending: boolean;
+  readonly tries: number;
+  /** Why the last try failed. */
+  readonly refusal: RefusalView | null;
+}
+
 /** A change, laid out for a reviewer. */
 export interface DiffView {
   readonly files: readonly DiffFileView[];

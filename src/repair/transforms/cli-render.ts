@@ -1,9 +1,7 @@
 import { table } from '../../cli/output.js';
 import type { Operation } from '../../payload/operations.js';
-import type { DiffView } from '../review/views.js';
+import { renderDiff } from '../review/diff-text.js';
 import type { DatasetView, ProposalView, ReplayView, TransformsView } from './views.js';
-
-const MARKS = { added: '+', removed: '-', context: ' ' } as const;
 
 const short = (fingerprint: string): string => fingerprint.slice(0, 16);
 const oneLine = (json: string): string => json.replace(/\n\s*/g, ' ');
@@ -19,17 +17,6 @@ function renderDataset({ id, failing, passing, faults }: DatasetView): string[] 
   );
 }
 
-function renderDiff({ files }: DiffView): string[] {
-  const number = (line: number | null): string => String(line ?? '').padStart(5);
-  return files.flatMap(({ newPath, oldPath, hunks }) => [
-    newPath ?? oldPath ?? '',
-    ...hunks.flatMap(({ header, lines }) => [
-      header,
-      ...lines.map(({ kind, oldLine, newLine, text }) => `${number(oldLine)}${number(newLine)} ${MARKS[kind]}${text}`),
-    ]),
-  ]);
-}
-
 export function renderReplay({ failing, mended, passing, changed, examples }: ReplayView): string[] {
   return [
     `${mended} of ${failing} failing samples mended, ${changed} of ${passing} passing samples changed`,
@@ -41,18 +28,8 @@ export function renderReplay({ failing, mended, passing, changed, examples }: Re
 }
 
 /** Where it stands, and what has been decided. */
-export function renderStanding({
-  id,
-  state,
-  target,
-  route,
-  incident,
-  refusal,
-  approval,
-  rejection,
-  delivery,
-  stopgap,
-}: ProposalView): string[] {
+export function renderStanding(proposal: ProposalView): string[] {
+  const { id, state, target, route, incident, refusal, approval, rejection, delivery, stopgap } = proposal;
   return [
     `transform ${id} for ${route} of ${target} (incident ${incident}) ${state === 'failed' ? 'has' : 'is'} ${state}`,
     refusal && `${refusal.reason}: ${refusal.message}`,

@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { setTimeout as delay } from 'node:timers/promises';
 import { print } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
 import { call } from '../../cli/remote.js';
 import { decode } from '../../config/read-text.js';
 import { isObject } from '../../payload/operations.js';
 import { codeOf, messageOf, UserError } from '../../text/errors.js';
+import { incidentPath, poll } from '../cli.js';
 import {
   renderIncidentTransforms,
   renderProposal,
@@ -16,14 +16,12 @@ import {
 } from './cli-render.js';
 import type * as views from './views.js';
 
-const POLL_MS = 200;
 /** Within what one request may hold. */
 const BATCH_SAMPLES = 1000;
 const BATCH_BYTES = 900 * 1024;
 
 type Options<More = object> = CommonOptions & { route?: string; candidate?: string; wait?: boolean } & More;
 
-const incidentPath = (id: string): string => `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
 const proposalPath = (id: string): string => `/transforms/${encodeURIComponent(id)}`;
 
 /** One JSON value, or one on each line. No message quotes the file, which may hold raw traffic. */
@@ -109,8 +107,7 @@ export async function propose(incident: string, options: Options): Promise<void>
   let { proposal } = receipt;
   // The newest, because a model's proposal follows a built-in one that failed.
   for (let again = proposal.state === 'checking'; options.wait && again;) {
-    await delay(POLL_MS);
-    const [newest = proposal] = (await call<views.TransformsView>(options, 'GET', path)).proposals;
+    const [newest = proposal] = (await poll<views.TransformsView>(options, path)).proposals;
     again = newest.state === 'checking' || (newest.state === 'failed' && proposal.state === 'checking');
     proposal = newest;
   }
@@ -133,10 +130,8 @@ export async function replay(incident: string, options: Options): Promise<void> 
 async function decide(options: Options, id: string, action: views.ProposalAction, body?: object): Promise<void> {
   let proposal = await call<views.ProposalView>(options, 'POST', `${proposalPath(id)}/${action}`, body);
   const tries = proposal.delivery?.tries;
-  while (options.wait && proposal.state === 'delivering' && proposal.delivery?.tries === tries) {
-    await delay(POLL_MS);
-    proposal = await call<views.ProposalView>(options, 'GET', proposalPath(id));
-  }
+  while (options.wait && proposal.state === 'delivering' && proposal.delivery?.tries === tries)
+    proposal = await poll<views.ProposalView>(options, proposalPath(id));
   print(options, proposal, () => renderStanding(proposal));
   if (options.wait && proposal.delivery?.refusal) process.exitCode = 1;
 }

@@ -2,7 +2,6 @@ import { HttpError } from '../../api/route.js';
 import type { WorkerQueue } from '../../sys/worker/queue.js';
 import { digest } from '../../text/digest.js';
 import { messageOf, Refused } from '../../text/errors.js';
-import type { DeliveryTasks } from '../delivery/worker.js';
 import type { JOBS } from './jobs.js';
 import type { TransformsPort } from './port.js';
 import { actionsOf, viewOf, type Proposal } from './proposal.js';
@@ -18,7 +17,6 @@ export interface Context {
   /** Two queues, so that nobody waits for an answer behind a slow remote. */
   readonly quick: WorkerQueue<typeof JOBS>;
   readonly slow: WorkerQueue<typeof JOBS>;
-  readonly deliveries: WorkerQueue<DeliveryTasks>;
 }
 
 /** Changes whenever the same candidate could get another verdict, short of a change in the repository. */
@@ -34,6 +32,14 @@ export function basisOf({ host }: Context, target: string, { id, route }: Propos
     own?.handlers.get(route),
     repair.repos.get(target),
   ]);
+}
+
+export function requireSameRules(context: Context, { id, basis, target, dataset }: Proposal): void {
+  if (basis === basisOf(context, target, dataset)) return;
+  throw new Refused(
+    'rules-changed',
+    `the schema, policy or repository has changed since transform ${id} was checked; reject it and ask again`,
+  );
 }
 
 export function hasProxy({ host }: Context, { target, route }: Proposal): boolean {

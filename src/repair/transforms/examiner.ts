@@ -2,6 +2,7 @@ import type { IncidentSummary } from '../../contracts/messages.js';
 import { isObject } from '../../payload/operations.js';
 import { counted } from '../../text/counted.js';
 import { messageOf, Refused } from '../../text/errors.js';
+import { reasonOf } from '../reason.js';
 import { EXPLANATION_MAX_CHARS } from './candidate.js';
 import type { Context } from './context.js';
 import { foldersOf } from './files.js';
@@ -126,7 +127,7 @@ export class Examiner {
   }
 
   private failure(proposal: Proposal, error: unknown): Proposal {
-    const reason = error instanceof Refused ? error.reason : 'work-failed';
+    const reason = reasonOf(error, 'work-failed');
     const message = this.context.host.redactor.clean(messageOf(error), MESSAGE_MAX_CHARS);
     return {
       ...proposal,

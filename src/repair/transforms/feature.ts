@@ -5,19 +5,20 @@ import type { Settings } from '../../contracts/settings.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
 import { issue } from '../../daemon/issue.js';
 import { messageOf } from '../../text/errors.js';
+import type { LazyService } from '../routes.js';
 import { NEEDS, type TransformsPort } from './port.js';
-import { ROUTES, type TransformsControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import type { TransformsService } from './service.js';
 import type { Misfit } from './views.js';
 
 /** Repairs for payload drift. None of it is loaded until a schema is declared or somebody asks. */
-class TransformsFeature implements Feature, TransformsControl {
+class TransformsFeature implements Feature, LazyService<TransformsService> {
   private opened: Promise<TransformsService> | null = null;
   private readonly closing = new AbortController();
 
   constructor(private readonly host: TransformsPort) {}
 
-  api(): Promise<TransformsService> {
+  service(): Promise<TransformsService> {
     return (this.opened ??= import('./service.js').then(({ TransformsService }) =>
       TransformsService.open(this.host, this.closing.signal),
     ));
@@ -26,7 +27,7 @@ class TransformsFeature implements Feature, TransformsControl {
   configure({ transforms, stateDir }: Settings): void {
     // An earlier configuration may have left orders with a proxy, or a delivery half done.
     if (transforms.targets.size === 0 && !existsSync(join(stateDir, 'transforms'))) return;
-    this.api()
+    this.service()
       .then((api) => api.configure())
       .catch((error: unknown) => this.host.log.warn({}, `transforms could not be set up: ${messageOf(error)}`));
   }
@@ -35,14 +36,14 @@ class TransformsFeature implements Feature, TransformsControl {
   async misfit(incident: string): Promise<Misfit | null> {
     const { repair, transforms } = this.host.settings();
     if (!repair.enabled || transforms.targets.size === 0) return null;
-    return (await this.api()).misfit(incident).catch(() => null);
+    return (await this.service()).misfit(incident).catch(() => null);
   }
 
   async pendingIssues(): Promise<Issue[]> {
     const { repair, transforms } = this.host.settings();
     if (!repair.enabled || transforms.targets.size === 0) return [];
     // Transforms that cannot be read are logged as such, and must not hide the other issues.
-    const api = await this.api().catch(() => null);
+    const api = await this.service().catch(() => null);
     return (api?.awaitingReview() ?? []).map(({ id, target, route, incident, createdAt }) => {
       const title = `A transform for ${route} of ${target} awaits a reviewer`;
       return issue('transform', 'high', title, 'it passed every check', `transform show ${id}`, {

@@ -1,4 +1,5 @@
 import { bootId, uptimeMs } from '../../sys/boot.js';
+import { Refused } from '../../text/errors.js';
 import { diffView } from '../review/diff-view.js';
 import { adviceFor } from './advice.js';
 import { canonical, sha256 } from './files.js';
@@ -39,6 +40,11 @@ export function isActive({ state, delivery }: Proposal): boolean {
   );
 }
 
+export function wrongState({ id, state, refusal }: Proposal, reason: string): Refused {
+  const standing = state === 'failed' ? `failed its checks: ${refusal?.message ?? ''}` : `is ${state}`;
+  return new Refused(reason, `transform ${id} ${standing}`);
+}
+
 export function liveStopgap({ stopgap }: Proposal): Proposal['stopgap'] {
   return stopgap?.bootId === bootId() && stopgap.untilUptimeMs > uptimeMs() ? stopgap : null;
 }
@@ -56,38 +62,13 @@ export function actionsOf(proposal: Proposal, hasProxy: boolean): ProposalAction
 }
 
 export function viewOf(proposal: Proposal, actions: readonly ProposalAction[]): ProposalView {
-  const {
-    id,
-    incident,
-    target,
-    route,
-    state,
-    proposer,
-    requestedBy,
-    createdAt,
-    dataset,
-    fingerprint,
-    operations,
-    explanation,
-  } = proposal;
-  const { checks, refusal, replay, patch, approval, rejection, delivery } = proposal;
+  const { id, incident, target, route, state, proposer, requestedBy, createdAt, dataset } = proposal;
+  const { fingerprint, operations, explanation, checks, refusal, replay, patch } = proposal;
+  const { approval, rejection, delivery } = proposal;
   const stopgap = liveStopgap(proposal);
   return {
-    ...{
-      id,
-      incident,
-      target,
-      route,
-      state,
-      proposer,
-      requestedBy,
-      createdAt,
-      dataset,
-      fingerprint,
-      operations,
-      explanation,
-    },
-    ...{ checks, refusal, replay, approval, rejection, delivery, actions },
+    ...{ id, incident, target, route, state, proposer, requestedBy, createdAt, dataset },
+    ...{ fingerprint, operations, explanation, checks, refusal, replay, approval, rejection, delivery, actions },
     patch: patch && {
       fingerprint: patch.fingerprint,
       branch: patch.branch,

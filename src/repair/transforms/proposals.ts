@@ -1,5 +1,6 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { HttpError, quoted } from '../../api/route.js';
 import type { Log } from '../../contracts/log.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { messageOf, Refused } from '../../text/errors.js';
@@ -44,8 +45,10 @@ export class Proposals {
     return `t${++this.lastNumber}`;
   }
 
-  get(id: string): Proposal | undefined {
-    return this.byId.get(id);
+  find(id: string): Proposal {
+    const proposal = this.byId.get(id);
+    if (!proposal) throw new HttpError(404, 'unknown-proposal', `no transform proposal has the id ${quoted(id)}`);
+    return proposal;
   }
 
   /** Newest first. */

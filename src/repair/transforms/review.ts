@@ -1,131 +1,80 @@
-import { HttpError, quoted } from '../../api/route.js';
-import type { SerialQueue } from '../../sys/serial-queue.js';
 import { Refused } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
-import type { DeliveryResult } from '../delivery/types.js';
+import type { Delivered, DeliveryRequest } from '../delivery/types.js';
+import type { Decision, Fingerprints, ReviewPort } from '../review/port.js';
+import type { DeliveryProgress } from '../review/views.js';
 import { inWords } from './advice.js';
-import type { ApprovalRequest } from './candidate.js';
-import { basisOf, inBackground, type Context } from './context.js';
+import { requireSameRules, type Context } from './context.js';
 import { foldersOf } from './files.js';
-import { isActive, isAsApproved, type Proposal } from './proposal.js';
+import { isActive, isAsApproved, wrongState, type Proposal } from './proposal.js';
 
-const TRIES_UNATTENDED = 5;
-const RETRY_MAX_MS = 3_600_000;
+const NOT_DELIVERED = { branch: null, commit: null, pullRequest: null };
 
-export function proposalNamed({ proposals }: Context, id: string): Proposal {
-  const proposal = proposals.get(id);
-  if (proposal) return proposal;
-  throw new HttpError(404, 'unknown-proposal', `no transform proposal has the id ${quoted(id)}`);
-}
+/** The review of a transform. Only a person approves one, and its patch is then delivered at once. */
+export class TransformReview implements ReviewPort<Proposal> {
+  readonly names = { noun: 'transform', logField: 'proposal' };
 
-export function requireSameRules(context: Context, { id, basis, target, dataset }: Proposal): void {
-  if (basis === basisOf(context, target, dataset)) return;
-  throw new Refused(
-    'rules-changed',
-    `the schema, policy or repository has changed since transform ${id} was checked; reject it and ask again`,
-  );
-}
+  constructor(private readonly context: Context) {}
 
-export function wrongState({ id, state, refusal }: Proposal, reason: string): Refused {
-  return new Refused(
-    reason,
-    state === 'failed' ? `transform ${id} failed its checks: ${refusal?.message ?? ''}` : `transform ${id} is ${state}`,
-  );
-}
+  all = (): Proposal[] => this.context.proposals.all();
+  find = (id: string): Proposal => this.context.proposals.find(id);
 
-/** A reviewer's decisions, and the delivery that follows an approval. Nothing in the daemon calls `approve`. */
-export class Review {
-  private readonly underWay = new Set<string>();
-
-  constructor(
-    private readonly context: Context,
-    private readonly queue: SerialQueue,
-  ) {}
-
-  approve(id: string, named: ApprovalRequest, actor: string): Promise<Proposal> {
-    return this.queue.take(async () => {
-      const proposal = proposalNamed(this.context, id);
-      const { state, fingerprint, patch } = proposal;
-      if (state === 'checking' || state === 'failed' || state === 'rejected' || fingerprint === null)
-        throw wrongState(proposal, 'not-approvable');
-      if (!fingerprint.startsWith(named.candidate))
-        throw new Refused('wrong-fingerprint', `that is not the candidate of transform ${id}`);
-      if (patch ? !named.patch || !patch.fingerprint.startsWith(named.patch) : named.patch) {
-        throw new Refused(
-          'wrong-fingerprint',
-          named.patch
-            ? `that is not the patch of transform ${id}`
-            : `transform ${id} has a patch; name its fingerprint too`,
-        );
-      }
-      if (state !== 'ready') return proposal;
-      requireSameRules(this.context, proposal);
-      const approval = { actor, at: isoTime(Date.now()), candidate: fingerprint, patch: patch?.fingerprint ?? null };
-      const delivery = patch && { tries: 0, branch: null, commit: null, pullRequest: null, refusal: null };
-      const approved = await this.context.proposals.put({
-        ...proposal,
-        approval,
-        delivery,
-        state: patch ? 'delivering' : 'approved',
-      });
-      this.say(approved, `was approved by ${actor}`, { actor, candidate: approval.candidate, patch: approval.patch });
-      this.resume(id);
-      return approved;
-    });
+  fingerprints({ state, fingerprint, patch }: Proposal): Fingerprints | null {
+    if (state === 'checking' || state === 'failed' || state === 'rejected' || fingerprint === null) return null;
+    return { candidate: fingerprint, patch: patch?.fingerprint };
   }
 
-  reject(id: string, why: string | null, actor: string): Promise<Proposal> {
-    return this.queue.take(async () => {
-      const proposal = proposalNamed(this.context, id);
-      if (proposal.state === 'rejected') return proposal;
-      if (['checking', 'failed', 'delivering'].includes(proposal.state)) throw wrongState(proposal, 'not-rejectable');
-      const rejection = { actor, at: isoTime(Date.now()), why: why && this.context.host.redactor.clean(why, 1000) };
-      const rejected = await this.context.proposals.put({ ...proposal, state: 'rejected', rejection, stopgap: null });
-      this.say(rejected, `was rejected by ${actor}`, { actor });
-      return rejected;
-    });
+  isDue(decision: Decision, proposal: Proposal): boolean {
+    const { id, state, approval, patch } = proposal;
+    switch (decision) {
+      case 'approve':
+        if (!this.fingerprints(proposal)) throw wrongState(proposal, 'not-approvable');
+        return state === 'ready';
+      case 'reject':
+        if (['checking', 'failed', 'delivering'].includes(state)) throw wrongState(proposal, 'not-rejectable');
+        return state !== 'rejected';
+      case 'deliver':
+        if (!approval || state === 'rejected') throw wrongState(proposal, 'not-approved');
+        if (!patch)
+          throw new Refused('no-patch', `transform ${id} is advice: no repository was mapped when it was checked`);
+        if (!isActive(proposal))
+          throw new Refused(
+            'conflict',
+            `${patch.branch} has moved into conflict with transform ${id}; ask for a new one`,
+          );
+        return state === 'approved';
+    }
   }
 
-  deliver(id: string): Promise<Proposal> {
-    return this.queue.take(async () => {
-      let proposal = proposalNamed(this.context, id);
-      if (!proposal.approval || proposal.state === 'rejected') throw wrongState(proposal, 'not-approved');
-      if (!proposal.patch)
-        throw new Refused('no-patch', `transform ${id} is advice: no repository was mapped when it was checked`);
-      if (!isActive(proposal))
-        throw new Refused(
-          'conflict',
-          `${proposal.patch.branch} has moved into conflict with transform ${id}; ask for a new one`,
-        );
-      if (proposal.state === 'approved')
-        proposal = await this.context.proposals.put({ ...proposal, state: 'delivering' });
-      this.resume(id);
-      return proposal;
+  async approve(proposal: Proposal, actor: string): Promise<void> {
+    requireSameRules(this.context, proposal);
+    const { fingerprint, patch } = proposal;
+    const approved = { actor, candidate: fingerprint ?? '', patch: patch?.fingerprint ?? null };
+    await this.context.proposals.put({
+      ...proposal,
+      state: patch ? 'delivering' : 'approved',
+      approval: { ...approved, at: isoTime(Date.now()) },
+      delivery: patch && { tries: 0, ...NOT_DELIVERED, refusal: null },
     });
+    this.log(proposal, `was approved by ${actor}`, approved);
   }
 
-  /** `delivering` is on disk before anything is pushed, and a second try finds the branch and pull request of the first. */
-  resume(id: string): void {
-    const { proposals, host, closing } = this.context;
-    const proposal = proposals.get(id);
-    if (proposal?.state !== 'delivering' || this.underWay.has(id) || closing.aborted || !host.settings().repair.enabled)
-      return;
-    this.underWay.add(id);
-    const ended = this.send(proposal).catch((error: unknown) => {
-      if (error instanceof Refused)
-        return { ok: false as const, reason: error.reason, message: error.message, retryAfterMs: null };
-      throw error;
-    });
-    const recorded = ended.then((result) =>
-      // Until the result is recorded it is still `delivering`, and a reload would send it again.
-      this.queue.take(() => this.record(id, result).finally(() => this.underWay.delete(id))),
-    );
-    inBackground(this.context, `transform ${id} could not be delivered`, recorded);
+  async reject(proposal: Proposal, actor: string, why: string | null): Promise<void> {
+    const rejection = { actor, at: isoTime(Date.now()), why: why && this.context.host.redactor.clean(why, 1000) };
+    await this.context.proposals.put({ ...proposal, state: 'rejected', rejection, stopgap: null });
+    this.log(proposal, `was rejected by ${actor}`, { actor });
   }
 
-  private async send(proposal: Proposal): Promise<DeliveryResult> {
-    const { host, deliveries } = this.context;
-    const { repair, stateDir } = host.settings();
+  async requestDelivery(proposal: Proposal): Promise<void> {
+    await this.context.proposals.put({ ...proposal, state: 'delivering' });
+  }
+
+  progressOf({ state, delivery }: Proposal): DeliveryProgress | null {
+    return delivery && { ...delivery, pending: state === 'delivering' };
+  }
+
+  deliveryOf(proposal: Proposal): Omit<DeliveryRequest, 'github'> {
+    const { repair, stateDir } = this.context.host.settings();
     const { id, target, route, incident, patch, approval } = proposal;
     const repo = repair.repos.get(target);
     if (!patch || !approval?.patch || !isAsApproved(proposal))
@@ -135,6 +84,7 @@ export class Review {
         'no-repository',
         `${target} is no longer mapped to a repository with the branch ${patch.branch}`,
       );
+    const title = `Accept the changed payload of ${route}`;
     const description = [
       `Request bodies of ${route} stopped fitting their schema (incident ${incident} of ${target}).`,
       proposal.operations.map(inWords).join('\n'),
@@ -143,54 +93,19 @@ export class Review {
       `Approved by ${approval.actor} at ${approval.at}.\nCandidate ${approval.candidate}\nPatch ${approval.patch}\nDataset ${proposal.dataset.id}`,
     ].join('\n\n');
     const workDir = foldersOf(stateDir).work;
-    return deliveries.run('deliver', {
-      repo,
-      github: repair.github,
-      workDir,
-      patch,
-      approvedFingerprint: approval.patch,
-      id,
-      title: `Accept the changed payload of ${route}`,
-      description,
-    });
+    return { id, repo, workDir, patch, approvedFingerprint: approval.patch, title, description };
   }
 
-  private async record(
-    id: string,
-    result:
-      | Extract<DeliveryResult, { ok: true }>
-      | { ok: false; reason: string; message: string; retryAfterMs: number | null },
-  ): Promise<void> {
-    const { proposals, closing, host } = this.context;
-    if (closing.aborted) return;
-    // Read again, because a stopgap may have been switched meanwhile.
-    const proposal = proposalNamed(this.context, id);
-    const tries = (proposal.delivery?.tries ?? 0) + 1;
-    if (result.ok) {
-      const { branch, commit } = result;
-      const pullRequest = result.pullRequest && { number: result.pullRequest.number, url: result.pullRequest.url };
-      await proposals.put(
-        { ...proposal, state: 'delivered', delivery: { tries, branch, commit, pullRequest, refusal: null } },
-        { mustStore: false },
-      );
-      this.say(proposal, `was delivered as ${pullRequest?.url ?? `the branch ${branch}`}`, {});
-      return;
-    }
-    const refusal = { reason: result.reason, message: host.redactor.clean(result.message, 500) };
-    const waitMs = tries < TRIES_UNATTENDED ? result.retryAfterMs : null;
-    const delivery = { tries, branch: null, commit: null, pullRequest: null, refusal };
-    await proposals.put(
-      { ...proposal, state: waitMs === null ? 'approved' : 'delivering', delivery },
-      { mustStore: false },
-    );
-    this.say(proposal, `was not delivered: ${refusal.message}`, { reason: refusal.reason }, 'warn');
-    if (waitMs !== null) setTimeout(() => this.resume(id), Math.min(waitMs, RETRY_MAX_MS)).unref();
+  async recordTry(proposal: Proposal, progress: DeliveryProgress, delivered: Delivered | null): Promise<void> {
+    const { pending, tries, refusal } = progress;
+    const { branch, commit, pullRequest: pull } = delivered ?? NOT_DELIVERED;
+    const delivery = { tries, branch, commit, pullRequest: pull && { number: pull.number, url: pull.url }, refusal };
+    const state = delivered ? 'delivered' : pending ? 'delivering' : 'approved';
+    await this.context.proposals.put({ ...proposal, state, delivery }, { mustStore: false });
   }
 
-  private say({ id, target, incident }: Proposal, what: string, fields: object, level: 'info' | 'warn' = 'info'): void {
-    this.context.host.log[level](
-      { incident, target, proposal: id, ...fields },
-      `${target} #${incident} transform ${id} ${what}`,
-    );
+  private log({ id, target, incident }: Proposal, what: string, fields: object): void {
+    const line = `${target} #${incident} transform ${id} ${what}`;
+    this.context.host.log.info({ incident, target, proposal: id, ...fields }, line);
   }
 }

@@ -1,4 +1,5 @@
-import { bodyOf, ok, type Route } from '../../api/route.js';
+import { bodyOf, type Route } from '../../api/route.js';
+import { withService, type LazyService } from '../routes.js';
 import {
   approvalSchema,
   manualRepairSchema,
@@ -8,50 +9,10 @@ import {
   replayRequestSchema,
   samplesRequestSchema,
   stopgapRequestSchema,
-  type ApprovalRequest,
-  type ManualRepairRequest,
-  type ProposalRequest,
-  type ReplayRequest,
 } from './candidate.js';
-import type {
-  ProposalList,
-  ProposalReceipt,
-  ProposalView,
-  ReplayView,
-  SamplesReceipt,
-  TransformsExport,
-  TransformsView,
-} from './views.js';
+import type { TransformsService } from './service.js';
 
-/** Each method refuses with an HttpError. */
-export interface TransformsApi {
-  view(incident: string): Promise<TransformsView>;
-  export(incident: string): Promise<TransformsExport>;
-  /** The body is passed on unread: it is raw traffic, and may be large. */
-  addSamples(target: string, body: Uint8Array): Promise<SamplesReceipt>;
-  replay(incident: string, request: ReplayRequest): Promise<ReplayView>;
-  recordManualRepair(incident: string, request: ManualRepairRequest, actor: string): Promise<TransformsView>;
-  propose(incident: string, request: ProposalRequest, actor: string): Promise<ProposalReceipt>;
-  list(): ProposalList;
-  proposal(id: string): ProposalView;
-  approve(id: string, request: ApprovalRequest, actor: string): Promise<ProposalView>;
-  reject(id: string, why: string | null, actor: string): Promise<ProposalView>;
-  deliver(id: string): Promise<ProposalView>;
-  switchOn(id: string, duration: string | null, actor: string): Promise<ProposalView>;
-  switchOff(id: string, actor: string): Promise<ProposalView>;
-}
-
-export interface TransformsControl {
-  api(): Promise<TransformsApi>;
-}
-
-type Work = (api: TransformsApi, id: string, body: Uint8Array, actor: string) => object | Promise<object>;
-
-function withApi(work: Work): Route<TransformsControl>['answer'] {
-  return async ({ service, params: [id = ''], body, actor }) => ok(await work(await service.api(), id, body, actor));
-}
-
-export const ROUTES: readonly Route<TransformsControl>[] = [
+export const ROUTES: readonly Route<LazyService<TransformsService>>[] = [
   {
     method: 'POST',
     path: '/api/v1/targets/{name}/samples',
@@ -60,7 +21,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     request: samplesRequestSchema,
     maxBytes: POSTED_SAMPLES_MAX_BYTES,
     response: 'SamplesReceipt',
-    answer: withApi((api, name, body) => api.addSamples(name, body)),
+    answer: withService((api, name, _, body) => api.addSamples(name, body)),
   },
   {
     method: 'GET',
@@ -68,7 +29,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     role: 'viewer',
     summary: "An incident's dataset, transform proposals and manual repairs.",
     response: 'TransformsView',
-    answer: withApi((api, id) => api.view(id)),
+    answer: withService((api, id) => api.view(id)),
   },
   {
     method: 'POST',
@@ -77,8 +38,8 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     summary: 'Ask for a transform proposal, or submit a candidate.',
     request: proposalRequestSchema,
     response: 'ProposalReceipt',
-    async answer({ service, params: [id = ''], body, actor }) {
-      const receipt = await (await service.api()).propose(id, bodyOf(proposalRequestSchema, body), actor);
+    async answer({ service: feature, params: [id = ''], body, actor }) {
+      const receipt = await (await feature.service()).propose(id, bodyOf(proposalRequestSchema, body), actor);
       return { status: receipt.duplicate ? 200 : 202, body: receipt };
     },
   },
@@ -88,7 +49,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     role: 'viewer',
     summary: 'The same, with the redacted samples and the patches.',
     response: 'TransformsExport',
-    answer: withApi((api, id) => api.export(id)),
+    answer: withService((api, id) => api.export(id)),
   },
   {
     method: 'POST',
@@ -97,7 +58,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     summary: "Replay an incident's samples, as they are or through operations.",
     request: replayRequestSchema,
     response: 'ReplayView',
-    answer: withApi((api, id, body) => api.replay(id, bodyOf(replayRequestSchema, body))),
+    answer: withService((api, id, _, body) => api.replay(id, bodyOf(replayRequestSchema, body))),
   },
   {
     method: 'POST',
@@ -106,7 +67,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     summary: 'Record a repair that was made by hand.',
     request: manualRepairSchema,
     response: 'TransformsView',
-    answer: withApi((api, id, body, actor) => api.recordManualRepair(id, bodyOf(manualRepairSchema, body), actor)),
+    answer: withService((api, id, actor, body) => api.recordManualRepair(id, bodyOf(manualRepairSchema, body), actor)),
   },
   {
     method: 'GET',
@@ -114,7 +75,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     role: 'viewer',
     summary: 'Transform proposals, newest first.',
     response: 'ProposalList',
-    answer: withApi((api) => api.list()),
+    answer: withService((api) => api.list()),
   },
   {
     method: 'GET',
@@ -122,7 +83,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     role: 'viewer',
     summary: 'One transform proposal.',
     response: 'ProposalView',
-    answer: withApi((api, id) => api.proposal(id)),
+    answer: withService((api, id) => api.proposal(id)),
   },
   {
     method: 'POST',
@@ -131,7 +92,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     summary: 'Approve a proposal by its fingerprints, which starts the delivery of its patch.',
     request: approvalSchema,
     response: 'ProposalView',
-    answer: withApi((api, id, body, actor) => api.approve(id, bodyOf(approvalSchema, body), actor)),
+    answer: withService((api, id, actor, body) => api.approve(id, bodyOf(approvalSchema, body), actor)),
   },
   {
     method: 'POST',
@@ -140,7 +101,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     summary: 'Reject a proposal, or withdraw one that was approved.',
     request: rejectionSchema,
     response: 'ProposalView',
-    answer: withApi((api, id, body, actor) => api.reject(id, bodyOf(rejectionSchema, body).why ?? null, actor)),
+    answer: withService((api, id, actor, body) => api.reject(id, bodyOf(rejectionSchema, body).why ?? null, actor)),
   },
   {
     method: 'POST',
@@ -148,7 +109,7 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     role: 'reviewer',
     summary: 'Try again to deliver an approved patch. It is delivered only once.',
     response: 'ProposalView',
-    answer: withApi((api, id) => api.deliver(id)),
+    answer: withService((api, id, actor) => api.deliver(id, actor)),
   },
   {
     method: 'POST',
@@ -157,7 +118,9 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     summary: 'Have the proxy apply an approved transform for a while.',
     request: stopgapRequestSchema,
     response: 'ProposalView',
-    answer: withApi((api, id, body, actor) => api.switchOn(id, bodyOf(stopgapRequestSchema, body).for ?? null, actor)),
+    answer: withService((api, id, actor, body) =>
+      api.switchOn(id, bodyOf(stopgapRequestSchema, body).for ?? null, actor),
+    ),
   },
   {
     method: 'POST',
@@ -165,6 +128,6 @@ export const ROUTES: readonly Route<TransformsControl>[] = [
     role: 'reviewer',
     summary: 'End a stopgap early.',
     response: 'ProposalView',
-    answer: withApi((api, id, _, actor) => api.switchOff(id, actor)),
+    answer: withService((api, id, actor) => api.switchOff(id, actor)),
   },
 ];

@@ -1,13 +1,12 @@
-import { unknownIncident, unknownTarget } from '../../api/route.js';
+import { unknownTarget } from '../../api/route.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
-import { summarise } from '../../engine/incident-view.js';
 import { sentenceOf } from '../../payload/schema.js';
-import { SerialQueue } from '../../sys/serial-queue.js';
 import { SLOW_WORK_MS, WorkerQueue } from '../../sys/worker/queue.js';
 import { counted } from '../../text/counted.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
-import { deliveryQueue } from '../delivery/worker.js';
+import { incidentNamed } from '../incidents.js';
+import { Review } from '../review/review.js';
 import type { ApprovalRequest, ManualRepairRequest, ProposalRequest, ReplayRequest } from './candidate.js';
 import { asHttpError, hasProxy, REPAIR_OFF, show, tooMany, type Context } from './context.js';
 import { Evidence } from './evidence.js';
@@ -16,9 +15,8 @@ import type { TransformsPort } from './port.js';
 import { ProposalScheduler } from './proposal-scheduler.js';
 import { isActive, type Proposal } from './proposal.js';
 import { Proposals } from './proposals.js';
-import { proposalNamed, Review } from './review.js';
+import { TransformReview } from './review.js';
 import { routeOfKey } from './route-names.js';
-import type { TransformsApi } from './routes.js';
 import { Stopgaps } from './stopgaps.js';
 import type * as views from './views.js';
 
@@ -26,20 +24,19 @@ const WORKER = new URL('worker-main.js', import.meta.url);
 const QUICK_WORK_MS = 2 * 60_000;
 const INTERRUPTED = { reason: 'interrupted', message: 'the daemon stopped before the checks were done' };
 
-/** Everything that the API can ask about transforms. */
-export class TransformsService implements TransformsApi {
+/** Everything that the API can ask about transforms. It refuses with an HttpError. */
+export class TransformsService {
   private readonly evidence: Evidence;
   private readonly proposing: ProposalScheduler;
-  private readonly review: Review;
+  private readonly review: Review<Proposal>;
   private readonly stopgaps: Stopgaps;
   private readonly limits = new RequestLimits();
 
   private constructor(private readonly context: Context) {
-    const decisions = new SerialQueue();
     this.evidence = new Evidence(context);
     this.proposing = new ProposalScheduler(context, this.evidence);
-    this.review = new Review(context, decisions);
-    this.stopgaps = new Stopgaps(context, decisions);
+    this.review = new Review(context.host, new TransformReview(context), context.closing);
+    this.stopgaps = new Stopgaps(context, this.review.changes);
     context.host.events.on('incident', ({ target, key }) => {
       if (routeOfKey(this.evidence.routes(target), key)) this.proposing.volunteer();
     });
@@ -60,19 +57,18 @@ export class TransformsService implements TransformsApi {
       proposals,
       quick: new WorkerQueue(WORKER, QUICK_WORK_MS, closing),
       slow: new WorkerQueue(WORKER, SLOW_WORK_MS, closing),
-      deliveries: deliveryQueue(closing),
     });
   }
 
   async configure(): Promise<void> {
-    for (const { id } of this.context.proposals.all()) this.review.resume(id);
+    this.review.resume();
     this.proposing.volunteer();
     await this.stopgaps.configure();
     await this.evidence.sweepPools();
   }
 
   async misfit(id: string): Promise<views.Misfit | null> {
-    const incident = await this.incident(id);
+    const incident = await incidentNamed(this.context.host, id);
     const declared = routeOfKey(this.evidence.routes(incident.target), incident.key ?? '');
     const dataset =
       this.evidence.notes(id).dataset ?? (declared && (await this.evidence.survey(incident, declared, false)));
@@ -88,7 +84,7 @@ export class TransformsService implements TransformsApi {
   }
 
   async view(id: string): Promise<views.TransformsView> {
-    const incident = await this.incident(id);
+    const incident = await incidentNamed(this.context.host, id);
     const { enabled, repos } = this.context.host.settings().repair;
     const proposals = this.context.proposals.of(id);
     let route: string | null = null;
@@ -109,12 +105,14 @@ export class TransformsService implements TransformsApi {
 
   export(id: string): Promise<views.TransformsExport> {
     const { host, quick, proposals } = this.context;
-    return this.whileOn(async () => {
-      const dataset = await this.datasetOf(await this.incident(id), undefined).catch((error: unknown) => {
-        if (error instanceof Refused && ['no-schema', 'unknown-route', 'no-failing-samples'].includes(error.reason))
-          return proposals.of(id)[0]?.dataset;
-        throw error;
-      });
+    return this.whileEnabled(async () => {
+      const dataset = await this.datasetOf(await incidentNamed(this.context.host, id), undefined).catch(
+        (error: unknown) => {
+          if (error instanceof Refused && ['no-schema', 'unknown-route', 'no-failing-samples'].includes(error.reason))
+            return proposals.of(id)[0]?.dataset;
+          throw error;
+        },
+      );
       const samples = dataset
         ? await quick.run('read', { stateDir: host.settings().stateDir, dataset: dataset.id })
         : null;
@@ -125,9 +123,10 @@ export class TransformsService implements TransformsApi {
     });
   }
 
+  /** The body is passed on unread: it is raw traffic, and may be large. */
   addSamples(target: string, raw: Uint8Array): Promise<views.SamplesReceipt> {
     const { host, quick } = this.context;
-    return this.whileOn(async () => {
+    return this.whileEnabled(async () => {
       if (!host.control.target(target)) unknownTarget(host.control, target);
       const receipt = await quick.run('samples', {
         stateDir: host.settings().stateDir,
@@ -142,16 +141,16 @@ export class TransformsService implements TransformsApi {
 
   replay(id: string, { route, operations = [] }: ReplayRequest): Promise<views.ReplayView> {
     const { host, quick } = this.context;
-    return this.whileOn(async () => {
-      const dataset = await this.datasetOf(await this.incident(id), route);
+    return this.whileEnabled(async () => {
+      const dataset = await this.datasetOf(await incidentNamed(this.context.host, id), route);
       return quick.run('replay', { stateDir: host.settings().stateDir, dataset: dataset.id, operations });
     });
   }
 
   recordManualRepair(id: string, request: ManualRepairRequest, actor: string): Promise<views.TransformsView> {
     const { redactor, log } = this.context.host;
-    return this.whileOn(async () => {
-      const { target } = await this.incident(id);
+    return this.whileEnabled(async () => {
+      const { target } = await incidentNamed(this.context.host, id);
       const summary = redactor.clean(request.summary, 1000);
       const reference = request.reference ? redactor.clean(request.reference) : null;
       await this.evidence.recordManualRepair(id, { actor, at: isoTime(Date.now()), summary, reference });
@@ -161,8 +160,8 @@ export class TransformsService implements TransformsApi {
   }
 
   propose(id: string, request: ProposalRequest, actor: string): Promise<views.ProposalReceipt> {
-    return this.whileOn(async () => {
-      const incident = await this.incident(id);
+    return this.whileEnabled(async () => {
+      const incident = await incidentNamed(this.context.host, id);
       const over = this.limits.take(actor, this.context.host.loop.now());
       if (over) throw tooMany('rate-limited', over.message, over.waitMs);
       const { proposal, duplicate } = await this.proposing.request(incident, request, actor);
@@ -180,37 +179,31 @@ export class TransformsService implements TransformsApi {
   }
 
   proposal(id: string): views.ProposalView {
-    return show(this.context, proposalNamed(this.context, id));
+    return show(this.context, this.context.proposals.find(id));
   }
 
   approve(id: string, request: ApprovalRequest, actor: string): Promise<views.ProposalView> {
-    return this.decide(() => this.review.approve(id, request, actor));
+    return this.decide(id, () => this.review.approve(id, request, actor));
   }
 
   reject(id: string, why: string | null, actor: string): Promise<views.ProposalView> {
-    return this.decide(async () => {
-      const rejected = await this.review.reject(id, why, actor);
+    return this.decide(id, async () => {
+      await this.review.reject(id, actor, why);
+      const rejected = this.context.proposals.find(id);
       if (rejected.approval && hasProxy(this.context, rejected)) await this.stopgaps.refresh(rejected.target);
-      return rejected;
     });
   }
 
-  deliver(id: string): Promise<views.ProposalView> {
-    return this.decide(() => this.review.deliver(id));
+  deliver(id: string, actor: string): Promise<views.ProposalView> {
+    return this.decide(id, () => this.review.deliver(id, actor));
   }
 
   switchOn(id: string, duration: string | null, actor: string): Promise<views.ProposalView> {
-    return this.decide(() => this.stopgaps.switchOn(id, duration, actor));
+    return this.decide(id, () => this.stopgaps.switchOn(id, duration, actor));
   }
 
   switchOff(id: string, actor: string): Promise<views.ProposalView> {
-    return this.decide(() => this.stopgaps.switchOff(id, actor));
-  }
-
-  private async incident(id: string): Promise<IncidentSummary> {
-    const { loop, history } = this.context.host;
-    const open = loop.state.incidents.get(id);
-    return open ? summarise(open) : ((await history.get(id)) ?? unknownIncident(id));
+    return this.decide(id, () => this.stopgaps.switchOff(id, actor));
   }
 
   /** While a proposal is active, its dataset is the incident's. */
@@ -221,11 +214,12 @@ export class TransformsService implements TransformsApi {
     });
   }
 
-  private decide(work: () => Promise<Proposal>): Promise<views.ProposalView> {
-    return this.whileOn(async () => show(this.context, await work()));
+  /** Answers with the proposal as `work` leaves it. */
+  private decide(id: string, work: () => Promise<unknown>): Promise<views.ProposalView> {
+    return this.whileEnabled(() => work().then(() => this.proposal(id)));
   }
 
-  private async whileOn<Result>(work: () => Promise<Result>): Promise<Result> {
+  private async whileEnabled<Result>(work: () => Promise<Result>): Promise<Result> {
     try {
       if (!this.context.host.settings().repair.enabled) throw new Refused('repair-off', REPAIR_OFF);
       return await work();

@@ -14,10 +14,9 @@ import { digest } from '../../text/digest.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
-import { hasProxy, type Context } from './context.js';
+import { hasProxy, requireSameRules, type Context } from './context.js';
 import { pathsIn } from './evidence.js';
-import { isAsApproved, liveStopgap, type Proposal } from './proposal.js';
-import { proposalNamed, requireSameRules, wrongState } from './review.js';
+import { isAsApproved, liveStopgap, wrongState, type Proposal } from './proposal.js';
 
 /** Long enough for a proxy that is being restarted. */
 const RECEIPT_WAIT_MS = 10_000;
@@ -32,10 +31,10 @@ export class Stopgaps {
     private readonly queue: SerialQueue,
   ) {}
 
-  switchOn(id: string, duration: string | null, actor: string): Promise<Proposal> {
+  switchOn(id: string, duration: string | null, actor: string): Promise<void> {
     const { host, proposals } = this.context;
     return this.queue.take(async () => {
-      const proposal = proposalNamed(this.context, id);
+      const proposal = proposals.find(id);
       const { target, incident } = proposal;
       const { forMs, maxMs } = host.settings().transforms.stopgap;
       const lastsMs = duration === null ? forMs : parseDuration(duration);
@@ -64,22 +63,20 @@ export class Stopgaps {
         { incident, target, proposal: id, actor },
         `${target} #${incident} transform ${id} is on in the proxy until ${stopgap.until}`,
       );
-      return switched;
     });
   }
 
-  switchOff(id: string, actor: string): Promise<Proposal> {
+  switchOff(id: string, actor: string): Promise<void> {
     return this.queue.take(async () => {
-      const proposal = proposalNamed(this.context, id);
+      const proposal = this.context.proposals.find(id);
       const { target, incident } = proposal;
-      if (!liveStopgap(proposal)) return proposal;
-      const switched = await this.context.proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
+      if (!liveStopgap(proposal)) return;
+      await this.context.proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
       await this.instruct(target, true);
       this.context.host.log.info(
         { incident, target, proposal: id, actor },
         `${target} #${incident} transform ${id} is off in the proxy`,
       );
-      return switched;
     });
   }
 

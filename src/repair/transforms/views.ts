@@ -1,5 +1,5 @@
 import type { Operation } from '../../payload/operations.js';
-import type { DiffView } from '../review/views.js';
+import type { DiffView, RefusalView } from '../review/views.js';
 
 /** All that the Repair tab shows of an incident's transforms. */
 export interface TransformsView {
@@ -55,11 +55,6 @@ export interface CheckView {
   /** The name of the refusal, where it failed. */
   readonly reason: string | null;
   readonly detail: string;
-}
-
-export interface RefusalView {
-  readonly reason: string;
-  readonly message: string;
 }
 
 export interface ReplayView {

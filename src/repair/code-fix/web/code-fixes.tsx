@@ -2,11 +2,12 @@ import type { VNode } from 'preact';
 import { at, download, post } from '../../../web/client/api.js';
 import { useData } from '../../../web/client/data.js';
 import { useRole } from '../../../web/client/session.js';
-import { Badge, Banner, Empty, Fact, Lines, Loaded, OutsideLink, Part, Section } from '../../../web/parts/basics.js';
+import { Badge, Banner, Empty, Fact, Lines, Loaded, Part, Section } from '../../../web/parts/basics.js';
 import { Button } from '../../../web/parts/button.js';
 import { AskButton, type Question } from '../../../web/parts/question.js';
 import { Ago } from '../../../web/parts/time.js';
 import { capital, sentence, short } from '../../../web/parts/words.js';
+import { Delivery } from '../../review/web/delivery.js';
 import { Diff } from '../../review/web/diff.js';
 import type { CodeFix, IncidentCodeFixes } from '../views.js';
 
@@ -90,7 +91,9 @@ function Checks({ fix: { checks, state } }: { fix: CodeFix }): VNode {
   );
 }
 
-function Facts({ fix: { target, baseCommit, tests, approvedBy, generation, delivery } }: { fix: CodeFix }): VNode {
+function Facts({ fix }: { fix: CodeFix }): VNode {
+  const { target, baseCommit, tests, approvedBy, generation, delivery, deliveryProgress: progress } = fix;
+  const url = delivery?.pullRequestUrl;
   return (
     <dl class="facts">
       {baseCommit !== null && (
@@ -111,11 +114,8 @@ function Facts({ fix: { target, baseCommit, tests, approvedBy, generation, deliv
           </a>
         </Fact>
       )}
-      {delivery && (
-        <Fact name="Delivery">
-          Pushed as <code>{delivery.branch}</code>{' '}
-          {delivery.pullRequestUrl !== null && <OutsideLink url={delivery.pullRequestUrl}>Pull request</OutsideLink>}
-        </Fact>
+      {(delivery ?? progress) && (
+        <Delivery pending={false} {...progress} branch={delivery?.branch} pullRequest={url ? { url } : null} />
       )}
     </dl>
   );

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { count } from '../../../web/parts/words.js';
+import { labelOf } from '../diff-text.js';
 import type { DiffFileView, DiffLineView, DiffView } from '../views.js';
 
 type Pair = [before: DiffLineView | undefined, after: DiffLineView | undefined];
@@ -17,12 +18,6 @@ function pairsOf(lines: readonly DiffLineView[]): Pair[] {
     }
   }
   return pairs;
-}
-
-function nameOf({ oldPath, newPath }: DiffFileView): string {
-  if (oldPath === null) return `${newPath ?? ''} (new)`;
-  if (newPath === null) return `${oldPath} (deleted)`;
-  return oldPath === newPath ? newPath : `${oldPath} → ${newPath}`;
 }
 
 function LineNumber({ line, side }: { line: DiffLineView | undefined; side: 'oldLine' | 'newLine' }): VNode {
@@ -66,7 +61,7 @@ function File({ file }: { file: DiffFileView }): VNode {
       {LAYOUTS.map(({ name, columns, rowsOf }) => (
         <table key={name} class={name}>
           <caption>
-            {nameOf(file)}
+            {labelOf(file)}
             {file.binary && ': binary, and not shown'}
           </caption>
           <colgroup>
@@ -94,7 +89,7 @@ export function Diff({ diff: { files, added, removed } }: { diff: DiffView }): V
   return (
     <div class="stack">
       {files.map((file) => (
-        <File key={nameOf(file)} file={file} />
+        <File key={labelOf(file)} file={file} />
       ))}
       <p class="muted small">
         {count(files.length, 'file')}: {count(added, 'line')} added, {removed} removed

@@ -14,8 +14,6 @@ import { readSources } from './sources.js';
 import { fileOf, lineOf, nameOf } from './syntax.js';
 import type { HandlerPlace, PatchRequest, PatchResult } from './types.js';
 
-export type { PatchRequest, PatchResult } from './types.js';
-
 /** Writes the operations into the route's handler at the target branch's tip, and replays the samples through them. */
 export async function preparePatch(request: PatchRequest): Promise<PatchResult> {
   try {

@@ -1,10 +1,11 @@
 import type { VNode } from 'preact';
 import type { Operation } from '../../../payload/operations.js';
-import { Badge, Banner, Fact, OutsideLink, Part } from '../../../web/parts/basics.js';
+import { Badge, Banner, Fact, Part } from '../../../web/parts/basics.js';
 import { Ago, Moment } from '../../../web/parts/time.js';
 import { sentence, short } from '../../../web/parts/words.js';
+import { Delivery } from '../../review/web/delivery.js';
 import { Diff } from '../../review/web/diff.js';
-import type { DeliveryView, PatchView, ProposalView } from '../views.js';
+import type { PatchView, ProposalView } from '../views.js';
 import { Checklist } from './checklist.js';
 import { ProposalButtons } from './proposal-buttons.js';
 import { Replay } from './replay.js';
@@ -38,26 +39,7 @@ function Patch({ patch: { handler, branch, baseCommit, diff } }: { patch: PatchV
   );
 }
 
-function Delivery({ delivery: { branch, commit, pullRequest, refusal } }: { delivery: DeliveryView }): VNode {
-  return (
-    <Fact name="Delivery">
-      {branch !== null && commit !== null && (
-        <p>
-          Pushed as <code>{branch}</code> at <code>{short(commit)}</code>
-        </p>
-      )}
-      {pullRequest && <OutsideLink url={pullRequest.url}>Pull request #{pullRequest.number}</OutsideLink>}
-      {refusal && (
-        <p class="toned bad">
-          {sentence(refusal.message)} ({refusal.reason})
-        </p>
-      )}
-      {commit === null && !refusal && 'Under way'}
-    </Fact>
-  );
-}
-
-function Decision({ proposal: { approval, rejection, delivery, stopgap } }: { proposal: ProposalView }): VNode {
+function Decision({ proposal: { state, approval, rejection, delivery, stopgap } }: { proposal: ProposalView }): VNode {
   return (
     <li>
       <dl class="facts">
@@ -71,7 +53,7 @@ function Decision({ proposal: { approval, rejection, delivery, stopgap } }: { pr
             )}
           </Fact>
         )}
-        {delivery && <Delivery delivery={delivery} />}
+        {delivery && <Delivery {...delivery} pending={state === 'delivering'} />}
         {stopgap && (
           <Fact name="Stopgap">
             The proxy applies it until <Moment at={stopgap.until} />, as {stopgap.actor} asked.
