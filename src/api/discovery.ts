@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { writePrivateSync } from '../sys/private-files.js';
 import { codeOf } from '../text/errors.js';
 
 /** The two files in the state folder by which the CLI finds a running daemon and is let in. */
@@ -21,11 +22,6 @@ function readIfThere(path: string): string {
   }
 }
 
-function replace(path: string, text: string): void {
-  writeFileSync(`${path}.tmp`, `${text}\n`, { mode: 0o600 });
-  renameSync(`${path}.tmp`, path);
-}
-
 export function readToken(stateDir: string): string | null {
   return readIfThere(join(stateDir, TOKEN_FILE)) || null;
 }
@@ -35,7 +31,7 @@ export function newToken(): string {
 }
 
 export function writeToken(stateDir: string, token: string): void {
-  replace(join(stateDir, TOKEN_FILE), token);
+  writePrivateSync(join(stateDir, TOKEN_FILE), `${token}\n`);
 }
 
 export function readAddress(stateDir: string): DaemonAddress | null {
@@ -48,7 +44,7 @@ export function readAddress(stateDir: string): DaemonAddress | null {
 }
 
 export function writeAddress(stateDir: string, address: DaemonAddress): void {
-  replace(join(stateDir, ADDRESS_FILE), JSON.stringify(address));
+  writePrivateSync(join(stateDir, ADDRESS_FILE), `${JSON.stringify(address)}\n`);
 }
 
 export function removeAddress(stateDir: string): void {

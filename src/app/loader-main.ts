@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { configFile } from '../cli/find.js';
 import { describeCrash } from '../sys/crash-report.js';
+import { serve } from '../sys/worker/serve.js';
 import { UserError } from '../text/errors.js';
 import type { Answer, Loaded, Request } from './loader.js';
 import { loadSettings, settingsForCommand } from './settings.js';
@@ -21,6 +22,4 @@ function answer(request: Request): Answer {
   }
 }
 
-process.once('message', (request: Request) => {
-  process.send?.(answer(request), () => process.exit());
-});
+serve({ load: answer });

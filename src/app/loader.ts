@@ -1,13 +1,10 @@
-import { fork } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import type { CommandOptions } from '../config/load.js';
 import { ConfigError } from '../config/problems.js';
 import type { Loader } from '../daemon/daemon.js';
-import { awakeTimeout } from '../sys/awake-timeout.js';
-import { formatDuration } from '../text/duration.js';
+import { inWorker, type Call } from '../sys/worker/process.js';
 import { messageOf, UserError } from '../text/errors.js';
 
-const MAIN = fileURLToPath(new URL('loader-main.js', import.meta.url));
+const MAIN = new URL('loader-main.js', import.meta.url);
 const ANSWER_WAIT_MS = 60_000;
 
 export type Loaded = Awaited<ReturnType<Loader>>;
@@ -44,7 +41,12 @@ export async function openLoader(request: Request): Promise<Loader> {
 }
 
 async function read(request: Request): Promise<Extract<Answer, { kind: 'loaded' }>> {
-  const answer = await ask(request).catch((error: unknown): Answer => ({ kind: 'failed', message: messageOf(error) }));
+  const setup = { main: MAIN, env: process.env, limitMs: ANSWER_WAIT_MS, urgent: true };
+  const ask = (call: Call<{ load: (request: Request) => Answer }>): Promise<Answer> => call('load', request);
+  const answer = await inWorker(setup, new AbortController().signal, ask).catch((error: unknown): Answer => ({
+    kind: 'failed',
+    message: messageOf(error),
+  }));
   switch (answer.kind) {
     case 'loaded':
       return answer;
@@ -54,29 +56,4 @@ async function read(request: Request): Promise<Extract<Answer, { kind: 'loaded' 
     case 'failed':
       throw new UserError(`cannot read the configuration: ${answer.message}`);
   }
-}
-
-/** Both ways go over the IPC channel, since either may hold secrets. */
-function ask(request: Request): Promise<Answer> {
-  return new Promise((resolve, reject) => {
-    // Detached, because a Ctrl-C or a hang-up is for the daemon to answer.
-    const child = fork(MAIN, { execArgv: [], serialization: 'advanced', stdio: 'ignore', detached: true });
-    const timeout = awakeTimeout(ANSWER_WAIT_MS);
-    const fail = (error: Error): void => {
-      timeout.cancel();
-      if (child.pid !== undefined) child.kill('SIGKILL');
-      reject(error);
-    };
-    timeout.signal.addEventListener('abort', () => fail(new Error(`no answer in ${formatDuration(ANSWER_WAIT_MS)}`)));
-    child.on('error', fail);
-    child.once('message', (answer: Answer) => {
-      timeout.cancel();
-      resolve(answer);
-    });
-    child.once('close', (code, signal) => {
-      // A message that came with the end of the channel is emitted a tick later.
-      setImmediate(fail, new Error(`the process that reads it ended with ${signal ?? `code ${code}`}`));
-    });
-    if (child.pid !== undefined) child.send(request);
-  });
 }

@@ -1,5 +1,5 @@
 import { childEnvironment } from '../sys/environment.js';
-import { runProgram } from '../sys/run-command.js';
+import { runProgram } from '../sys/run-program.js';
 import { codeOf, messageOf } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 

@@ -1,10 +1,10 @@
 import type { Log } from '../contracts/log.js';
+import { acquireLock, LockHeldError, type Lock } from '../sys/lock.js';
+import { SerialTask } from '../sys/serial-task.js';
 import { messageOf } from '../text/errors.js';
 import type { Checkpoints } from './checkpoints.js';
 import { makeFolder, prepareStateFolder } from './files.js';
-import { acquireLock, LockHeldError, type Lock } from './lock.js';
 import type { LockChange, Store, Tables } from './port.js';
-import { SerialTask } from './serial-task.js';
 import type { JournalWriter, WriterParts } from './writer.js';
 
 const RETRY_AFTER_FAILURE_MS = 1000;

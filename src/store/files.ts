@@ -1,9 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { PRIVATE_FOLDER } from '../sys/private-files.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
-
-export const FILE_MODE = 0o600;
-export const FOLDER_MODE = 0o700;
 
 /** What the store keeps in the state folder, apart from the sockets of the lock. */
 export const NAMES = {
@@ -18,8 +15,8 @@ export const NAMES = {
 
 export function prepareStateFolder(dir: string): void {
   try {
-    mkdirSync(dir, { recursive: true, mode: FOLDER_MODE });
-    chmodSync(dir, FOLDER_MODE);
+    mkdirSync(dir, { recursive: true, mode: PRIVATE_FOLDER });
+    chmodSync(dir, PRIVATE_FOLDER);
   } catch (error) {
     const why = codeOf(error) === 'EEXIST' ? 'it is a file' : messageOf(error);
     throw new UserError(`cannot use ${dir} as the state folder: ${why}`, 1, { cause: error });
@@ -29,7 +26,7 @@ export function prepareStateFolder(dir: string): void {
 /** Makes a folder but not its parents: a state folder that was removed must not come back without its lock. */
 export function makeFolder(path: string): void {
   try {
-    mkdirSync(path, FOLDER_MODE);
+    mkdirSync(path, PRIVATE_FOLDER);
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw error;
   }
@@ -62,23 +59,4 @@ export function readStateFile(path: string): Buffer | null {
 /** A write that meets a limit is short rather than failed; the one after it names the cause. */
 export function writeFully(fd: number, bytes: Buffer): void {
   for (let done = 0; done < bytes.length;) done += writeSync(fd, bytes, done);
-}
-
-/** Makes a file's content, or a folder's names, survive a power cut. */
-export async function syncPath(path: string): Promise<void> {
-  const handle = await open(path, 'r');
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-}
-
-/** For a step whose failure leaves nothing more to try. */
-export function ifPossible(step: () => void): void {
-  try {
-    step();
-  } catch {
-    // The caller is correct without it.
-  }
 }

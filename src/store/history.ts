@@ -2,11 +2,12 @@ import { closeSync, fstatSync, mkdirSync, openSync, readFileSync, readSync, rmSy
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Log } from '../contracts/log.js';
-import { codeOf, messageOf } from '../text/errors.js';
-import { FILE_MODE, FOLDER_MODE, ifPossible, NAMES, numbersIn, syncPath, writeFully } from './files.js';
+import { PRIVATE_FILE, PRIVATE_FOLDER, syncPath } from '../sys/private-files.js';
+import { SerialTask } from '../sys/serial-task.js';
+import { codeOf, ifPossible, messageOf } from '../text/errors.js';
+import { NAMES, numbersIn, writeFully } from './files.js';
 import { linesOf, seal, unseal } from './format.js';
 import type { History, HistoryPage } from './port.js';
-import { SerialTask } from './serial-task.js';
 
 const IDS_PER_FILE = 100;
 const MAX_SEARCH_FILES = 50;
@@ -55,7 +56,7 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     const highestId = Math.max(this.highestId(), id);
     const isNew = !this.#files.includes(file);
     try {
-      mkdirSync(this.#folder, { recursive: true, mode: FOLDER_MODE });
+      mkdirSync(this.#folder, { recursive: true, mode: PRIVATE_FOLDER });
       appendLine(this.#path(file), seal({ id, entry }));
     } catch (error) {
       this.#log.warn({ incident: entry.id, error: messageOf(error) }, 'could not add an incident to the history');
@@ -161,7 +162,7 @@ function fileOf(id: number): number {
 
 /** Ends a torn last line first, so that it cannot swallow this one. */
 function appendLine(path: string, line: Buffer): void {
-  const fd = openSync(path, 'a+', FILE_MODE);
+  const fd = openSync(path, 'a+', PRIVATE_FILE);
   try {
     const { size } = fstatSync(fd);
     const lastByte = Buffer.from(NEWLINE);

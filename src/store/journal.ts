@@ -2,7 +2,9 @@ import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync } from 'node:f
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { FILE_MODE, ifPossible, makeFolder, NAMES, numbersIn, syncPath, writeFully } from './files.js';
+import { PRIVATE_FILE, syncPath } from '../sys/private-files.js';
+import { ifPossible } from '../text/errors.js';
+import { makeFolder, NAMES, numbersIn, writeFully } from './files.js';
 import { seal, type JournalEntry } from './format.js';
 
 const SUFFIX = '.jsonl';
@@ -48,7 +50,7 @@ export class Journal {
     const segment = this.#bytes === 0 ? this.#segment : this.#segment + 1;
     const path = segmentPath(this.#dir, segment);
     makeFolder(dirname(path));
-    const fd = openSync(path, 'w', FILE_MODE);
+    const fd = openSync(path, 'w', PRIVATE_FILE);
     if (this.#fd !== null) this.#retired.push(this.#fd);
     this.#fd = fd;
     this.#segment = segment;

@@ -1,7 +1,8 @@
-import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../text/errors.js';
-import { FILE_MODE, ifPossible, NAMES, readStateFile } from './files.js';
+import { PRIVATE_FILE, writePrivateSync } from '../sys/private-files.js';
+import { codeOf, ifPossible } from '../text/errors.js';
+import { NAMES, readStateFile } from './files.js';
 import { decode, seal } from './format.js';
 
 /** One size for every value, within one sector, so that an overwrite is atomic and needs no new block. */
@@ -39,7 +40,8 @@ export class Mark {
 
   /** It needs no sync of its own: a mark that lags behind the journal raises no false alarm. */
   advance(seq: number): void {
-    if (this.#seq === null || !this.#overwrite(seq, this.#unwritten)) this.#create(seq);
+    if (this.#seq === null || !this.#overwrite(seq, this.#unwritten))
+      writePrivateSync(this.#path, encode(seq, this.#unwritten));
     this.#seq = seq;
   }
 
@@ -49,7 +51,7 @@ export class Mark {
     this.#unwritten = true;
     const seq = this.#seq;
     if (seq !== null) ifPossible(() => this.#overwrite(seq, true));
-    ifPossible(() => writeFileSync(this.#unwrittenPath, '', { mode: FILE_MODE }));
+    ifPossible(() => writeFileSync(this.#unwrittenPath, '', { mode: PRIVATE_FILE }));
   }
 
   clearUnwritten(): void {
@@ -68,12 +70,6 @@ export class Mark {
       if (codeOf(error) === 'ENOENT') return false;
       throw error;
     }
-  }
-
-  #create(seq: number): void {
-    const temporary = `${this.#path}.tmp`;
-    writeFileSync(temporary, encode(seq, this.#unwritten), { mode: FILE_MODE, flush: true });
-    renameSync(temporary, this.#path);
   }
 }
 

@@ -1,6 +1,7 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { FOLDER_MODE, makeFolder, NAMES, numbersIn } from './files.js';
+import { PRIVATE_FOLDER } from '../sys/private-files.js';
+import { makeFolder, NAMES, numbersIn } from './files.js';
 
 const KEPT_OCCASIONS = 3;
 
@@ -14,7 +15,7 @@ export async function setAside(dir: string, paths: readonly string[]): Promise<s
   }
 
   const folder = join(parent, String((earlier.at(-1) ?? 0) + 1));
-  await mkdir(folder, FOLDER_MODE);
+  await mkdir(folder, PRIVATE_FOLDER);
   for (const path of paths) await rename(path, join(folder, basename(path)));
   return folder;
 }

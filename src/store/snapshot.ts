@@ -1,9 +1,11 @@
-import { open, rename, rm } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Adapter } from 'lowdb';
+import { PRIVATE_FILE, stage, syncPath } from '../sys/private-files.js';
 import { codeOf } from '../text/errors.js';
-import { FILE_MODE, NAMES, readStateFile, syncPath } from './files.js';
+import { NAMES, readStateFile } from './files.js';
 import { decode, opening, trailer, type Snapshot } from './format.js';
 
 /** How much is serialised in one turn of the event loop, and so how long a restart can be kept waiting. */
@@ -49,9 +51,9 @@ export class SnapshotFiles implements Adapter<Snapshot | null> {
 
   async write(snapshot: Snapshot | null): Promise<void> {
     if (!snapshot) return;
-    const temporary = `${this.#latestPath}.tmp`;
+    const temporary = await stage(this.#latestPath, sealed(chunksOf(snapshot)), { mode: PRIVATE_FILE, sync: true });
     try {
-      const bytes = await writeSealed(temporary, snapshot);
+      const bytes = statSync(temporary).size;
       await this.#demoteLatest();
       await rename(temporary, this.#latestPath);
       this.#latestSegment = snapshot.segment;
@@ -84,20 +86,13 @@ export class SnapshotFiles implements Adapter<Snapshot | null> {
   }
 }
 
-async function writeSealed(path: string, snapshot: Snapshot): Promise<number> {
-  const file = await open(path, 'w', FILE_MODE);
-  try {
-    let checksum = 0;
-    for (const chunk of chunksOf(snapshot)) {
-      checksum = crc32(chunk, checksum);
-      await file.writeFile(chunk);
-    }
-    await file.writeFile(trailer(checksum));
-    await file.sync();
-    return (await file.stat()).size;
-  } finally {
-    await file.close();
+function* sealed(chunks: Iterable<string>): Generator<string> {
+  let checksum = 0;
+  for (const chunk of chunks) {
+    checksum = crc32(chunk, checksum);
+    yield chunk;
   }
+  yield trailer(checksum);
 }
 
 function* chunksOf({ tables, ...head }: Snapshot): Generator<string> {

@@ -1,14 +1,15 @@
 import { resolve } from 'node:path';
 import type { Log } from '../contracts/log.js';
 import { bootId, uptimeMs } from '../sys/boot.js';
+import { acquireLock } from '../sys/lock.js';
+import { syncPath } from '../sys/private-files.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import { Checkpoints } from './checkpoints.js';
 import { StoreClock, type Machine } from './clock.js';
 import { FileStore } from './file-store.js';
-import { prepareStateFolder, syncPath } from './files.js';
+import { prepareStateFolder } from './files.js';
 import { Journal } from './journal.js';
 import { LiveTables } from './live-tables.js';
-import { acquireLock } from './lock.js';
 import { Mark } from './mark.js';
 import type { LockChange, Store } from './port.js';
 import { recover } from './recover.js';

@@ -1,4 +1,5 @@
-import { mkdir, open, rename, rm } from 'node:fs/promises';
+import { renameSync, writeFileSync } from 'node:fs';
+import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Log } from '../contracts/log.js';
 import { messageOf } from '../text/errors.js';
@@ -24,13 +25,19 @@ export function warnOnce(log: Log): Warn {
   };
 }
 
+const stagedPath = (path: string): string => join(dirname(path), `.${basename(path)}.remedyd-new`);
+
 /** Writes the next content of `path` beside it, and gives the name to rename from. */
-export async function stage(path: string, content: Buffer | string, attributes: Attributes): Promise<string> {
-  const temporary = join(dirname(path), `.${basename(path)}.remedyd-new`);
+export async function stage(
+  path: string,
+  content: Buffer | string | Iterable<string>,
+  attributes: Attributes,
+): Promise<string> {
+  const temporary = stagedPath(path);
   await rm(temporary, { force: true });
   const file = await open(temporary, 'wx', PRIVATE_FILE);
   try {
-    await file.writeFile(content);
+    await writeFile(file, content);
     const { owner } = attributes;
     // Only root may give a file away, but anyone may keep its group if they belong to it.
     if (owner)
@@ -56,9 +63,23 @@ export async function writePrivate(path: string, content: Buffer | string, { syn
   if (sync) await syncFolder(dirname(path));
 }
 
-export async function syncFolder(path: string): Promise<void> {
-  // Not every file system can sync a folder, and the rename has happened either way.
-  const folder = await open(path, 'r').catch(() => null);
-  await folder?.sync().catch(() => undefined);
-  await folder?.close();
+/** For a file of a few bytes whose writer cannot wait. Its folder must exist. */
+export function writePrivateSync(path: string, content: Buffer | string): void {
+  writeFileSync(stagedPath(path), content, { mode: PRIVATE_FILE, flush: true });
+  renameSync(stagedPath(path), path);
+}
+
+/** Makes a file's content, or a folder's names, survive a power cut. */
+export async function syncPath(path: string): Promise<void> {
+  const handle = await open(path, 'r');
+  try {
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Not every file system can sync a folder, and a rename in it has happened either way. */
+export function syncFolder(path: string): Promise<void> {
+  return syncPath(path).catch(() => undefined);
 }

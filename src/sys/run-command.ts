@@ -1,12 +1,11 @@
-import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { formatDuration } from '../text/duration.js';
 import { codeOf } from '../text/errors.js';
-import { withinAwake } from './awake-timeout.js';
 import { environmentOf, type Facts } from './command-facts.js';
 import { childEnvironment } from './environment.js';
+import { runProgram, type Program } from './run-program.js';
 import { signalGroup } from './signals.js';
 
 const OUTPUT_MAX_BYTES = 64 * 1024;
@@ -59,58 +58,6 @@ export class Tail {
   }
 }
 
-export interface Program extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'> {
-  readonly argv: readonly string[];
-  readonly input?: string | Buffer | undefined;
-  readonly timeoutMs: number;
-  readonly stderr?: 'pipe' | 'ignore';
-}
-
-export type Ending<Result> =
-  | { readonly kind: 'done'; readonly result: Result }
-  | { readonly kind: 'unstarted'; readonly error: unknown }
-  | { readonly kind: 'timed-out' | 'cancelled' };
-
-/**
- * Runs a program, with no shell, in a session and process group of its own. `follow` reads its output and resolves
- * when it has seen enough. The group is killed if `follow` throws, or the time limit or `cancel` comes first.
- */
-export async function runProgram<Result>(
-  { argv: [file = '', ...args], input, timeoutMs, stderr = 'pipe', ...options }: Program,
-  cancel: AbortSignal | undefined,
-  follow: (child: ChildProcess) => Promise<Result>,
-): Promise<Ending<Result>> {
-  if (cancel?.aborted) return { kind: 'cancelled' };
-  let child: ChildProcess;
-  try {
-    child = spawn(file, args, { ...options, detached: true, stdio: ['pipe', 'pipe', stderr] });
-    if (child.pid === undefined) await once(child, 'spawn');
-  } catch (error) {
-    return { kind: 'unstarted', error };
-  }
-  // A program may end before it has read its input.
-  for (const stream of child.stdio) stream?.on('error', () => undefined);
-  child.stdin?.end(input);
-  const wait = (signal: AbortSignal): Promise<Ending<Result>> =>
-    new Promise((resolve, reject) => {
-      signal.addEventListener('abort', () => {
-        signalGroup(child.pid, 'SIGKILL');
-        resolve({ kind: cancel?.aborted ? 'cancelled' : 'timed-out' });
-      });
-      follow(child).then((result) => resolve({ kind: 'done', result }), reject);
-    });
-  try {
-    return await withinAwake(timeoutMs, wait, cancel);
-  } catch (error) {
-    signalGroup(child.pid, 'SIGKILL');
-    throw error;
-  } finally {
-    child.unref();
-    child.stdout?.destroy();
-    child.stderr?.destroy();
-  }
-}
-
 /** Runs one command that the operator declared. What it leaves in the background lives on. */
 export async function run(
   argv: readonly string[],
@@ -140,7 +87,8 @@ export async function run(
   const env = { ...childEnvironment(exec), ...environmentOf(facts) };
   const input = `${mark}\n${JSON.stringify(facts)}\n`;
   const wrapped = ['/bin/sh', '-c', WRAPPER, 'sh', ...argv];
-  const ending = await runProgram({ argv: wrapped, cwd, env, input, timeoutMs, stderr: 'ignore' }, cancel, follow);
+  const program: Program = { argv: wrapped, cwd, env, input, timeoutMs, stdio: ['pipe', 'pipe', 'ignore'] };
+  const ending = await runProgram(program, cancel, follow);
   if (ending.kind === 'done') return ending.result;
   if (ending.kind === 'unstarted') return { kind: 'unstarted', why: whyUnstarted(ending.error, cwd) };
   return cutShort(ending.kind === 'cancelled' ? 'was called off' : `did not end within ${formatDuration(timeoutMs)}`);

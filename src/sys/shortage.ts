@@ -1,6 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { codeOf } from '../text/errors.js';
+import { runForStatus } from './run-program.js';
 
 const SHORTAGES = ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOBUFS', 'EADDRNOTAVAIL', 'EADDRINUSE'];
 /** Eight processes at once: more than a health check's pipeline and the shells around it take. */
@@ -17,12 +16,6 @@ export function isShortage(error: unknown): boolean {
  * just as one that found a fault does, so the only way to tell them apart is to try a script that cannot fail otherwise.
  */
 export async function isShortOfProcesses(): Promise<boolean> {
-  try {
-    const shell = spawn('/bin/sh', ['-c', TRIAL_PIPELINE], { env: {}, stdio: 'ignore' });
-    const timer = setTimeout(() => shell.kill('SIGKILL'), TRIAL_TIMEOUT_MS);
-    await once(shell, 'exit').finally(() => clearTimeout(timer));
-    return shell.exitCode !== 0 && !shell.killed;
-  } catch (error) {
-    return isShortage(error);
-  }
+  const trial = await runForStatus({ argv: ['/bin/sh', '-c', TRIAL_PIPELINE], env: {}, timeoutMs: TRIAL_TIMEOUT_MS });
+  return trial.kind === 'unstarted' ? isShortage(trial.error) : trial.kind === 'done' && trial.result !== 0;
 }

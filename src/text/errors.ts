@@ -44,3 +44,12 @@ export class Refused extends Error {
     super(message);
   }
 }
+
+/** For a step whose failure leaves nothing more to try. */
+export function ifPossible(step: () => void): void {
+  try {
+    step();
+  } catch {
+    // The caller is correct without it.
+  }
+}

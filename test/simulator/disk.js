@@ -110,7 +110,7 @@ export class Disk {
     return {
       writeFile: this.#promised((text) => real.writeSync(fd, text)),
       sync: this.#promised(() => this.#durable.set(path, real.fstatSync(fd).size)),
-      stat: this.#promised(() => real.fstatSync(fd)),
+      chmod: this.#promised((mode) => real.fchmodSync(fd, mode)),
       close: this.#promised(() => this.#close(fd)),
     };
   }
@@ -152,6 +152,9 @@ export class Disk {
     for (const call of Object.keys(calls)) fs[call] = inside(call);
     Object.assign(fs.promises, {
       open: this.#promised((...args) => this.#handle(...args)),
+      async writeFile(handle, chunks) {
+        for (const chunk of chunks) await handle.writeFile(chunk);
+      },
       rename: this.#promised(real.renameSync),
       rm: this.#promised(real.rmSync),
       mkdir: this.#promised(real.mkdirSync),

@@ -10,7 +10,7 @@ t.test('a new folder is fresh and private, and the files of others are left alon
   writeFileSync(join(dir, 'token'), 'secret', { mode: 0o600 });
   const store = await open(t, dir);
   t.strictSame([store.damage, store.failure, contents(store)], [null, null, { budgets: [], incidents: [] }]);
-  t.equal(JSON.parse(readFileSync(join(dir, 'state.json'), 'utf8')).version, 1);
+  t.equal(JSON.parse(readFileSync(join(dir, 'state.json'), 'utf8')).version, 2);
   t.equal(statSync(dir).mode & 0o777, 0o700);
   for (const path of filesIn(dir)) t.equal(statSync(path).mode & 0o777, 0o600, path);
   t.equal(readFileSync(join(dir, 'token'), 'utf8'), 'secret');

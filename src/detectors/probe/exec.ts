@@ -1,10 +1,8 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { ExecCheck } from '../../contracts/settings.js';
 import { childEnvironment } from '../../sys/environment.js';
+import { runForStatus } from '../../sys/run-program.js';
 import { isShortage, isShortOfProcesses } from '../../sys/shortage.js';
-import { signalGroup } from '../../sys/signals.js';
 import { codeOf } from '../../text/errors.js';
 import { noVerdict, ProbeFailure, RAISE_LIMITS } from './failure.js';
 
@@ -13,10 +11,10 @@ const MEND_COMMAND = 'Name a command in probe.exec that is installed and executa
 const NOT_RUN: Readonly<Record<number, string>> = { 126: 'is not executable', 127: 'was not found' };
 
 export async function checkCommand(check: ExecCheck, signal: AbortSignal): Promise<void> {
-  const ending = await run(check, signal).catch((error: unknown) => {
-    if (!signal.aborted) throw unstarted(error, check.cwd);
-    return null;
-  });
+  const { argv, cwd } = check;
+  const run = await runForStatus({ argv, cwd, env: childEnvironment(check), timeoutMs: Infinity }, signal);
+  if (run.kind === 'unstarted') throw unstarted(run.error, cwd);
+  const ending = run.kind === 'done' ? run.result : null;
   if (ending === 0) return;
   // When it cannot fork, dash exits with code 2, and bash tries again until the probe's time is up.
   if (await isShortOfProcesses()) throw noVerdict('the command cannot start processes', RAISE_LIMITS);
@@ -27,19 +25,6 @@ export async function checkCommand(check: ExecCheck, signal: AbortSignal): Promi
   const fault = NOT_RUN[ending];
   if (fault) throw noVerdict(`the command ${fault} (exit code ${ending})`, MEND_COMMAND);
   throw new ProbeFailure('error', `the command ended with ${ending}`);
-}
-
-/** Gives its exit code, or the signal that ended it. */
-async function run(check: ExecCheck, signal: AbortSignal): Promise<number | NodeJS.Signals | null> {
-  const [file = '', ...args] = check.argv;
-  const child = spawn(file, args, { cwd: check.cwd, env: childEnvironment(check), stdio: 'ignore', detached: true });
-  try {
-    await once(child, 'exit', { signal });
-    return child.exitCode ?? child.signalCode;
-  } finally {
-    // A probe that hangs, or leaves something behind, would otherwise pile up once every interval.
-    signalGroup(child.pid, 'SIGKILL');
-  }
 }
 
 /** Node's own messages quote the arguments and the environment. */

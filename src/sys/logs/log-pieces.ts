@@ -1,7 +1,7 @@
-import { execFile } from 'node:child_process';
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { open, type FileHandle } from 'node:fs/promises';
 import { PRIVATE_FILE } from '../private-files.js';
+import { runForStatus } from '../run-program.js';
 import { sidePath } from './log-read.js';
 
 /** How far a piece may exceed maxBytes, so that a log just over its limit makes one piece and not two. */
@@ -65,11 +65,8 @@ export function pushPiece(path: string, file: string, keep: number): void {
 }
 
 /** Removes whole blocks from the front of a file, atomically for its writers. False if the system cannot. */
-export function collapse(path: string, bytes: number): Promise<boolean> {
-  const args = ['--collapse-range', '--offset', '0', '--length', String(bytes), path];
-  return new Promise((resolve) => {
-    execFile('fallocate', args, { timeout: COLLAPSE_TIMEOUT_MS, env: { PATH: process.env.PATH } }, (error) =>
-      resolve(!error),
-    );
-  });
+export async function collapse(path: string, bytes: number): Promise<boolean> {
+  const argv = ['fallocate', '--collapse-range', '--offset', '0', '--length', String(bytes), path];
+  const ending = await runForStatus({ argv, env: { PATH: process.env.PATH }, timeoutMs: COLLAPSE_TIMEOUT_MS });
+  return ending.kind === 'done' && ending.result === 0;
 }

@@ -22,6 +22,8 @@ export interface WorkerSetup {
   /** What a task gets beyond any time limit of its own. */
   readonly limitMs: number;
   readonly nice?: number;
+  /** The daemon waits for it, so it keeps the daemon's priority, and is killed as soon as it is let go. */
+  readonly urgent?: boolean;
   /** It has processes and files to clear up when it is let go, so it is waited for and never killed. */
   readonly clearsUp?: boolean;
   /** Gets what a task passes to `report`. */
@@ -35,7 +37,7 @@ export type Call<Served extends Tasks> = <Name extends keyof Served & string>(
   ownLimitMs?: number,
 ) => Promise<Awaited<ReturnType<Served[Name]>>>;
 
-/** Gives `work` a process at low priority, which takes one task at a time and ends with the work. */
+/** Gives `work` a process, as a rule at low priority, which takes one task at a time and ends with the work. */
 export async function inWorker<Served extends Tasks, Result>(
   setup: WorkerSetup,
   closing: AbortSignal,
@@ -65,13 +67,14 @@ export async function inWorker<Served extends Tasks, Result>(
   }
 }
 
-function start({ main, env, nice = constants.priority.PRIORITY_BELOW_NORMAL }: WorkerSetup): ChildProcess {
-  const execArgv = ['--max-old-space-size=512'];
+function start({ main, env, urgent, nice = constants.priority.PRIORITY_BELOW_NORMAL }: WorkerSetup): ChildProcess {
+  // Any flag for V8 slows the start of a process.
+  const execArgv = urgent ? [] : ['--max-old-space-size=512'];
   // Detached, because a Ctrl-C or a hang-up is for the daemon to answer.
   const child = fork(main, { execArgv, env, serialization: 'advanced', stdio: 'ignore', detached: true });
   child.on('error', () => undefined);
   try {
-    if (child.pid !== undefined) setPriority(child.pid, Math.max(nice, getPriority()));
+    if (child.pid !== undefined && !urgent) setPriority(child.pid, Math.max(nice, getPriority()));
   } catch {
     // It has died already.
   }
@@ -103,9 +106,10 @@ function exchange(
   });
 }
 
-async function dismiss(child: ChildProcess, { clearsUp }: WorkerSetup): Promise<void> {
+async function dismiss(child: ChildProcess, { clearsUp, urgent }: WorkerSetup): Promise<void> {
   if (!child.connected) return;
   child.disconnect();
+  if (urgent && child.pid !== undefined) child.kill('SIGKILL');
   if (clearsUp) {
     if (child.exitCode === null && child.signalCode === null) await new Promise((done) => child.once('exit', done));
     return;

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { folder, open, remote } from './rig.js';
+import { folder, open, remote } from '../store/rig.js';
 
 const sockets = (dir) => readdirSync(dir).filter((name) => name.startsWith('lock-'));
 

@@ -15,8 +15,8 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
-import { Pidfiles } from '../../../dist/sys/pidfiles.js';
-import { until } from '../../rigs/until.js';
+import { Pidfiles } from '../../dist/sys/pidfiles.js';
+import { until } from '../rigs/until.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'remedyd-pidfile-'));
 process.on('exit', () => rmSync(folder, { recursive: true, force: true }));

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import t from 'tap';
-import { ProcTable } from '../../../dist/sys/processes/table-proc.js';
+import { ProcTable } from '../../dist/sys/processes/table-proc.js';
 
 const skip = !existsSync('/proc/self/stat') && 'it needs /proc';
 

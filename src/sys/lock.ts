@@ -4,8 +4,8 @@ import { chmodSync, closeSync, openSync, readdirSync, renameSync, rmSync, statSy
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, messageOf, UserError } from '../text/errors.js';
-import { FILE_MODE, ifPossible } from './files.js';
+import { codeOf, ifPossible, messageOf, UserError } from '../text/errors.js';
+import { PRIVATE_FILE } from './private-files.js';
 
 const SOCKET_NAME = /^lock-(\d+)-[0-9a-f]{8}\.(?:sock|new)$/;
 const LONGEST_NAME = 'lock-4194304-00000000.sock';
@@ -96,7 +96,7 @@ class Claim {
     // A connection that cannot be accepted, for lack of descriptors, does not end the listening.
     this.#server.on('error', () => undefined);
     try {
-      chmodSync(draft, FILE_MODE);
+      chmodSync(draft, PRIVATE_FILE);
       this.#inode = statSync(draft).ino;
       renameSync(draft, this.#path);
       return true;

@@ -1,8 +1,8 @@
 import { utimesSync } from 'node:fs';
 import t from 'tap';
-import { createSite } from '../../rigs/daemon.js';
-import { alive, signal } from '../../rigs/processes.js';
-import { started } from '../../daemon/orchestrator.js';
+import { createSite } from '../rigs/daemon.js';
+import { alive, signal } from '../rigs/processes.js';
+import { started } from './orchestrator.js';
 
 t.jobs = 2;
 const START = 'sleep 600 & echo $! > app.pid; echo $! >> app.starts';
