@@ -35,6 +35,16 @@ function reconnectMs({ probe }: Target): number {
   return probe ? Math.max(probe.failures, RECONNECT_PROBES) * probe.everyMs : RECONNECT_WITHOUT_PROBE_MS;
 }
 
+/** Several incidents may be about the same errors. The first whose restart was in vain tries again for them all. */
+function leadingIncident(pass: Pass, incident: Incident): Incident {
+  const leads = (other: Incident): boolean =>
+    !!other.climb.inVain &&
+    'pending' in other.phase &&
+    other.route === incident.route &&
+    answersWithErrors(pass, other);
+  return pass.incidentsOf(incident.target).find(leads) ?? incident;
+}
+
 export function noKillingInVain(subject: Case): Hold | Go | undefined {
   const { pass, config, incident, remedy } = subject;
   if (remedy.kind !== 'go' || !disrupts(pass, remedy.step) || !answersWithErrors(pass, incident)) return undefined;
@@ -46,6 +56,14 @@ export function noKillingInVain(subject: Case): Hold | Go | undefined {
   const isCurrent = outsideCause && outsideCause.at >= Math.max(runSince, graceEnd - reconnectMs(config) / 2);
   if (isCurrent && outsideCause.at + windowMs > pass.now)
     return hold('escalated', 'cause-outside', { until: outsideCause.at + windowMs, detail: outsideCause.advice });
+
+  const lead = leadingIncident(pass, incident);
+  if (lead !== incident) {
+    const detail = `incident ${lead.id}`;
+    return lead.state === 'escalated'
+      ? hold('escalated', 'same-symptom', { detail })
+      : hold('waiting', 'busy', { detail });
+  }
 
   const { inVain } = incident.climb;
   if (!inVain || remedy.position > inVain.position) {

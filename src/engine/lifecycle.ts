@@ -83,6 +83,8 @@ export function retire(pass: Pass, name: string): void {
   for (const incident of pass.incidentsOf(name)) closeIncident(pass, incident, 'target-removed');
   releaseSlot(pass, name);
   Object.assign(target, { request: null, downSince: null, resource: null, staged: null, loans: [] });
+  // If it is declared again, it has to be seen again.
+  pass.runtime(name).seen = null;
   // With its declaration gone we can undo only what we did to a child. The undo armed outside the daemon does the rest.
   if (target.lease?.actuator !== PROCESS_RUNG) target.lease = null;
   if (endSheds(pass, target, { lease: true, loans: false })) return;

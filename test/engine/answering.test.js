@@ -75,3 +75,17 @@ t.test('a start that outlasts its allowance names probe.startup', async (t) => {
   const daemon = running(API).set('api', { startMs: Infinity, failure: 'refused' }).exit('api').run('3m');
   t.match(daemon.incident('api').attempts[0], { outcome: 'failed', detail: /within 30s.*probe\.startup/ });
 });
+
+t.test('alerts about the same errors earn no restarts of their own', async (t) => {
+  const daemon = running(API).set('api', ERRORS).runTo('5s');
+  const alert = (key) =>
+    daemon.diagnose('api', 'crash', { source: 'remedyd-alerts', key, lag: { ms: 600_000, beganAgoMs: 0 } });
+  alert('early').runTo('2m');
+  alert('late').runTo('9m');
+  t.same(starts(daemon), [5]);
+  t.equal(starts(daemon.runTo('15m')).length, 2, 'and a window earns one more, not one for each');
+  t.same(
+    [...daemon.state.incidents.values()].map(({ state, reason }) => `${state}: ${reason}`),
+    Array(3).fill('escalated: same-symptom'),
+  );
+});

@@ -104,3 +104,11 @@ t.test('a person can vouch for damaged state', async (t) => {
   daemon.command('reset', 'remedyd');
   t.same(daemon.log(), ['restart api @120']);
 });
+
+t.test('a target that was dead when it was removed is not restarted unseen when it is declared again', async (t) => {
+  const db = 'db: { exec: { restart: restart-db, status: db-status } }';
+  const daemon = running([BARE_API, db]);
+  const dead = { kind: 'observed', target: 'db', by: 'exec', startedAt: 0, observation: { state: 'dead' } };
+  daemon.send(dead).send(dead).reload(BARE_API).run('1h');
+  t.same(daemon.reload([BARE_API, db]).run('1m').log(), ['restart db @0']);
+});
