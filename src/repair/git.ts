@@ -4,6 +4,7 @@ import { codeOf, messageOf } from '../text/errors.js';
 import { Redactor } from '../text/redactor.js';
 
 const TIMEOUT_MS = 60_000;
+export const TRANSFER_TIMEOUT_MS = 300_000;
 const OUTPUT_MAX_BYTES = 16 * 1024 * 1024;
 const COMPLAINT_MAX_CHARS = 16_384;
 

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize } from 'node:path';
-import { below, real } from './paths.js';
+import { below, real } from '../paths.js';
 import type { SandboxSettings } from './settings.js';
 
 /** Where the folder of one run appears. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { git } from '../git.js';
-import { allBelow, isAmong } from './paths.js';
+import { allBelow, isAmong } from '../paths.js';
 
 /** The operator's checkout, which is only ever read. */
 export interface Checkout {

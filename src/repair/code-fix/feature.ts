@@ -2,6 +2,7 @@ import type { Issue } from '../../contracts/access-views.js';
 import type { Settings } from '../../contracts/settings.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
 import { issue } from '../../daemon/issue.js';
+import { reviewIssue } from '../review/issue.js';
 import { NEEDS, type CodeFixPort } from './port.js';
 import { FixRecords, summaryOf } from './records.js';
 import { ROUTES, type CodeFixControl } from './routes.js';
@@ -36,21 +37,13 @@ class CodeFixFeature implements Feature, CodeFixControl {
   }
 
   pendingIssues(): Promise<Issue[]> {
-    const issues = this.list().fixes.flatMap(({ id, state, target, incident, changedAt, why }) => {
-      const more = { target, incident, since: changedAt };
-      const next = `code-fix show ${id}`;
-      if (state === 'ready')
-        return issue(
-          'code-fix',
-          'high',
-          `A code fix for ${target} awaits a reviewer`,
-          why ?? 'it passed every check',
-          next,
-          more,
-        );
-      const detail = 'take its patch into the repository, update the checkout and reload';
+    const issues = this.records.all().flatMap((fix) => {
+      const { id, state, target, incident, changedAt: since, why } = fix;
+      if (state === 'ready') return reviewIssue('code-fix', `A code fix for ${target}`, fix, since, why);
+      if (state !== 'live') return [];
       const title = `${target} runs code fix ${id}, and not its checkout`;
-      return state === 'live' ? issue('code-fix', 'low', title, detail, next, more) : [];
+      const detail = 'take its patch into the repository, update the checkout and reload';
+      return issue('code-fix', 'low', title, detail, `code-fix show ${id}`, { target, incident, since });
     });
     return Promise.resolve(issues);
   }

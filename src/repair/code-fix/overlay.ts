@@ -1,6 +1,6 @@
 import { isAbsolute, join, resolve } from 'node:path';
 import type { ProcessSettings } from '../../contracts/settings.js';
-import { below } from './paths.js';
+import { below } from '../paths.js';
 
 /** A run of characters that may be a path, inside an argument, a line of shell or a variable. */
 const WORD = /[^\s=:;,'"`&|<>()]+/g;

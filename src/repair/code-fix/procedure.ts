@@ -6,7 +6,7 @@ import { messageOf } from '../../text/errors.js';
 import { diffView } from '../review/diff-view.js';
 import { readCheckout, uncommitted, type Checkout } from './checkout.js';
 import { FixRefused, type FixRefusal, type Job, type Prepared, type Progress } from './job.js';
-import { allBelow } from './paths.js';
+import { allBelow } from '../paths.js';
 import type { Edit } from './protected.js';
 import { copyRelease } from './release.js';
 import { Sandbox, type CommandResult } from './sandbox.js';

@@ -1,23 +1,19 @@
 import { isUtf8 } from 'node:buffer';
 import { lstat, mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { gitBytes, type GitOptions } from '../git.js';
+import { BareRepository } from '../bare-repository.js';
+import { git, TRANSFER_TIMEOUT_MS, type GitOptions } from '../git.js';
 import { namesIn, type Checkout } from './checkout.js';
 import { FixRefused } from './job.js';
-import { isAmong } from './paths.js';
+import { isAmong } from '../paths.js';
 
 const FILE_MAX_BYTES = 1024 * 1024;
 const FILES_MAX = 1000;
-const TRANSFER_TIMEOUT_MS = 300_000;
 const ABSENT = '000000';
 const ENV = {
   GIT_CONFIG_GLOBAL: '/dev/null',
   GIT_CONFIG_NOSYSTEM: '1',
   GIT_LITERAL_PATHSPECS: '1',
-  GIT_AUTHOR_NAME: 'remedyd',
-  GIT_AUTHOR_EMAIL: 'remedyd@localhost',
-  GIT_COMMITTER_NAME: 'remedyd',
-  GIT_COMMITTER_EMAIL: 'remedyd@localhost',
 };
 
 export interface Change {
@@ -32,30 +28,25 @@ export interface Change {
  * The only repository that is trusted. It lies outside the sandbox, and takes the agent's work as plain files: the
  * .git that the agent is given is never read, so no hook or configuration that it writes there is ever run.
  */
-export class Vault {
-  constructor(
-    private readonly dir: string,
-    private readonly signal: AbortSignal,
-  ) {}
+export class Vault extends BareRepository {
+  constructor(dir: string, signal: AbortSignal) {
+    super(dir, { env: ENV, signal, timeoutMs: TRANSFER_TIMEOUT_MS });
+  }
 
   /** Takes in the checkout's commit, and nothing of its history or configuration. */
   async open({ gitDir, objectFormat, head }: Checkout): Promise<void> {
     await mkdir(this.dir, { mode: 0o700 });
-    await this.git([
-      'init',
-      '--quiet',
-      '--bare',
-      '--template=',
-      '--initial-branch=fix',
-      `--object-format=${objectFormat}`,
-    ]);
+    await this.init(objectFormat, '--initial-branch=fix');
     // Git does not pass its configuration on to the side that it fetches from, which may be another user's.
     const sender = '--upload-pack=git -c safe.directory="*" upload-pack';
     await this.git(['fetch', '--quiet', '--no-tags', '--depth=1', sender, gitDir, head]);
-    for (const entry of namesIn(await this.git(['ls-tree', '-r', '-z', head]))) {
+    for (const entry of namesIn(await this.exact(['ls-tree', '-r', '-z', head]))) {
       const [, mode, blob = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(entry) ?? [];
       if (mode === '160000') throw new FixRefused('repository-unsupported', `${path} is a submodule`);
-      if (/(^|\/)\.gitattributes$/.test(path) && /^[^#\n]*\sfilter=/m.test(await this.git(['cat-file', 'blob', blob])))
+      if (
+        /(^|\/)\.gitattributes$/.test(path) &&
+        /^[^#\n]*\sfilter=/m.test(await this.exact(['cat-file', 'blob', blob]))
+      )
         throw new FixRefused('repository-unsupported', `${path} names a filter, such as Git LFS`);
     }
   }
@@ -63,19 +54,15 @@ export class Vault {
   async apply(parent: string, diff: string): Promise<string> {
     await this.git(['read-tree', parent]);
     await this.git(['apply', '--cached', '--whitespace=nowarn'], { input: diff });
-    return this.commit(parent, 'Apply the patch');
+    return this.commit(parent, 'Apply the patch\n');
   }
 
   /** A clone of `commit` with objects of its own, less the files that are `withheld`. */
   async checkOut(commit: string, clone: string, withheld: readonly string[]): Promise<void> {
     await this.git(['update-ref', 'refs/heads/fix', commit]);
-    await gitBytes(['clone', '--quiet', '--no-local', '--template=', this.dir, clone], {
-      cwd: this.dir,
-      env: ENV,
-      signal: this.signal,
-      timeoutMs: TRANSFER_TIMEOUT_MS,
-    });
-    const tracked = withheld.length > 0 ? namesIn(await this.git(['ls-tree', '-r', '-z', '--name-only', commit])) : [];
+    await git(['clone', '--quiet', '--no-local', '--template=', this.dir, clone], { ...this.defaults, cwd: this.dir });
+    const tracked =
+      withheld.length > 0 ? namesIn(await this.exact(['ls-tree', '-r', '-z', '--name-only', commit])) : [];
     const secret = tracked.filter((path) => isAmong(withheld, path));
     // The objects hold them too, so such a clone goes without its .git.
     for (const path of secret.length > 0 ? [...secret, '.git'] : []) await rm(join(clone, path), { recursive: true });
@@ -86,7 +73,7 @@ export class Vault {
     await this.git(['read-tree', parent]);
     const excluded = skipped.map((path) => `--exclude=/${path}`);
     const wanted = others ? ['--others', '--exclude-standard', ...excluded] : [];
-    const listed = await this.git(['ls-files', '-z', '--modified', ...wanted], this.over(clone));
+    const listed = await this.exact(['ls-files', '-z', '--modified', ...wanted], inWorkTree(clone));
     return [...new Set(namesIn(listed))].filter((path) => !isAmong(skipped, path));
   }
 
@@ -102,12 +89,12 @@ export class Vault {
       if (found && found.size > FILE_MAX_BYTES) throw new FixRefused('too-large', `${path} is larger than 1 MiB`);
     }
     const input = paths.map((path) => `${path}\0`).join('');
-    await this.git(['update-index', '--add', '--remove', '-z', '--stdin'], { ...this.over(clone), input });
-    return this.commit(parent, message);
+    await this.git(['update-index', '--add', '--remove', '-z', '--stdin'], { ...inWorkTree(clone), input });
+    return this.commit(parent, `${message}\n`);
   }
 
   async changes(from: string, to: string): Promise<Change[]> {
-    const listed = await this.git(['diff-tree', '-r', '-z', '--no-renames', from, to]);
+    const listed = await this.exact(['diff-tree', '-r', '-z', '--no-renames', from, to]);
     const changes: Change[] = [];
     for (const match of listed.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g)) {
       const [, oldMode = '', newMode = '', oldBlob = '', newBlob = '', path = ''] = match;
@@ -126,41 +113,14 @@ export class Vault {
   }
 
   diff(from: string, to: string, path?: string): Promise<string> {
-    return this.git([
-      'diff-tree',
-      '-p',
-      '--text',
-      '--no-renames',
-      '--full-index',
-      from,
-      to,
-      '--',
-      ...(path ? [path] : []),
-    ]);
+    const options = ['-p', '--text', '--no-renames', '--full-index'];
+    return this.exact(['diff-tree', ...options, from, to, '--', ...(path ? [path] : [])]);
   }
 
-  private async commit(parent: string, message: string): Promise<string> {
-    const tree = (await this.git(['write-tree'])).trim();
-    return (await this.git(['commit-tree', tree, '-p', parent, '-m', message])).trim();
-  }
-
-  private over(clone: string): Partial<GitOptions> {
-    return { cwd: clone, env: { GIT_WORK_TREE: clone } };
-  }
-
-  private async git(args: readonly string[], options: Partial<GitOptions> = {}): Promise<string> {
+  /** For diffs and names, in which white space counts. */
+  private async exact(args: readonly string[], options?: Partial<GitOptions>): Promise<string> {
     return (await this.bytes(args, options)).toString('utf8');
   }
-
-  private bytes(args: readonly string[], options: Partial<GitOptions> = {}): Promise<Buffer> {
-    const env = { ...ENV, GIT_DIR: this.dir, ...options.env };
-    return gitBytes(args, {
-      cwd: this.dir,
-      signal: this.signal,
-      timeoutMs: TRANSFER_TIMEOUT_MS,
-      ...options,
-      env,
-      own: true,
-    });
-  }
 }
+
+const inWorkTree = (clone: string): Partial<GitOptions> => ({ cwd: clone, env: { GIT_WORK_TREE: clone } });

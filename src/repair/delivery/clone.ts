@@ -1,24 +1,17 @@
 import { mkdir, mkdtemp, readdir, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { codeOf, messageOf } from '../../text/errors.js';
-import { git, gitBytes, GitError, type GitOptions } from '../git.js';
-import type { RepairSettings, Repo } from '../settings.js';
+import { BareRepository } from '../bare-repository.js';
+import { git, GitError, TRANSFER_TIMEOUT_MS } from '../git.js';
 import { RepositoryRefusal } from './refusal.js';
+import type { RepositoryAccess } from './types.js';
 
 export const RETRY_MS = 30_000;
-const TRANSFER_TIMEOUT_MS = 300_000;
 /** A clone this old was left by a process that was killed. */
 const ABANDONED_MS = 3_600_000;
 const FOLDER_PREFIX = 'patch-clone-';
 const DENIED =
   /authentication failed|could not read (username|password)|permission (to .* )?denied|host key verification|repository.* not found|error: 40[134]/i;
-
-interface Setup {
-  readonly repo: Repo;
-  readonly github?: RepairSettings['github'];
-  readonly workDir: string;
-  readonly signal?: AbortSignal;
-}
 
 interface Checkout {
   readonly gitDir: string;
@@ -29,7 +22,7 @@ interface Checkout {
 }
 
 /** Runs `work` in an empty bare repository of its own. The user's checkout is only ever fetched from. */
-export async function inPrivateClone<T>(setup: Setup, work: (clone: Clone) => Promise<T>): Promise<T> {
+export async function inPrivateClone<T>(setup: RepositoryAccess, work: (clone: Clone) => Promise<T>): Promise<T> {
   const checkout = await inspect(setup);
   let dir: string | undefined;
   try {
@@ -37,7 +30,7 @@ export async function inPrivateClone<T>(setup: Setup, work: (clone: Clone) => Pr
     await sweep(setup.workDir);
     dir = await mkdtemp(resolve(setup.workDir, FOLDER_PREFIX));
     const clone = new Clone(dir, checkout, setup);
-    await clone.git(['init', '--quiet', '--bare', '--template=', `--object-format=${checkout.objectFormat}`]);
+    await clone.init(checkout.objectFormat);
     return await work(clone);
   } catch (error) {
     if (error instanceof GitError || codeOf(error) !== undefined)
@@ -48,20 +41,13 @@ export async function inPrivateClone<T>(setup: Setup, work: (clone: Clone) => Pr
   }
 }
 
-export class Clone {
+export class Clone extends BareRepository {
   constructor(
-    private readonly dir: string,
+    dir: string,
     readonly checkout: Checkout,
-    private readonly setup: Setup,
-  ) {}
-
-  async git(args: readonly string[], options: Partial<GitOptions> = {}): Promise<string> {
-    return (await this.bytes(args, options)).toString('utf8').trim();
-  }
-
-  bytes(args: readonly string[], options: Partial<GitOptions> = {}): Promise<Buffer> {
-    const env = { GIT_DIR: this.dir, ...options.env };
-    return gitBytes(args, { cwd: this.dir, signal: this.setup.signal, ...options, env, own: true });
+    private readonly setup: RepositoryAccess,
+  ) {
+    super(dir, { signal: setup.signal });
   }
 
   /** The commit that `wanted` names at the remote or in the checkout, or null if it is not there. */
@@ -91,7 +77,7 @@ export class Clone {
     if (remote) Object.assign(config, { 'remote.origin.url': remote.url, 'remote.origin.pushurl': remote.pushUrl });
     const secrets: string[] = [];
     const { github, repo } = this.setup;
-    if (github?.token && repo.github !== null) {
+    if (repo.github !== null && github.token) {
       const basic = Buffer.from(`x-access-token:${github.token}`).toString('base64');
       const site = new URL(github.url).origin.replace('//api.', '//');
       // Git sends the header to that site alone. An address with a login of its own keeps it.
@@ -110,7 +96,7 @@ export function remoteRefusal(error: unknown): RepositoryRefusal {
     : new RepositoryRefusal('remote-unreachable', message, RETRY_MS);
 }
 
-async function inspect({ repo, signal }: Setup): Promise<Checkout> {
+async function inspect({ repo, signal }: RepositoryAccess): Promise<Checkout> {
   const ask = (...args: string[]): Promise<string> => git(args, { cwd: repo.path, signal });
   try {
     const facts = await ask('rev-parse', '--absolute-git-dir', '--show-object-format', '--show-prefix', '--show-cdup');

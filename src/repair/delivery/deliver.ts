@@ -4,7 +4,7 @@ import { inPrivateClone } from './clone.js';
 import { Pulls } from './github.js';
 import { pushOnce } from './push.js';
 import { RepositoryRefusal } from './refusal.js';
-import type { DeliveryRefusal, DeliveryRequest, DeliveryResult } from './types.js';
+import type { DeliveryRequest, DeliveryResult } from './types.js';
 import { branchOf } from './wording.js';
 
 /** Pushes the approved patch and opens its pull request. It keeps no record: the remote and GitHub say what is done. */
@@ -15,7 +15,7 @@ export async function deliver(request: DeliveryRequest): Promise<DeliveryResult>
     if (!(error instanceof RepositoryRefusal)) throw error;
     const redactor = new Redactor();
     redactor.add([request.github.token ?? '']);
-    const { reason, message, retryAfterMs } = error as RepositoryRefusal<DeliveryRefusal>;
+    const { reason, message, retryAfterMs } = error;
     return { ok: false, reason, message: redactor.clean(message, 500), retryAfterMs };
   }
 }

@@ -6,12 +6,6 @@ import { branchOf, trailerOf, wordingOf } from './wording.js';
 
 /** How far back the patch's base is looked for on the target branch, and its commit on a branch that others added to. */
 const HISTORY_DEPTH = 1000;
-const AUTHOR = {
-  GIT_AUTHOR_NAME: 'remedyd',
-  GIT_AUTHOR_EMAIL: 'remedyd@localhost',
-  GIT_COMMITTER_NAME: 'remedyd',
-  GIT_COMMITTER_EMAIL: 'remedyd@localhost',
-};
 
 /** Sees to it that the remote has the patch's branch, and answers with the patch's commit on it. */
 export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<string> {
@@ -35,19 +29,10 @@ export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<
 
   // The commit goes on the base that was proved, wherever the tip is by now.
   await applyAt(clone, patch.baseCommit, request);
-  const tree = await clone.git(['write-tree']);
-  const commit = await clone.git(['commit-tree', tree, '-p', patch.baseCommit], {
-    input: wordingOf(request).commit,
-    env: AUTHOR,
-  });
+  const commit = await clone.commit(patch.baseCommit, wordingOf(request).commit);
+  const refspec = `${commit}:refs/heads/${branchOf(request)}`;
   try {
-    await clone.transfer([
-      'push',
-      '--quiet',
-      '--no-follow-tags',
-      'origin',
-      `${commit}:refs/heads/${branchOf(request)}`,
-    ]);
+    await clone.transfer(['push', '--quiet', '--no-follow-tags', 'origin', refspec]);
     return commit;
   } catch (error) {
     // Another try may have won the race, or only the answer was lost.

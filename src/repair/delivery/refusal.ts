@@ -1,16 +1,13 @@
+import { Refused } from '../../text/errors.js';
 import type { DeliveryRefusal, PatchRefusal } from './types.js';
 
 /** Ends the work on a patch or a delivery, and becomes its answer. */
-export class RepositoryRefusal<
-  Reason extends PatchRefusal | DeliveryRefusal = PatchRefusal | DeliveryRefusal,
-> extends Error {
-  override readonly name = 'RepositoryRefusal';
-
+export class RepositoryRefusal extends Refused {
   constructor(
-    readonly reason: Reason,
+    override readonly reason: PatchRefusal | DeliveryRefusal,
     message: string,
     readonly retryAfterMs: number | null = null,
   ) {
-    super(message);
+    super(reason, message);
   }
 }

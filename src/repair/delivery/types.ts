@@ -1,11 +1,17 @@
 import type { RepairSettings, Repo } from '../settings.js';
 
-/** What `deliver` of deliver.ts takes. It answers with a `DeliveryResult`, and may be called again at any time. */
-export interface DeliveryRequest {
+/** What it takes to work on a private clone of a target's repository. */
+export interface RepositoryAccess {
   readonly repo: Repo;
+  /** Its token also lets git reach a private repository over HTTPS. */
   readonly github: RepairSettings['github'];
-  /** A private clone is made under this folder, and removed again. */
+  /** The clone is made under this folder, and removed again. */
   readonly workDir: string;
+  readonly signal?: AbortSignal;
+}
+
+/** What `deliver` of deliver.ts takes. It answers with a `DeliveryResult`, and may be called again at any time. */
+export interface DeliveryRequest extends RepositoryAccess {
   readonly patch: Patch;
   /** The patch's fingerprint as the approval recorded it. */
   readonly approvedFingerprint: string;
@@ -14,7 +20,6 @@ export interface DeliveryRequest {
   /** Plain text, like `description`: neither can mention anyone, close an issue or hold markup. */
   readonly title: string;
   readonly description: string;
-  readonly signal?: AbortSignal;
 }
 
 export interface PullRequest {
@@ -33,27 +38,26 @@ export type DeliveryTasks = Readonly<
   Record<'deliver', (request: DeliveryRequest, signal: AbortSignal) => Promise<DeliveryResult>>
 >;
 
-export type DeliveryResult<Reason = DeliveryRefusal> =
+export type DeliveryResult =
   | ({ readonly ok: true } & Delivered)
   | {
       readonly ok: false;
-      readonly reason: Reason;
+      readonly reason: string;
       readonly message: string;
       /** How long to wait before another try. Null where only a person can help. */
       readonly retryAfterMs: number | null;
     };
 
+/** These can end any work on a clone. */
+type CloneRefusal =
+  'repository-unreadable' | 'branch-not-found' | 'remote-unreachable' | 'remote-denied' | 'conflict' | 'git-failed';
+
 export type DeliveryRefusal =
+  | CloneRefusal
   | 'not-approved'
-  | 'repository-unreadable'
   | 'no-remote'
-  | 'branch-not-found'
-  | 'remote-unreachable'
-  | 'remote-denied'
-  | 'conflict'
   | 'branch-taken'
   | 'push-rejected'
-  | 'git-failed'
   | 'no-token'
   | 'github-denied'
   | 'github-rejected'
@@ -69,12 +73,9 @@ export interface Patch {
 }
 
 export type PatchRefusal =
-  | 'repository-unreadable'
+  | CloneRefusal
   | 'repository-too-large'
   | 'commit-not-found'
-  | 'branch-not-found'
-  | 'remote-unreachable'
-  | 'remote-denied'
   | 'source-unreadable'
   | 'handler-not-found'
   | 'handler-ambiguous'
@@ -82,6 +83,4 @@ export type PatchRefusal =
   | 'body-not-found'
   | 'validation-first'
   | 'operations-unsupported'
-  | 'conflict'
-  | 'replay-failed'
-  | 'git-failed';
+  | 'replay-failed';

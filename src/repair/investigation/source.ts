@@ -1,7 +1,8 @@
 import { constants } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { below } from '../paths.js';
 import type { Draft } from './exhibits.js';
 import { tracesIn, type Frame } from './stack.js';
 
@@ -24,10 +25,7 @@ export interface Grounds {
   readonly remote: boolean;
 }
 
-const isInside = (folder: string, path: string): boolean => {
-  const rest = relative(folder, path);
-  return rest.split(sep)[0] !== '..' && !isAbsolute(rest);
-};
+const isInside = (folder: string, path: string): boolean => below(folder, path) !== null;
 
 async function realPaths(paths: readonly string[]): Promise<string[]> {
   const real = await Promise.all(paths.map((path) => realpath(path).catch(() => null)));

@@ -47,7 +47,7 @@ export class Deliveries<Item extends Repair> {
     return tried;
   }
 
-  private async send(item: Item): Promise<DeliveryResult<string>> {
+  private async send(item: Item): Promise<DeliveryResult> {
     try {
       const request = await this.port.deliveryOf(item);
       return await this.worker.run('deliver', { ...request, github: this.host.settings().repair.github });
@@ -56,7 +56,7 @@ export class Deliveries<Item extends Repair> {
     }
   }
 
-  private async record(id: string, result: DeliveryResult<string>): Promise<RefusalView | null> {
+  private async record(id: string, result: DeliveryResult): Promise<RefusalView | null> {
     const { port, host } = this;
     const refusal = result.ok ? null : { reason: result.reason, message: host.redactor.clean(result.message, 500) };
     // It stays pending, for the next daemon.

@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import { EACH, pointerOf, PRIMITIVES, scopeOf, segmentsOf, type Operation } from '../../payload/operations.js';
 
-export { applyOperations, type Operation } from '../../payload/operations.js';
-
 export const OPERATIONS_MAX = 32;
 export const EXPLANATION_MAX_CHARS = 1000;
 export const POSTED_SAMPLES_MAX = 1000;

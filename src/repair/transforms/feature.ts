@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import type { Issue } from '../../contracts/access-views.js';
 import type { Settings } from '../../contracts/settings.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
-import { issue } from '../../daemon/issue.js';
 import { messageOf } from '../../text/errors.js';
+import { reviewIssue } from '../review/issue.js';
 import type { LazyService } from '../routes.js';
 import { NEEDS, type TransformsPort } from './port.js';
 import { ROUTES } from './routes.js';
@@ -44,14 +44,9 @@ class TransformsFeature implements Feature, LazyService<TransformsService> {
     if (!repair.enabled || transforms.targets.size === 0) return [];
     // Transforms that cannot be read are logged as such, and must not hide the other issues.
     const api = await this.service().catch(() => null);
-    return (api?.awaitingReview() ?? []).map(({ id, target, route, incident, createdAt }) => {
-      const title = `A transform for ${route} of ${target} awaits a reviewer`;
-      return issue('transform', 'high', title, 'it passed every check', `transform show ${id}`, {
-        target,
-        incident,
-        since: createdAt,
-      });
-    });
+    return (api?.awaitingReview() ?? []).map((ready) =>
+      reviewIssue('transform', `A transform for ${ready.route} of ${ready.target}`, ready, ready.createdAt),
+    );
   }
 
   close(): Promise<void> {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { join } from 'node:path';
 
 export function foldersOf(stateDir: string): { datasets: string; proposals: string; work: string } {
@@ -6,9 +6,7 @@ export function foldersOf(stateDir: string): { datasets: string; proposals: stri
   return { datasets: join(root, 'datasets'), proposals: join(root, 'proposals'), work: join(root, 'work') };
 }
 
-export function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
-}
+export const sha256 = (text: string): string => hash('sha256', text);
 
 /** JSON with the keys of every object in order, so that equal values have one fingerprint. */
 export function canonical(value: unknown): string {

@@ -1,5 +1,5 @@
+import type { Operation } from '../../payload/operations.js';
 import { compileSchema, type Schema } from '../../payload/schema.js';
-import type { Operation } from './candidate.js';
 import { describeDataset, gather, readDataset, writeDataset, type Source } from './dataset.js';
 import type { Patcher, Verdict } from './gate.js';
 import type { PatchRequest } from './patch/types.js';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { applyOperations, operationSchema } from '../../../dist/repair/transforms/candidate.js';
+import { applyOperations } from '../../../dist/payload/operations.js';
+import { operationSchema } from '../../../dist/repair/transforms/candidate.js';
 import { patchedText } from '../../../dist/repair/transforms/patch/edit.js';
 import { findHandler } from '../../../dist/repair/transforms/patch/find-handler.js';
 import { replayPatched } from '../../../dist/repair/transforms/patch/replay.js';

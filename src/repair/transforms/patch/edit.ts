@@ -1,4 +1,4 @@
-import type { Operation } from '../candidate.js';
+import type { Operation } from '../../../payload/operations.js';
 import { adapterLines } from './generate.js';
 import type { Site } from './site.js';
 import { styleOf, type Style } from './style.js';

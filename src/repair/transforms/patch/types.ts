@@ -1,14 +1,8 @@
-import type { Patch, PatchRefusal } from '../../delivery/types.js';
-import type { RepairSettings, Repo } from '../../settings.js';
-import type { Operation } from '../candidate.js';
+import type { Operation } from '../../../payload/operations.js';
+import type { Patch, PatchRefusal, RepositoryAccess } from '../../delivery/types.js';
 
 /** What `preparePatch` of prepare.ts takes. It answers with a `PatchResult`. */
-export interface PatchRequest {
-  readonly repo: Repo;
-  /** Its token lets git read a private repository over HTTPS. */
-  readonly github?: RepairSettings['github'];
-  /** A private clone is made under this folder, and removed again. */
-  readonly workDir: string;
+export interface PatchRequest extends RepositoryAccess {
   /** What was running when the incident began. Null stands for the checkout's HEAD. */
   readonly commit: string | null;
   /** A segment such as `:id` or `{id}` stands for any parameter. */
@@ -17,7 +11,6 @@ export interface PatchRequest {
   readonly operations: readonly Operation[];
   /** Request bodies, as JSON values. */
   readonly samples: readonly unknown[];
-  readonly signal?: AbortSignal;
 }
 
 export interface HandlerHint {
