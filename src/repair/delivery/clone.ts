@@ -77,7 +77,7 @@ export class Clone extends BareRepository {
     if (remote) Object.assign(config, { 'remote.origin.url': remote.url, 'remote.origin.pushurl': remote.pushUrl });
     const secrets: string[] = [];
     const { github, repo } = this.setup;
-    if (repo.github !== null && github.token) {
+    if (github?.token && repo.github !== null) {
       const basic = Buffer.from(`x-access-token:${github.token}`).toString('base64');
       const site = new URL(github.url).origin.replace('//api.', '//');
       // Git sends the header to that site alone. An address with a login of its own keeps it.

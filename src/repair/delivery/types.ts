@@ -4,7 +4,7 @@ import type { RepairSettings, Repo } from '../settings.js';
 export interface RepositoryAccess {
   readonly repo: Repo;
   /** Its token also lets git reach a private repository over HTTPS. */
-  readonly github: RepairSettings['github'];
+  readonly github?: RepairSettings['github'];
   /** The clone is made under this folder, and removed again. */
   readonly workDir: string;
   readonly signal?: AbortSignal;
@@ -12,6 +12,7 @@ export interface RepositoryAccess {
 
 /** What `deliver` of deliver.ts takes. It answers with a `DeliveryResult`, and may be called again at any time. */
 export interface DeliveryRequest extends RepositoryAccess {
+  readonly github: RepairSettings['github'];
   readonly patch: Patch;
   /** The patch's fingerprint as the approval recorded it. */
   readonly approvedFingerprint: string;
