@@ -43,7 +43,7 @@ export class World extends EventEmitter {
   }
 
   stepped(step) {
-    if (this.daemon.dead) return;
+    if (this.daemon.dead) return void this.emit('unanswered', step.event);
     this.counts.steps += 1;
     if (this.#log) for (const line of describeStep(step)) this.trace(line);
     this.emit('step', step);

@@ -25,6 +25,8 @@ export class Facts {
   constructor(world) {
     this.#world = world;
     world.on('step', (step) => this.#take(step));
+    // A word that the daemon died on may have been written first, and have lifted any other.
+    world.on('unanswered', ({ kind }) => (kind === 'commanded' || kind === 'announced') && this.#surely.clear());
     world.on('suspended', (until) => (this.awakeSince = until));
     world.on('delivered', ({ id, resolves, ...page }) => {
       for (const each of resolves ?? []) this.pages.delete(each) && this.#resolved.add(each);
