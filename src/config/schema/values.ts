@@ -166,6 +166,11 @@ export const environment = z.record(
   anyText,
 );
 
+/** A map of texts whose names must match `name`. */
+export function textByName(name: RegExp, rule: string): z.ZodType<Record<string, string>> {
+  return z.record(z.string().regex(name, rule), anyText);
+}
+
 export const NAME_RULE = 'a name is up to 64 letters, digits, "_", "-" and ".", and starts with a letter or digit';
 
 export const plainName = z.string().regex(PLAIN_NAME, NAME_RULE);

@@ -4,30 +4,16 @@ import { isPattern, patternFor } from '../../contracts/patterns.js';
 import { formsOfSecret, secretsIn } from '../../contracts/secrets.js';
 import { didYouMean } from '../../contracts/suggest.js';
 import { isOwnSource, NOTICE_KINDS } from '../../contracts/words.js';
-import { notifyKeys, type ChannelConfig } from './schema.js';
-import { NATS_CHANNEL, type ChannelSettings, type NotifySettings, type Service } from './settings.js';
-import type { ChannelKind } from './views.js';
+import { CHANNELS } from './channels/index.js';
+import { CHANNEL_KINDS } from './channels/kinds.js';
+import { notifyKeys, OPTIONS, type ChannelConfig } from './schema.js';
+import { NATS_CHANNEL, type ChannelSettings, type NotifySettings } from './settings.js';
 
-const PAGERDUTY_URL = 'https://events.pagerduty.com/v2/enqueue';
-
-const ONLY_FOR: readonly (readonly [keyof ChannelConfig, readonly ChannelKind[]])[] = [
-  ['secret', ['webhook']],
-  ['url', ['pagerduty']],
-  ['severity', ['pagerduty', 'alertmanager']],
-  ['labels', ['alertmanager']],
-  ['resend', ['alertmanager']],
-];
-
-function serviceOf(channel: ChannelConfig): { service: Service; url: string } {
-  const { pagerduty, slack, ntfy, alertmanager } = channel;
-  const severity = channel.severity ?? 'critical';
-  if (pagerduty)
-    return { service: { kind: 'pagerduty', routingKey: pagerduty, severity }, url: channel.url ?? PAGERDUTY_URL };
-  if (slack) return { service: { kind: 'slack' }, url: slack };
-  if (ntfy) return { service: { kind: 'ntfy' }, url: ntfy };
-  if (!alertmanager) return { service: { kind: 'webhook', secrets: channel.secret ?? [] }, url: channel.webhook ?? '' };
-  const resendMs = channel.resend ?? 60_000;
-  return { service: { kind: 'alertmanager', severity, labels: channel.labels ?? {}, resendMs }, url: alertmanager };
+function serviceOf(channel: ChannelConfig): Pick<ChannelSettings, 'service' | 'url'> {
+  const kind = CHANNEL_KINDS.find((each) => channel[each]) ?? CHANNEL_KINDS[0];
+  const address = channel[kind] ?? '';
+  const { url = address, ...own } = CHANNELS[kind].resolve?.(address, channel) ?? {};
+  return { service: { kind, ...own }, url };
 }
 
 function resolveChannel(channel: ChannelConfig, standby: boolean): ChannelSettings {
@@ -45,9 +31,8 @@ function resolveChannel(channel: ChannelConfig, standby: boolean): ChannelSettin
   };
 }
 
-function secretsOf({ service, url, headers }: ChannelSettings): string[] {
-  const own = service.kind === 'webhook' ? service.secrets : service.kind === 'pagerduty' ? [service.routingKey] : [];
-  return [url, ...Object.values(headers), ...own];
+function secretsOf({ service, url }: ChannelSettings): string[] {
+  return [url, ...(CHANNELS[service.kind].secrets?.(service) ?? [])];
 }
 
 function faultOfNext(name: string, channels: NotifySettings['channels']): string | undefined {
@@ -69,26 +54,32 @@ export const section: Section<'notify'> = {
   resolve({ notify, grouping, heartbeat }) {
     const declared = Object.entries(notify ?? {});
     const standbys = new Set(declared.map(([, { next }]) => next));
-    const pulse = typeof heartbeat === 'string' ? { url: heartbeat, every: null } : heartbeat;
+    const ping = typeof heartbeat === 'string' ? { url: heartbeat, every: null } : heartbeat;
     return {
       channels: new Map(declared.map(([name, channel]) => [name, resolveChannel(channel, standbys.has(name))])),
       grouping: { enabled: grouping?.enabled ?? true, min: grouping?.min ?? 5, waitMs: grouping?.wait ?? 3000 },
-      heartbeat: pulse ? { url: pulse.url, everyMs: pulse.every ?? 60_000 } : null,
+      heartbeat: ping ? { url: ping.url, everyMs: ping.every ?? 60_000 } : null,
     };
   },
 
   secrets: ({ channels, heartbeat }) =>
-    [...[...channels.values()].flatMap(secretsOf), ...(heartbeat ? [heartbeat.url] : [])].flatMap(formsOfSecret),
+    [...channels.values()]
+      .flatMap((each) => [...secretsOf(each), ...Object.values(each.headers)])
+      .concat(heartbeat?.url ?? [])
+      .flatMap(formsOfSecret),
 
+  // A header such as `x-stage: production` is no credential, or NODE_ENV would count as a copy of it.
   credentials: ({ channels, heartbeat }) => ({
-    whole: [...[...channels.values()].flatMap(channelCredentials), heartbeat?.url],
+    whole: [...channels.values()]
+      .flatMap((each) => [...secretsOf(each), ...secretsIn(each.headers, { declared: true })])
+      .concat(heartbeat?.url ?? []),
   }),
 
   *problems({ config, settings }): Iterable<Problem> {
-    for (const [name, channel] of Object.entries(config.notify ?? {})) {
+    for (const [name, channel] of Object.entries<ChannelConfig>(config.notify ?? {})) {
       if (name === NATS_CHANNEL) yield { path: ['notify', name], message: 'this name stands for the pages on NATS' };
       const { kind } = serviceOf(channel).service;
-      for (const [key, kinds] of ONLY_FOR) {
+      for (const [key, { kinds }] of OPTIONS) {
         if (channel[key] && !kinds.includes(kind))
           yield { path: ['notify', name, key], message: `is for ${kinds.join(' and ')} channels, not for ${kind}` };
       }
@@ -121,9 +112,3 @@ export const section: Section<'notify'> = {
       yield { path: ['notify'], message: 'no channel takes every page, so one that fits none is only a log line' };
   },
 };
-
-/** A header such as `x-stage: production` is none, or NODE_ENV would count as a copy of it. */
-function channelCredentials({ service, url, headers }: ChannelSettings): string[] {
-  const keys = service.kind === 'webhook' ? service.secrets : service.kind === 'pagerduty' ? [service.routingKey] : [];
-  return [url, ...keys, ...secretsIn(headers, { declared: true })];
-}

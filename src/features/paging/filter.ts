@@ -14,7 +14,7 @@ function fits(pattern: string, name: string): boolean {
 
 export function wants({ takes, classes, targets, service }: ChannelSettings, { notice, incident }: Subject): boolean {
   // An alert that comes back to us unmatched is an ambiguous incident, whose notice would go round for ever.
-  if (service.kind === 'alertmanager' && incident.target === OWN_SOURCES.alerts) return false;
+  if (service.sendsAlerts && incident.target === OWN_SOURCES.alerts) return false;
   return (
     takes.includes(notice ?? 'pages') &&
     (classes?.some((each) => each === incident.class) ?? true) &&

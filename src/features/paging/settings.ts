@@ -1,8 +1,6 @@
 import type { DiagnosisClass } from '../../contracts/words.js';
+import type { ChannelKind } from './channels/kinds.js';
 import type { Takes } from './views.js';
-
-export const SEVERITIES = ['critical', 'error', 'warning', 'info'] as const;
-export type Severity = (typeof SEVERITIES)[number];
 
 /** The name under which the pages on NATS are listed among the channels. */
 export const NATS_CHANNEL = 'remedyd-nats';
@@ -13,17 +11,16 @@ export interface NotifySettings {
   readonly heartbeat: HeartbeatSettings | null;
 }
 
-export type Service =
-  | { readonly kind: 'webhook'; readonly secrets: readonly string[] }
-  | { readonly kind: 'pagerduty'; readonly routingKey: string; readonly severity: Severity }
-  | { readonly kind: 'slack' }
-  | { readonly kind: 'ntfy' }
-  | {
-      readonly kind: 'alertmanager';
-      readonly severity: Severity;
-      readonly labels: Readonly<Record<string, string>>;
-      readonly resendMs: number;
-    };
+/** What paging knows of the service behind a channel. Each kind adds settings of its own. */
+export interface Service {
+  readonly kind: ChannelKind;
+  /** It is told when a page is acknowledged. */
+  readonly takesAcknowledgements?: boolean;
+  /** An open page is sent again this often. */
+  readonly resendMs?: number;
+  /** What it is sent may come back to remedyd as an alert. */
+  readonly sendsAlerts?: boolean;
+}
 
 export interface ChannelSettings {
   readonly service: Service;

@@ -82,7 +82,7 @@ export class Threads {
     for (const [id, thread] of this.threadsOf(message.incident.id)) {
       if (thread.acknowledged) continue;
       this.save(id, { ...thread, acknowledged: true });
-      if (this.channels.get(thread.channel)?.service.kind === 'pagerduty') this.send(thread, message);
+      if (this.channels.get(thread.channel)?.service.takesAcknowledgements) this.send(thread, message);
     }
   }
 
@@ -189,7 +189,8 @@ export class Threads {
   private arm(id: string, thread: Thread, firstResendMs?: number): void {
     const channel = this.channels.get(thread.channel);
     if (!channel || this.closed) return;
-    const { repeat, next, service } = channel;
+    const { repeat, next } = channel;
+    const { resendMs } = channel.service;
     clearTimeout(this.nudges.get(id));
     const more = thread.repeats < repeat.times || (next !== null && !thread.passedOn);
     if (more && !thread.acknowledged) {
@@ -199,16 +200,15 @@ export class Threads {
         setTimeout(() => this.nudge(id), waitMs),
       );
     }
-    if (service.kind !== 'alertmanager' || (firstResendMs === undefined && this.resends.has(id))) return;
-    // Alertmanager takes an alert that is not sent again for resolved, and forgets it when it restarts.
+    if (!resendMs || (firstResendMs === undefined && this.resends.has(id))) return;
     const resend = (): void => {
       const current = this.owner.threads.get(id);
-      if (!current || this.channels.get(current.channel)?.service.kind !== 'alertmanager') return;
+      if (!current || !this.channels.get(current.channel)?.service.resendMs) return;
       this.owner.outbox.refresh(current.channel, current.page, current.topic);
-      this.resends.set(id, setTimeout(resend, service.resendMs));
+      this.resends.set(id, setTimeout(resend, resendMs));
     };
     clearTimeout(this.resends.get(id));
-    this.resends.set(id, setTimeout(resend, firstResendMs ?? service.resendMs));
+    this.resends.set(id, setTimeout(resend, firstResendMs ?? resendMs));
   }
 
   private remove(id: string): void {

@@ -1,4 +1,5 @@
 import type { NoticeKind } from '../../contracts/words.js';
+import type { ChannelKind } from './channels/kinds.js';
 
 /** How sending has gone since this daemon started. */
 export interface DeliveryView {
@@ -45,9 +46,5 @@ export interface ChannelTrials {
   readonly ok: boolean;
   readonly results: readonly ChannelTrial[];
 }
-
-export const CHANNEL_KINDS = ['webhook', 'pagerduty', 'slack', 'ntfy', 'alertmanager'] as const;
-
-export type ChannelKind = (typeof CHANNEL_KINDS)[number];
 
 export type Takes = 'pages' | NoticeKind;

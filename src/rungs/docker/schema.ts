@@ -20,6 +20,7 @@ import {
   shellLine,
   size,
   text,
+  textByName,
 } from '../../config/schema/values.js';
 
 /** The engine refuses a lower limit. */
@@ -54,7 +55,7 @@ const declarationSchema = z.strictObject({
     command: words,
     entrypoint: words,
     env: environment,
-    labels: z.record(z.string().regex(/^[^=\s]+$/, 'not the name of a label; write name: value'), anyText),
+    labels: textByName(/^[^=\s]+$/, 'not the name of a label; write name: value'),
     user: text('a user'),
     workdir: matching(/^\//, 'an absolute path inside the container'),
     cpus,

@@ -1,25 +1,19 @@
 import type { Channel } from '../channel.js';
+import { reach } from '../http.js';
 import type { ChannelSettings } from '../settings.js';
-import { alertmanager } from './alertmanager.js';
-import { ntfy } from './ntfy.js';
-import { pagerduty } from './pagerduty.js';
-import { slack } from './slack.js';
-import { webhook } from './webhook.js';
+import type { ChannelDefinition } from './definition.js';
+import { CHANNEL_KINDS, type ChannelKind } from './kinds.js';
 
-/** `daemon` is the name of the daemon that speaks. */
+const load = async (kind: ChannelKind): Promise<unknown[]> => [
+  kind,
+  ((await import(`./${kind}.js`)) as { default: unknown }).default,
+];
+
+export const CHANNELS = Object.fromEntries(await Promise.all(CHANNEL_KINDS.map(load))) as Record<
+  ChannelKind,
+  ChannelDefinition
+>;
+
 export function createChannel(settings: ChannelSettings, daemon: string): Channel {
-  const { service } = settings;
-  const source = `remedyd ${daemon}`;
-  switch (service.kind) {
-    case 'webhook':
-      return webhook(settings, service.secrets);
-    case 'pagerduty':
-      return pagerduty(settings, service, source);
-    case 'slack':
-      return slack(settings, source);
-    case 'ntfy':
-      return ntfy(settings, source);
-    case 'alertmanager':
-      return alertmanager(settings, service, daemon);
-  }
+  return { ...CHANNELS[settings.service.kind].create(settings, daemon), reach: () => reach(settings) };
 }

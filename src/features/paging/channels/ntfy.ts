@@ -1,6 +1,5 @@
-import type { Channel } from '../channel.js';
-import { post, reach, withPath } from '../http.js';
-import type { ChannelSettings } from '../settings.js';
+import { post, withPath } from '../http.js';
+import { defineChannel } from './definition.js';
 import { fit, labelOf, layOut, utf8Bytes, type Measure } from './layout.js';
 
 /** A longer message would become an attachment. The whole body is kept under it. */
@@ -19,20 +18,29 @@ const STYLE = {
 const jsonBytes: Measure = (text) => utf8Bytes(JSON.stringify(text)) - 2;
 
 /** Publishes as JSON to the server's root, so that no text has to go into a header. */
-export function ntfy(settings: ChannelSettings, source: string): Channel {
-  const topic = new URL(settings.url).pathname.split('/').findLast(Boolean);
-  const url = withPath(settings.url, (path) => path.replace(/[^/]+$/, ''));
-  return {
-    // The server's default is a burst of 60, and then one in 5 s.
-    pace: { burst: 50, everyMs: 5000 },
-    reach: () => reach(settings),
-    send(message) {
-      const { type, group, incident } = message;
-      const about = group ? `${group.count} incidents` : (incident?.title ?? source);
-      const title = fit(`${labelOf(message).toUpperCase()}: ${about}`, TITLE_MAX_BYTES);
-      const envelope = { topic, title, ...STYLE[type], click: message.url, message: '' };
-      const room = Math.max(BODY_MAX_BYTES - 1 - utf8Bytes(JSON.stringify(envelope)), MESSAGE_MIN_BYTES);
-      return post({ ...settings, url }, JSON.stringify({ ...envelope, message: layOut(message, room, jsonBytes) }));
-    },
-  };
-}
+export default defineChannel({
+  address: ({ httpUrl }) =>
+    httpUrl
+      .refine(
+        (url) => /\/[\w-]{1,64}\/?$/.test(new URL(url).pathname),
+        'must end in the topic, which is up to 64 letters, digits, "_" and "-"',
+      )
+      .describe('The URL of an ntfy topic.'),
+
+  create(settings, daemon) {
+    const topic = new URL(settings.url).pathname.split('/').findLast(Boolean);
+    const url = withPath(settings.url, (path) => path.replace(/[^/]+$/, ''));
+    return {
+      // The server's default is a burst of 60, and then one in 5 s.
+      pace: { burst: 50, everyMs: 5000 },
+      send(message) {
+        const { type, group, incident } = message;
+        const about = group ? `${group.count} incidents` : (incident?.title ?? `remedyd ${daemon}`);
+        const title = fit(`${labelOf(message).toUpperCase()}: ${about}`, TITLE_MAX_BYTES);
+        const envelope = { topic, title, ...STYLE[type], click: message.url, message: '' };
+        const room = Math.max(BODY_MAX_BYTES - 1 - utf8Bytes(JSON.stringify(envelope)), MESSAGE_MIN_BYTES);
+        return post({ ...settings, url }, JSON.stringify({ ...envelope, message: layOut(message, room, jsonBytes) }));
+      },
+    };
+  },
+});

@@ -1,20 +1,34 @@
 import { createHmac } from 'node:crypto';
-import type { Channel } from '../channel.js';
-import { post, reach, type Judge } from '../http.js';
-import type { ChannelSettings } from '../settings.js';
+import { post, type Judge } from '../http.js';
+import { defineChannel } from './definition.js';
 
 /** Nothing is known of what a receiver means by its other refusals: a 404 may be a deploy in progress. */
 const judge: Judge = (status) => (status === 410 ? 'gone' : undefined);
 
 /** Posts the message as it stands, with the headers of Standard Webhooks. Each secret is a key in base64. */
-export function webhook(settings: ChannelSettings, secrets: readonly string[]): Channel {
-  return {
-    reach: () => reach(settings),
+export default defineChannel({
+  address: ({ httpUrl }) => httpUrl.describe('Where pages are posted as JSON.'),
+  options({ InvalidValue, listOf, scalar }) {
+    const signingSecret = scalar('a signing secret', { type: 'string' }, (value) => {
+      const [, key = ''] = /^(?:whsec_)?([A-Za-z\d+/]+={0,2})$/.exec(value.trim()) ?? [];
+      const { length } = Buffer.from(key, 'base64');
+      return length >= 24 && length <= 64
+        ? key
+        : new InvalidValue('expected whsec_ and then 24 to 64 bytes in base64, as "openssl rand -base64 32" gives');
+    });
+    return {
+      secret: listOf(signingSecret).describe('signs as Standard Webhooks. Give two while one replaces the other.'),
+    };
+  },
+  resolve: (_, { secret }) => ({ secrets: secret ?? [] }),
+  secrets: ({ secrets }) => secrets,
+
+  create: (settings) => ({
     send(message) {
       const body = JSON.stringify(message);
       // The time is that of this try, since a verifier refuses one that is minutes old.
       const seconds = String(Math.floor(Date.now() / 1000));
-      const signatures = secrets.map(
+      const signatures = settings.service.secrets.map(
         (key) =>
           `v1,${createHmac('sha256', Buffer.from(key, 'base64')).update(`${message.id}.${seconds}.${body}`).digest('base64')}`,
       );
@@ -27,5 +41,5 @@ export function webhook(settings: ChannelSettings, secrets: readonly string[]): 
       };
       return post({ ...settings, headers }, body, judge);
     },
-  };
-}
+  }),
+});
