@@ -1,7 +1,7 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
-/** All that the daemon and a proxy share. */
+/** The files by which the daemon and a proxy exchange request outcomes and sheds. */
 export interface ProxyFiles {
   /** The outcomes by route, which the proxy appends. */
   readonly feed: string;

@@ -6,17 +6,17 @@ export const SAMPLE_MAX_BYTES = 64 * 1024;
 const ROTATE_BYTES = 2 * 2 ** 20;
 
 /** `refused` did not fit the schema and got a 4xx, so it may be one client's mistake and no drift. */
-export type Kind = 'failing' | 'refused' | 'passing';
+export type SampleKind = 'failing' | 'refused' | 'passing';
 /** Each has files of its own, so that no file has two writers. */
 const WRITERS = ['proxy', 'posted'] as const;
 
-export interface Pooled {
+export interface PooledSample {
   readonly time: number;
   readonly body: unknown;
 }
 
 /** Null for a body that the service served although it does not fit, which neither needs mending nor shows what is right. */
-export function kindOf(fits: boolean, status: number | undefined): Kind | null {
+export function kindOf(fits: boolean, status: number | undefined): SampleKind | null {
   if (fits) return 'passing';
   if (!status || status >= 500) return 'failing';
   return status >= 400 ? 'refused' : null;
@@ -26,7 +26,7 @@ export function poolsFolder(stateDir: string): string {
   return join(stateDir, 'transforms', 'samples');
 }
 
-/** The schema is part of the name, because a redaction is faithful only under the schema that it was made for. */
+/** The schema is part of the name, because a redacted body validates like the original only under that schema. */
 export function poolOf(stateDir: string, target: string, { route, schema }: { route: string; schema: object }): string {
   return join(poolsFolder(stateDir), digest([target, route, schema]));
 }
@@ -35,7 +35,7 @@ export function poolOf(stateDir: string, target: string, { route, schema }: { ro
 export async function addToPool(
   pool: string,
   writer: (typeof WRITERS)[number],
-  kind: Kind,
+  kind: SampleKind,
   bodies: readonly unknown[],
 ): Promise<void> {
   const file = join(pool, `${writer}-${kind}.jsonl`);
@@ -48,22 +48,22 @@ export async function addToPool(
 }
 
 /** Newest first. */
-export async function readPool(pool: string, kind: Kind): Promise<Pooled[]> {
+export async function readPool(pool: string, kind: SampleKind): Promise<PooledSample[]> {
   const files = WRITERS.flatMap((writer) => ['', '.1'].map((age) => join(pool, `${writer}-${kind}.jsonl${age}`)));
   const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
   return texts.flatMap((text) => text.split('\n').flatMap(parseLine)).sort((a, b) => b.time - a.time);
 }
 
 /** When a body of these kinds was last added; 0 for never. */
-export async function lastAddedAt(pool: string, kinds: readonly Kind[]): Promise<number> {
+export async function lastAddedAt(pool: string, kinds: readonly SampleKind[]): Promise<number> {
   const files = WRITERS.flatMap((writer) => kinds.map((kind) => join(pool, `${writer}-${kind}.jsonl`)));
   const stats = await Promise.all(files.map((file) => stat(file).catch(() => null)));
   return Math.max(...stats.map((each) => each?.mtimeMs ?? 0));
 }
 
-function parseLine(line: string): Pooled[] {
+function parseLine(line: string): PooledSample[] {
   try {
-    const { time, body } = JSON.parse(line) as Partial<Pooled>;
+    const { time, body } = JSON.parse(line) as Partial<PooledSample>;
     return typeof time === 'number' && body !== undefined ? [{ time, body }] : [];
   } catch {
     return [];

@@ -2,7 +2,7 @@
 import type { Investigation } from '../contracts/investigation-views.js';
 import type { Asked, Question } from './models/ask.js';
 
-export interface PayloadMisfit {
+export interface PayloadMismatch {
   readonly route: string;
   readonly summary: string;
   readonly lines: readonly string[];
@@ -10,7 +10,7 @@ export interface PayloadMisfit {
 
 declare module '../daemon/peers.js' {
   interface Peers {
-    readonly transforms?: { misfit(incident: string): Promise<PayloadMisfit | null> };
+    readonly transforms?: { schemaMismatch(incident: string): Promise<PayloadMismatch | null> };
   }
 
   interface Investigator {

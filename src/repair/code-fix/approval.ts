@@ -5,8 +5,8 @@ import { whyNotDeploy } from '../../engine/deploys.js';
 import type { Reason } from '../../engine/reasons.js';
 import { messageOf } from '../../text/errors.js';
 import { readCheckout, uncommitted } from './checkout.js';
-import { releaseOf } from './dossier.js';
-import { obstacleOf, refuse, toWork, type Obstacle } from './obstacles.js';
+import { releaseOf } from './details.js';
+import { refusalFor, refuse, whyNotWork, type Refusal } from './guards.js';
 import type { CodeFixPort } from './port.js';
 import { secretPaths, sharedPaths } from './queue.js';
 import type { Fix, FixRecords } from './records.js';
@@ -24,8 +24,8 @@ export async function deployApproved(
   const { id, target } = fix;
   const settings = host.settings();
   const { stateDir, file, repair } = settings;
-  const obstacle = toWork(host, target);
-  if (obstacle) refuse(obstacle);
+  const refusal = whyNotWork(host, target);
+  if (refusal) refuse(refusal);
   const reason = host.loop.ask(whyNotDeploy, { source: 'release', target, actor });
   if (reason === 'not-supervised' && actor !== AUTOMATIC) {
     records.enter(id, 'approved', {
@@ -40,7 +40,7 @@ export async function deployApproved(
   const live = releases.liveOn(target);
   if (live?.state === 'deploying') refuse({ reason: 'busy', why: `code fix ${live.id} is being deployed` });
 
-  const lapse = (cause: Obstacle): never => {
+  const lapse = (cause: Refusal): never => {
     records.enter(id, 'lapsed', cause);
     return refuse(cause);
   };
@@ -72,6 +72,6 @@ export async function deployApproved(
 }
 
 function refuseFor(reason: Reason | null): void {
-  const obstacle = obstacleOf(reason);
-  if (obstacle) refuse(obstacle);
+  const refusal = refusalFor(reason);
+  if (refusal) refuse(refusal);
 }

@@ -6,10 +6,10 @@ import { SerialQueue } from '../../sys/serial-queue.js';
 import { inWorker, type Call } from '../../sys/worker/process.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import { patchFingerprint } from '../review/fingerprint.js';
-import { BLANK, folderOf, readDossier, releaseOf, writeDossier, type Dossier } from './dossier.js';
+import { clearUp, removeTree } from './cleanup.js';
+import { NO_DETAILS, folderOf, readDetails, releaseOf, writeDetails, type FixDetails } from './details.js';
+import { whyNotWork } from './guards.js';
 import type { FixTasks, Job, Prepared, Progress } from './job.js';
-import { clearUp, removeTree } from './leftovers.js';
-import { toWork } from './obstacles.js';
 import type { CodeFixPort } from './port.js';
 import { inProgress, type Fix, type FixRecords } from './records.js';
 import type { Releases } from './releases.js';
@@ -18,7 +18,7 @@ const WORKER = new URL('worker-main.js', import.meta.url);
 const KEPT_MAX = 100;
 const INTERRUPTED = { reason: 'interrupted', why: 'the daemon stopped while it was being prepared', scratch: null };
 
-/** The tracked or untracked paths of a target's checkout that stay where they are. */
+/** The paths of a target's checkout, tracked or not, that a release links to and does not copy. */
 export function sharedPaths({ codeFix, repair, targets }: Settings, name: string): string[] {
   const written = codeFix.rules.get(name)?.shared.map((path) => join(repair.repos.get(name)?.path ?? '', path));
   return [...(written ?? []), ...(targets.get(name)?.files.map(({ path }) => path) ?? [])];
@@ -42,7 +42,7 @@ export function secretPaths({ stateDir, file, nats, credentialFiles, codeFix }: 
 
 /** Prepares the fixes that are queued, one at a time, and clears away what is no longer needed. */
 export class FixQueue {
-  private current: { readonly id: string; readonly calledOff: AbortController; dossier: Dossier } | null = null;
+  private current: { readonly id: string; readonly cancelled: AbortController; details: FixDetails } | null = null;
   private readonly passes = new SerialQueue();
   private closed = false;
 
@@ -53,26 +53,26 @@ export class FixQueue {
     private readonly onReady: (id: string) => Promise<void>,
   ) {}
 
-  /** Takes up whatever there is to do, after the work in hand. */
+  /** Schedules a pass over the queued fixes, after the pass that is running. */
   wake(): void {
-    this.passes.take(() => this.work()).catch((error: unknown) => this.complain(error));
+    this.passes.take(() => this.work()).catch((error: unknown) => this.logFailure(error));
   }
 
-  callOff(id: string): void {
-    if (this.current?.id === id) this.current.calledOff.abort();
+  cancel(id: string): void {
+    if (this.current?.id === id) this.current.cancelled.abort();
   }
 
   close(): Promise<void> {
     this.closed = true;
-    this.current?.calledOff.abort();
+    this.current?.cancelled.abort();
     return this.passes.take(() => Promise.resolve());
   }
 
-  async dossierOf(id: string): Promise<Dossier> {
-    return this.current?.id === id ? this.current.dossier : readDossier(this.host.settings().stateDir, id);
+  async detailsOf(id: string): Promise<FixDetails> {
+    return this.current?.id === id ? this.current.details : readDetails(this.host.settings().stateDir, id);
   }
 
-  private complain(error: unknown): void {
+  private logFailure(error: unknown): void {
     this.host.log.error({}, `work on code fixes failed: ${messageOf(error)}`);
   }
 
@@ -91,23 +91,23 @@ export class FixQueue {
 
   private async prepare({ id, target }: Fix): Promise<void> {
     const { host, records } = this;
-    const obstacle = toWork(host, target);
-    if (obstacle) {
-      records.enter(id, 'refused', obstacle);
+    const refusal = whyNotWork(host, target);
+    if (refusal) {
+      records.enter(id, 'refused', refusal);
       return;
     }
     const { stateDir, codeFix } = host.settings();
-    const current = { id, calledOff: new AbortController(), dossier: { ...BLANK, sandbox: codeFix.sandbox.kind } };
+    const current = { id, cancelled: new AbortController(), details: { ...NO_DETAILS, sandbox: codeFix.sandbox.kind } };
     this.current = current;
     records.enter(id, 'running', { carries: this.releases.liveOn(target)?.id ?? null });
     let prepared: Prepared;
     try {
-      prepared = await this.runWorker(await this.jobFor(id), current.calledOff.signal);
+      prepared = await this.runWorker(await this.jobFor(id), current.cancelled.signal);
       const { tests, view, diff } = prepared;
-      await writeDossier(stateDir, id, { ...current.dossier, tests, diff: view, patch: diff });
+      await writeDetails(stateDir, id, { ...current.details, tests, diff: view, patch: diff });
     } catch (error) {
       // The checks that ran explain the refusal, which stands even if they cannot be stored.
-      await writeDossier(stateDir, id, current.dossier).catch((failure: unknown) => this.complain(failure));
+      await writeDetails(stateDir, id, current.details).catch((failure: unknown) => this.logFailure(failure));
       const reason = error instanceof Refused && error.reason !== 'work-failed' ? error.reason : 'preparation-failed';
       if (records.get(id)?.state === 'running')
         records.enter(id, 'refused', this.closed ? INTERRUPTED : { reason, why: messageOf(error) });
@@ -122,15 +122,15 @@ export class FixQueue {
       fingerprint: patchFingerprint(baseCommit, diff),
       release: { root, entries },
     });
-    await this.onReady(id).catch((error: unknown) => this.complain(error));
+    await this.onReady(id).catch((error: unknown) => this.logFailure(error));
   }
 
   /** The worker gets nothing of the daemon's environment but what git needs, and keeps the time limits itself. */
-  private runWorker(job: Job, calledOff: AbortSignal): Promise<Prepared> {
+  private runWorker(job: Job, cancelled: AbortSignal): Promise<Prepared> {
     const env = { PATH: process.env.PATH, HOME: process.env.HOME };
-    const onProgress = (progress: Progress): void => this.note(progress);
+    const onProgress = (progress: Progress): void => this.recordProgress(progress);
     const setup = { main: WORKER, env, limitMs: Infinity, nice: job.sandbox.nice, clearsUp: true, onProgress };
-    return inWorker(setup, calledOff, (call: Call<FixTasks>) => call('prepare', job));
+    return inWorker(setup, cancelled, (call: Call<FixTasks>) => call('prepare', job));
   }
 
   private async jobFor(id: string): Promise<Job> {
@@ -142,7 +142,7 @@ export class FixQueue {
     const evidence = (await host.peers.investigation?.fencedPackage(incident)) ?? null;
     if (!repo || !rules || !agent || evidence === null) throw new Error(`incident ${incident} is no longer known`);
     const { baseCommit = null } = records.get(carries) ?? {};
-    const diff = carries == null ? null : (await readDossier(stateDir, carries)).patch;
+    const diff = carries == null ? null : (await readDetails(stateDir, carries)).patch;
     if (carries != null && diff === null) throw new Error(`the patch of code fix ${carries}, which is live, is lost`);
 
     const scratch = await mkdtemp(join(tmpdir(), 'remedyd-fix-'));
@@ -159,20 +159,20 @@ export class FixQueue {
     };
   }
 
-  private note(progress: Progress): void {
+  private recordProgress(progress: Progress): void {
     const { current, records, host } = this;
     if (!current || records.get(current.id)?.state !== 'running') return;
-    const { dossier } = current;
+    const { details } = current;
     if (progress.kind === 'doing') {
       records.change(current.id, { why: progress.what });
       return;
     }
     const output = progress.output.map((line) => host.redactor.clean(line));
-    if (progress.kind === 'agent') current.dossier = { ...dossier, agentOutput: [...dossier.agentOutput, ...output] };
+    if (progress.kind === 'agent') current.details = { ...details, agentOutput: [...details.agentOutput, ...output] };
     else {
       const { name, outcome } = progress;
-      const checks = dossier.checks.map((check) => (check.name === name ? { ...check, outcome, output } : check));
-      current.dossier = { ...dossier, checks };
+      const checks = details.checks.map((check) => (check.name === name ? { ...check, outcome, output } : check));
+      current.details = { ...details, checks };
     }
   }
 
@@ -182,7 +182,7 @@ export class FixQueue {
     const { stateDir } = this.host.settings();
     // A folder that cannot be removed must not hold up the fixes that are queued.
     const remove = (folder: string): Promise<void> =>
-      removeTree(folder).catch((error: unknown) => this.complain(error));
+      removeTree(folder).catch((error: unknown) => this.logFailure(error));
     for (const [index, { id, scratch, state }] of records.all().entries()) {
       if (scratch !== null) await clearUp(scratch);
       if (state === 'running') records.enter(id, 'refused', INTERRUPTED);

@@ -4,7 +4,7 @@ import { isoTime } from '../../text/time.js';
 import type { CodeFixPort } from './port.js';
 import type { CodeFixState, CodeFixSummary } from './views.js';
 
-/** The small part of a fix. Its diff, its checks and its release are in its folder. */
+/** A fix's record in the store. Its diff, its checks and its release are in its folder. */
 export interface Fix extends CodeFixSummary {
   /** When it was queued, on the daemon's own clock. A record of format 1 has only `startedAt`. */
   readonly queuedAt?: number;

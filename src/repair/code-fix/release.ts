@@ -1,8 +1,8 @@
 import { copyFile, lstat, mkdir, open, readdir, readlink, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { git } from '../git.js';
-import { namesIn } from './checkout.js';
 import { allBelow, isAmong } from '../paths.js';
+import { namesIn } from './checkout.js';
 
 /** Copies a clone to where it will run, less what is `skipped`. It is on disk before anything points at it. */
 export async function copyRelease(clone: string, release: string, skipped: readonly string[], at = ''): Promise<void> {

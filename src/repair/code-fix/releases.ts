@@ -7,7 +7,7 @@ import type { Reason } from '../../engine/reasons.js';
 import { digest } from '../../text/digest.js';
 import { messageOf } from '../../text/errors.js';
 import { readCheckout } from './checkout.js';
-import { releaseOf } from './dossier.js';
+import { releaseOf } from './details.js';
 import { pointAt } from './overlay.js';
 import type { CodeFixPort } from './port.js';
 import { AUTO, type Fix, type FixRecords } from './records.js';
@@ -51,7 +51,7 @@ export class Releases {
       const stored = this.records.get(overlay.fix);
       // A changed declaration lifts the pin, which must not bring back what was rolled back.
       const dropped = stored?.state === 'rolled-back' && (!target || exactOf(target) !== overlay.exact);
-      const fix = dropped ? this.survivorOf(stored) : stored;
+      const fix = dropped ? this.fallbackOf(stored) : stored;
       const lapse = fix && (await this.lapseOf(fix, target, settings));
       const amended = fix && target && !lapse ? this.pointed(target, fix, settings.stateDir) : null;
       if (amended) targets.set(name, amended);
@@ -76,7 +76,7 @@ export class Releases {
   /** The fix that the target is meant to be running, on which the next one builds. */
   liveOn(target: string): Fix | undefined {
     const fix = this.records.get(this.overlays.get(target)?.fix);
-    return fix?.state === 'rolled-back' ? this.survivorOf(fix) : fix;
+    return fix?.state === 'rolled-back' ? this.fallbackOf(fix) : fix;
   }
 
   /** Whether the engine may still start a process in its release. */
@@ -128,8 +128,8 @@ export class Releases {
     });
   }
 
-  /** What is left when a fix is taken back: the one that it was built on, unless the rollback went past that too. */
-  private survivorOf(fix: Fix): Fix | undefined {
+  /** The fix to run after this one is rolled back: the one that it was built on, unless that was rolled back too. */
+  private fallbackOf(fix: Fix): Fix | undefined {
     const carried = this.records.get(fix.carries);
     return carried?.state === 'rolled-back' ? undefined : carried;
   }
@@ -188,7 +188,7 @@ export class Releases {
     }
     // Where the declaration without the fix is what runs again, the fix leaves it, and no pin is needed.
     if (!settled || pin.generation !== fix.deployment?.replaced || overlay.exact !== fix.deployment.exact) return;
-    this.point(name, this.survivorOf(fix), 'rollback').catch((error: unknown) =>
+    this.point(name, this.fallbackOf(fix), 'rollback').catch((error: unknown) =>
       this.host.log.error({ target: name }, `${name} stays pinned: ${messageOf(error)}`),
     );
   }

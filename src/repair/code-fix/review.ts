@@ -5,8 +5,8 @@ import type { Decision, Fingerprints, ReviewPort } from '../review/port.js';
 import type { DeliveryProgress } from '../review/views.js';
 import type { Repo } from '../settings.js';
 import { deployApproved } from './approval.js';
-import { readPatch } from './dossier.js';
-import { refuse } from './obstacles.js';
+import { readPatch } from './details.js';
+import { refuse } from './guards.js';
 import type { CodeFixPort } from './port.js';
 import type { FixQueue } from './queue.js';
 import type { Fix, FixRecords } from './records.js';
@@ -53,7 +53,7 @@ export class FixReview implements ReviewPort<Fix> {
   async reject(fix: Fix, actor: string): Promise<void> {
     this.records.audit('reject', fix, actor);
     this.records.enter(fix.id, 'rejected', { reason: 'rejected', why: `${actor} turned it down` });
-    this.fixQueue.callOff(fix.id);
+    this.fixQueue.cancel(fix.id);
     this.fixQueue.wake();
     requireStored(await this.host.loop.stored());
   }

@@ -8,8 +8,8 @@ import { runProgram, type Program } from '../../sys/run-program.js';
 import { signalGroup } from '../../sys/signals.js';
 import { messageOf } from '../../text/errors.js';
 import { bubblewrapArguments, INSIDE } from './bubblewrap.js';
+import { killLeftovers, execute, MARKER, pidsOfUser, removeTree } from './cleanup.js';
 import { FixRefused, type Job } from './job.js';
-import { endStrays, execute, MARKER, pidsOfUser, removeTree } from './leftovers.js';
 import type { ConfinedCommand } from './settings.js';
 
 const OUTPUT_MAX_LINES = 40;
@@ -42,11 +42,11 @@ export class Sandbox {
   }
 
   /** Refuses unless the confinement that was asked for works here. There is no falling back to a weaker one. */
-  async prove(): Promise<void> {
+  async verify(): Promise<void> {
     const { kind, user, hide } = this.job.sandbox;
     if (kind === 'none') return;
-    if (user !== null) await this.become(user);
-    await this.fill('', (clone) => mkdir(clone));
+    if (user !== null) await this.switchUser(user);
+    await this.reset('', (clone) => mkdir(clone));
     const argv = ['/bin/sh', '-c', ...(user === null ? ['true'] : [REACHABLE, 'sh', this.job.repoPath, ...hide])];
     const { code, output } = await this.run({ argv, env: {}, network: false, timeoutMs: TRIAL_TIMEOUT_MS });
     if (code !== 0) throw new FixRefused('sandbox-unavailable', `${kind} does not work here: ${output.join(' ')}`);
@@ -55,7 +55,7 @@ export class Sandbox {
   }
 
   /** Starts afresh, so that nothing of one run is there in the next. Commands then run in `prefix` of the clone. */
-  async fill(prefix: string, checkOut: (clone: string) => Promise<unknown>, task = ''): Promise<void> {
+  async reset(prefix: string, checkOut: (clone: string) => Promise<unknown>, task = ''): Promise<void> {
     const { repoPath, rules, sandbox } = this.job;
     await removeTree(this.folder);
     for (const name of ['home', 'tmp']) await mkdir(join(this.folder, name), { recursive: true, mode: 0o700 });
@@ -73,8 +73,8 @@ export class Sandbox {
     if (this.account) await execute('chown', '-RhP', `${this.account.uid}:${this.account.gid}`, this.folder);
   }
 
-  /** What was lent to the clone from the checkout, from the top of the repository. */
-  get lent(): string[] {
+  /** The checkout's dependency folders that are linked or mounted into the clone, from the top of the repository. */
+  get linkedPaths(): string[] {
     return this.dependencies.map((name) => join(this.prefix, name));
   }
 
@@ -105,7 +105,7 @@ export class Sandbox {
 
   private async spawn(program: Program): Promise<CommandResult> {
     const tail = new Tail();
-    const endAll = (): Promise<void> => endStrays(this.job.scratch, this.account?.uid ?? null);
+    const endAll = (): Promise<void> => killLeftovers(this.job.scratch, this.account?.uid ?? null);
     const ending = await runProgram(program, this.signal, async (child) => {
       for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk: Buffer) => tail.add(chunk));
       const closed = once(child, 'close');
@@ -123,7 +123,7 @@ export class Sandbox {
     return { code, timedOut: ending.kind === 'timed-out', output: tail.lines().slice(-OUTPUT_MAX_LINES) };
   }
 
-  private async become(user: string): Promise<void> {
+  private async switchUser(user: string): Promise<void> {
     const unavailable = (why: string): FixRefused => new FixRefused('sandbox-unavailable', why);
     if (process.getuid?.() !== 0) throw unavailable(`only a daemon that runs as root can become the user ${user}`);
     const idOf = (flag: string): Promise<number> =>

@@ -1,5 +1,5 @@
-import { FixRefused } from './job.js';
 import { isAmong } from '../paths.js';
+import { FixRefused } from './job.js';
 import { matcher, protectionOf, type Edit } from './protected.js';
 import type { FixRules } from './settings.js';
 

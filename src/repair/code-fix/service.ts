@@ -7,8 +7,8 @@ import { isoTime } from '../../text/time.js';
 import { incidentNamed } from '../incidents.js';
 import { reasonOf } from '../reason.js';
 import { Review } from '../review/review.js';
-import { readPatch } from './dossier.js';
-import { refuse, toPursue, toStart, toStartAlone } from './obstacles.js';
+import { readPatch } from './details.js';
+import { refuse, whyNotFollowUp, whyNotStart, whyNotStartUnasked } from './guards.js';
 import type { CodeFixPort } from './port.js';
 import { FixQueue } from './queue.js';
 import { AUTO, inProgress, summaryOf, type Fix, type FixRecords } from './records.js';
@@ -28,9 +28,9 @@ export class CodeFixService {
     private readonly records: FixRecords,
   ) {
     this.releases = new Releases(host, records);
-    this.fixQueue = new FixQueue(host, records, this.releases, (id) => this.offer(id));
+    this.fixQueue = new FixQueue(host, records, this.releases, (id) => this.onReady(id));
     this.review = new Review(host, new FixReview(host, records, this.releases, this.fixQueue), this.closing.signal);
-    host.peers.investigation?.onEnded((investigation) => this.consider(investigation));
+    host.peers.investigation?.onEnded((investigation) => this.startIfRecommended(investigation));
   }
 
   configure(): void {
@@ -48,12 +48,12 @@ export class CodeFixService {
     const incident = await incidentNamed(this.host, id);
     const all = this.records.all();
     const fixes = await Promise.all(all.filter((fix) => fix.incident === id).map((fix) => this.show(fix.id)));
-    return { fixes, obstacle: toStart(this.host, incident, all) };
+    return { fixes, obstacle: whyNotStart(this.host, incident, all) };
   }
 
   async show(id: string): Promise<CodeFix> {
     const fix = this.records.find(id);
-    const { sandbox, checks, tests, agentOutput, diff } = await this.fixQueue.dossierOf(id);
+    const { sandbox, checks, tests, agentOutput, diff } = await this.fixQueue.detailsOf(id);
     return { ...summaryOf(fix), sandbox, checks, tests, agentOutput, diff };
   }
 
@@ -66,7 +66,7 @@ export class CodeFixService {
     const all = this.records.all();
     const active = all.find((fix) => fix.incident === id && inProgress(fix));
     if (active) return this.show(active.id);
-    const obstacle = toStart(this.host, incident, all);
+    const obstacle = whyNotStart(this.host, incident, all);
     if (obstacle) refuse(obstacle);
     const fix = this.queue(incident, actor);
     requireStored(await this.host.loop.stored());
@@ -92,26 +92,26 @@ export class CodeFixService {
   }
 
   /** An incident gets one fix unasked, once its cause is known to lie in the code. */
-  private consider({ incident: id, cause, remedy }: Investigation): void {
+  private startIfRecommended({ incident: id, cause, remedy }: Investigation): void {
     const { host } = this;
     const { auto, rules } = host.settings().codeFix;
     const open = host.loop.state.incidents.get(id);
     if (auto === 'off' || !open || !rules.has(open.target) || !cause || remedy?.kind !== 'code-fix') return;
     const all = this.records.all();
     if (all.some(({ incident }) => incident === id)) return;
-    const obstacle = toStartAlone(host, summarise(open), all);
+    const obstacle = whyNotStartUnasked(host, summarise(open), all);
     if (!obstacle) this.queue(open, null);
     else host.log.info({ incident: id, reason: obstacle.reason }, `no code fix starts for #${id}: ${obstacle.why}`);
   }
 
   /** A fix has passed every check. */
-  private async offer(id: string): Promise<void> {
+  private async onReady(id: string): Promise<void> {
     const { host, records } = this;
     const { fingerprint, incident, target } = this.records.find(id);
-    const { sandbox } = await this.fixQueue.dossierOf(id);
+    const { sandbox } = await this.fixQueue.detailsOf(id);
     if (host.settings().codeFix.auto === 'deploy' && sandbox !== 'none') {
       const obstacle =
-        toPursue(host, incident) ??
+        whyNotFollowUp(host, incident) ??
         (await this.approve(id, fingerprint ?? '', AUTOMATIC).then(
           () => null,
           (error: unknown) => ({ reason: reasonOf(error, 'deploy-failed'), why: messageOf(error) }),

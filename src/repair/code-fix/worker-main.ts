@@ -1,8 +1,8 @@
 // Prepares one fix, in a process of its own. It keeps the time limits, and clears up even if the daemon is killed.
 import { report, serve } from '../../sys/worker/serve.js';
+import { removeTree } from './cleanup.js';
 import { FixRefused, type FixTasks } from './job.js';
-import { removeTree } from './leftovers.js';
-import { prepareFix } from './procedure.js';
+import { prepareFix } from './prepare.js';
 
 const signalled = new AbortController();
 for (const name of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(name, () => signalled.abort());

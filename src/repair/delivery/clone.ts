@@ -22,14 +22,17 @@ interface Checkout {
 }
 
 /** Runs `work` in an empty bare repository of its own. The user's checkout is only ever fetched from. */
-export async function inPrivateClone<T>(setup: RepositoryAccess, work: (clone: Clone) => Promise<T>): Promise<T> {
+export async function inPrivateClone<T>(
+  setup: RepositoryAccess,
+  work: (clone: PrivateClone) => Promise<T>,
+): Promise<T> {
   const checkout = await inspect(setup);
   let dir: string | undefined;
   try {
     await mkdir(setup.workDir, { recursive: true, mode: 0o700 });
     await sweep(setup.workDir);
     dir = await mkdtemp(resolve(setup.workDir, FOLDER_PREFIX));
-    const clone = new Clone(dir, checkout, setup);
+    const clone = new PrivateClone(dir, checkout, setup);
     await clone.init(checkout.objectFormat);
     return await work(clone);
   } catch (error) {
@@ -41,7 +44,7 @@ export async function inPrivateClone<T>(setup: RepositoryAccess, work: (clone: C
   }
 }
 
-export class Clone extends BareRepository {
+export class PrivateClone extends BareRepository {
   constructor(
     dir: string,
     readonly checkout: Checkout,

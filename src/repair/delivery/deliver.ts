@@ -1,11 +1,11 @@
 import { Redactor } from '../../text/redactor.js';
 import { patchFingerprint } from '../review/fingerprint.js';
 import { inPrivateClone } from './clone.js';
-import { Pulls } from './github.js';
+import { branchOf } from './commit-text.js';
+import { PullRequests } from './github.js';
 import { pushOnce } from './push.js';
 import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRequest, DeliveryResult } from './types.js';
-import { branchOf } from './wording.js';
 
 /** Pushes the approved patch and opens its pull request. It keeps no record: the remote and GitHub say what is done. */
 export async function deliver(request: DeliveryRequest): Promise<DeliveryResult> {
@@ -33,7 +33,7 @@ async function attempt(request: DeliveryRequest): Promise<DeliveryResult> {
     throw new RepositoryRefusal('no-token', `a pull request on ${repo.github} needs repair.github.token`);
 
   // Asked first, so that a branch that was deleted with its pull request is not pushed again.
-  const pulls = new Pulls(request, repo.github, github.token);
+  const pulls = new PullRequests(request, repo.github, github.token);
   const existing = await pulls.find();
   if (existing) return { ok: true, branch, ...existing };
   const commit = await push();

@@ -2,9 +2,9 @@ import { request } from '@octokit/request';
 import { z } from 'zod';
 import { messageOf } from '../../text/errors.js';
 import { RETRY_MS } from './clone.js';
+import { branchOf, commitTextOf } from './commit-text.js';
 import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRequest, PullRequest } from './types.js';
-import { branchOf, wordingOf } from './wording.js';
 
 const TIMEOUT_MS = 30_000;
 const RATE_LIMIT_WAIT_MS = 60_000;
@@ -27,7 +27,7 @@ export interface Opened {
 }
 
 /** The pull request of one delivery. */
-export class Pulls {
+export class PullRequests {
   private readonly owner: string;
   private readonly name: string;
 
@@ -49,7 +49,7 @@ export class Pulls {
   }
 
   async open(): Promise<Opened> {
-    const { title, body } = wordingOf(this.delivery);
+    const { title, body } = commitTextOf(this.delivery);
     try {
       return opened(
         await this.call(

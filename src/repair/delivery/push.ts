@@ -1,14 +1,14 @@
 import { GitError } from '../git.js';
-import { remoteRefusal, type Clone } from './clone.js';
+import { remoteRefusal, type PrivateClone } from './clone.js';
+import { branchOf, trailerOf, commitTextOf } from './commit-text.js';
 import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRequest } from './types.js';
-import { branchOf, trailerOf, wordingOf } from './wording.js';
 
 /** How far back the patch's base is looked for on the target branch, and its commit on a branch that others added to. */
 const HISTORY_DEPTH = 1000;
 
 /** Sees to it that the remote has the patch's branch, and answers with the patch's commit on it. */
-export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<string> {
+export async function pushOnce(clone: PrivateClone, request: DeliveryRequest): Promise<string> {
   const { repo, patch } = request;
   if (!clone.checkout.remote)
     throw new RepositoryRefusal('no-remote', `${repo.path} has no remote ${repo.remote} to push to`);
@@ -29,7 +29,7 @@ export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<
 
   // The commit goes on the base that was proved, wherever the tip is by now.
   await applyAt(clone, patch.baseCommit, request);
-  const commit = await clone.commit(patch.baseCommit, wordingOf(request).commit);
+  const commit = await clone.commit(patch.baseCommit, commitTextOf(request).commit);
   const refspec = `${commit}:refs/heads/${branchOf(request)}`;
   try {
     await clone.transfer(['push', '--quiet', '--no-follow-tags', 'origin', refspec]);
@@ -44,7 +44,7 @@ export async function pushOnce(clone: Clone, request: DeliveryRequest): Promise<
   }
 }
 
-async function pushedBefore(clone: Clone, request: DeliveryRequest): Promise<string | null> {
+async function pushedBefore(clone: PrivateClone, request: DeliveryRequest): Promise<string | null> {
   const branch = branchOf(request);
   const head = await clone.fetch('origin', `refs/heads/${branch}`, HISTORY_DEPTH);
   if (head === null) return null;
@@ -65,7 +65,7 @@ async function pushedBefore(clone: Clone, request: DeliveryRequest): Promise<str
   );
 }
 
-async function applyAt(clone: Clone, commit: string, { patch, repo }: DeliveryRequest): Promise<void> {
+async function applyAt(clone: PrivateClone, commit: string, { patch, repo }: DeliveryRequest): Promise<void> {
   await clone.git(['read-tree', commit]);
   try {
     await clone.git(['apply', '--cached', '--whitespace=nowarn', '--no-ignore-whitespace'], { input: patch.diff });

@@ -7,11 +7,11 @@ import { SerialQueue } from '../../sys/serial-queue.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import type { Asked, Question } from '../models/ask.js';
-import type { Waiting } from './allowance.js';
+import type { Waiting } from './daily-limit.js';
 import { NEEDS, type InvestigationPort } from './port.js';
 import { InvestigationQueue } from './queue.js';
-import { Reports } from './reports.js';
 import { ROUTES, type InvestigationControl } from './routes.js';
+import { InvestigationStore } from './store.js';
 
 const WHY = {
   'waiting-turn': 'It is waiting for its turn.',
@@ -28,7 +28,7 @@ function blank(incident: string, state: Investigation['state'], actor: string | 
 /** Investigates incidents one at a time, and is the daemon's only way to a model. */
 class InvestigationFeature implements Feature, InvestigationControl, Investigator {
   private readonly investigations: InvestigationQueue;
-  private readonly reports: Reports;
+  private readonly results: InvestigationStore;
   private readonly closing = new AbortController();
   private readonly listeners: ((investigation: Investigation) => void)[] = [];
   private running: { readonly view: Investigation; readonly ended: Promise<void> } | null = null;
@@ -39,7 +39,7 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
 
   constructor(private readonly host: InvestigationPort) {
     this.investigations = new InvestigationQueue(host);
-    this.reports = new Reports(host);
+    this.results = new InvestigationStore(host);
     host.events.on('incident', ({ id }) => {
       const incident = host.loop.state.incidents.get(id);
       if (incident) this.investigations.consider(incident);
@@ -54,7 +54,7 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
   }
 
   configure(): void {
-    this.investigations.review();
+    this.investigations.reconcile();
     this.wake(this.investigations.nextAt());
   }
 
@@ -76,7 +76,7 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
     if (this.running?.view.incident === incident) return this.running.view;
     const place = this.investigations.placeOf(incident);
     const queued = place && { ...blank(incident, 'queued', place.actor), reason: place.reason, why: WHY[place.reason] };
-    return place?.actor ? queued : ((await this.reports.read(incident)) ?? queued);
+    return place?.actor ? queued : ((await this.results.read(incident)) ?? queued);
   }
 
   async investigate(id: string, actor: string): ReturnType<InvestigationControl['investigate']> {
@@ -94,8 +94,8 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
   async fencedPackage(id: string): Promise<string | null> {
     const incident = await findIncident(this.host.loop, this.host.history, id);
     if (!incident) return null;
-    const { fencedPackage } = await import('./inquiry.js');
-    return fencedPackage(incident, await this.reports.read(id));
+    const { fencedPackage } = await import('./investigate.js');
+    return fencedPackage(incident, await this.results.read(id));
   }
 
   ask<Answer>(question: Question<Answer>): Promise<Asked<Answer>> {
@@ -152,9 +152,9 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
     await host.loop.stored();
     const incident = await findIncident(host.loop, host.history, id);
     if (!incident) return;
-    const leads = (await this.reports.read(id))?.findings ?? [];
-    const outcome = await import('./inquiry.js')
-      .then(({ inquire }) => inquire(host, incident, leads, this.closing.signal))
+    const earlierFindings = (await this.results.read(id))?.findings ?? [];
+    const outcome = await import('./investigate.js')
+      .then(({ runInvestigation }) => runInvestigation(host, incident, earlierFindings, this.closing.signal))
       .then(
         (found): Partial<Investigation> => ({ ...found, state: 'done' }),
         (error: unknown): Partial<Investigation> => ({
@@ -166,10 +166,10 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
     if (this.closing.signal.aborted) return;
 
     const investigation = { ...begun, ...outcome, endedAt: isoTime(Date.now()) };
-    await this.reports.write(investigation);
+    await this.results.write(investigation);
     this.investigations.ended(investigation, incident.evidence.length);
     if (this.running) this.running = { ...this.running, view: investigation };
-    this.reports.announce(investigation, incident);
+    this.results.announce(investigation, incident);
     for (const listener of this.listeners) listener(investigation);
   }
 }

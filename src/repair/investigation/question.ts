@@ -16,24 +16,24 @@ const finding = z.strictObject({
   cites: z.array(z.string().max(40)).min(1).max(10),
 });
 
-const opinionSchema = z.strictObject({
+const analysisSchema = z.strictObject({
   cause: finding.nullable(),
   findings: z.array(finding).max(8),
   remedy: z.strictObject({ kind: z.enum(REMEDY_KINDS), summary: sentence }),
 });
 
-export type Opinion = z.output<typeof opinionSchema>;
+export type ModelAnalysis = z.output<typeof analysisSchema>;
 
 /** With `causeKnown`, a model that has nothing to add is no reason to pay for a dearer one. */
 export function causeQuestion(
   data: readonly DataSection[],
   exhibits: readonly string[],
   causeKnown: boolean,
-): Question<Opinion> {
+): Question<ModelAnalysis> {
   return {
     instructions: INSTRUCTIONS,
     data,
-    schema: opinionSchema,
+    schema: analysisSchema,
     objection({ cause, findings }) {
       const cited = [...(cause ? [cause] : []), ...findings].flatMap(({ cites, summary }) => [
         ...cites,

@@ -2,7 +2,7 @@ import type { Investigation } from '../../contracts/investigation-views.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import type { RecordTable } from '../../daemon/record-table.js';
 import type { Incident } from '../../engine/incident-state.js';
-import { DAY_MS, isSettled, pick, turnOf, type Allowance, type Turn, type Waiting } from './allowance.js';
+import { DAY_MS, isSettled, pick, turnOf, type DailyLimit, type Turn, type Waiting } from './daily-limit.js';
 import type { InvestigationPort } from './port.js';
 
 const ASKED_MAX = 20;
@@ -10,34 +10,37 @@ const CLOSED_MAX = 20;
 const RUNS_MAX = 2;
 
 /** What is remembered of an open incident that has been investigated. */
-interface Mark {
+interface InvestigatedIncident {
   readonly runs: number;
   /** How many pieces of evidence it had, if no cause was found in them. */
   readonly blankWith: number | null;
 }
 
-/** What a person began has none until something goes wrong with it. */
+/** An incident that records a requested action or a deploy has no symptom until that goes wrong. */
 function hasSymptom({ origin, evidence, attempts }: Incident): boolean {
   const asked = ['requested', 'declaration-changed', 'rollback-requested'].includes(origin);
   return !asked || evidence.length > 0 || attempts.some(({ outcome }) => outcome === 'failed');
 }
 
-/** Which incidents wait for an investigation, and whose turn it is. The queue is derived, so only ends and starts are stored. */
+/**
+ * Which incidents wait for an investigation, and whose turn it is. The queue is rebuilt from the open incidents, so it
+ * stores only which of them have been investigated and when each automatic investigation began.
+ */
 export class InvestigationQueue {
   private readonly queue = new Map<string, Omit<Waiting, 'settled'>>();
-  private readonly marks: RecordTable<Mark>;
-  private readonly ledger: RecordTable<{ readonly starts: readonly number[] }>;
+  private readonly investigated: RecordTable<InvestigatedIncident>;
+  private readonly dailyStarts: RecordTable<{ readonly starts: readonly number[] }>;
 
   constructor(private readonly host: InvestigationPort) {
-    this.marks = host.table('investigated');
-    this.ledger = host.table('investigations');
+    this.investigated = host.table('investigated');
+    this.dailyStarts = host.table('investigations');
   }
 
-  /** Squares the queue with the open incidents, at the start and after a reload. */
-  review(): void {
+  /** Brings the queue in line with the open incidents, at the start and after a reload. */
+  reconcile(): void {
     const { incidents } = this.host.loop.state;
     if (!this.host.settings().repair.enabled) this.queue.clear();
-    for (const [id] of this.marks.entries()) if (!incidents.has(id)) this.marks.set(id, null);
+    for (const [id] of this.investigated.entries()) if (!incidents.has(id)) this.investigated.set(id, null);
     for (const incident of incidents.values()) this.consider(incident);
   }
 
@@ -60,7 +63,7 @@ export class InvestigationQueue {
   }
 
   closed(id: string): void {
-    if (this.marks.get(id)) this.marks.set(id, null);
+    if (this.investigated.get(id)) this.investigated.set(id, null);
     if (this.queue.has(id)) this.prune();
   }
 
@@ -74,68 +77,69 @@ export class InvestigationQueue {
   /** Takes the one whose turn it is off the queue, and counts it. */
   take(): Waiting | undefined {
     const now = this.host.loop.now();
-    const allowance = this.allowance();
-    const next = pick(this.waiting(), allowance, now);
+    const dailyLimit = this.dailyLimit();
+    const next = pick(this.waiting(), dailyLimit, now);
     if (!next) return undefined;
     this.queue.delete(next.id);
-    if (next.actor === null) this.ledger.set('day', { starts: [...allowance.starts, now] });
+    if (next.actor === null) this.dailyStarts.set('day', { starts: [...dailyLimit.starts, now] });
     return next;
   }
 
   ended({ incident: id, cause }: Investigation, evidence: number): void {
     if (this.queue.get(id)?.actor === null) this.queue.delete(id);
     const incident = this.host.loop.state.incidents.get(id);
-    if (incident) this.marks.set(id, { runs: (this.marks.get(id)?.runs ?? 0) + 1, blankWith: cause ? null : evidence });
+    const runs = (this.investigated.get(id)?.runs ?? 0) + 1;
+    if (incident) this.investigated.set(id, { runs, blankWith: cause ? null : evidence });
     this.prune();
     if (incident) this.consider(incident);
   }
 
-  /** Damaged state is never a fresh allowance. */
+  /** Counts the day's limit as used up, so that damaged state does not reset it. */
   spendAll(perDay: number): void {
-    this.ledger.set('day', { starts: Array<number>(perDay).fill(this.host.loop.now()) });
+    this.dailyStarts.set('day', { starts: Array<number>(perDay).fill(this.host.loop.now()) });
   }
 
   /** When `take` will next give one. */
   nextAt(): number {
-    const allowance = this.allowance();
+    const dailyLimit = this.dailyLimit();
     const now = this.host.loop.now();
-    return this.waiting().reduce((soonest, each) => Math.min(soonest, turnOf(each, allowance, now).at), Infinity);
+    return this.waiting().reduce((soonest, each) => Math.min(soonest, turnOf(each, dailyLimit, now).at), Infinity);
   }
 
   placeOf(id: string): (Turn & Pick<Waiting, 'actor'>) | null {
     const entry = this.queue.get(id);
-    return entry ? { ...this.turn(this.withStanding(entry)), actor: entry.actor } : null;
+    return entry ? { ...this.turn(this.withSettled(entry)), actor: entry.actor } : null;
   }
 
   private wants(incident: Incident): boolean {
     if (incident.ignored || incident.target === OWN_SOURCES.daemon || incident.drill || !hasSymptom(incident))
       return false;
-    const mark = this.marks.get(incident.id);
+    const record = this.investigated.get(incident.id);
     return (
-      !mark ||
-      (mark.runs < RUNS_MAX &&
-        mark.blankWith !== null &&
-        incident.evidence.length > mark.blankWith &&
+      !record ||
+      (record.runs < RUNS_MAX &&
+        record.blankWith !== null &&
+        incident.evidence.length > record.blankWith &&
         !isSettled(incident))
     );
   }
 
   private turn(waiting: Waiting): Turn {
-    return turnOf(waiting, this.allowance(), this.host.loop.now());
+    return turnOf(waiting, this.dailyLimit(), this.host.loop.now());
   }
 
   private waiting(): Waiting[] {
-    return [...this.queue.values()].map((entry) => this.withStanding(entry));
+    return [...this.queue.values()].map((entry) => this.withSettled(entry));
   }
 
-  private withStanding(entry: Omit<Waiting, 'settled'>): Waiting {
+  private withSettled(entry: Omit<Waiting, 'settled'>): Waiting {
     const open = this.host.loop.state.incidents.get(entry.id);
     return { ...entry, settled: !open || isSettled(open) };
   }
 
-  private allowance(): Allowance {
+  private dailyLimit(): DailyLimit {
     const since = this.host.loop.now() - DAY_MS;
-    const starts = this.ledger.get('day')?.starts.filter((at) => at > since) ?? [];
+    const starts = this.dailyStarts.get('day')?.starts.filter((at) => at > since) ?? [];
     return { perDay: this.host.settings().investigation.perDay, starts };
   }
 }

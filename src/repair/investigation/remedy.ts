@@ -1,6 +1,6 @@
 import type { CauseKind, Finding, Recommendation, RemedyKind } from '../../contracts/investigation-views.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
-import { isSettled } from './allowance.js';
+import { isSettled } from './daily-limit.js';
 
 const BY_CAUSE: Record<CauseKind, readonly [RemedyKind, string]> = {
   'port-taken': ['configure', 'End the process that holds the port, or give the target another one, and restart it.'],
@@ -22,12 +22,12 @@ const BY_CAUSE: Record<CauseKind, readonly [RemedyKind, string]> = {
 /** What a release can bring with it, and so what going back can undo. */
 const RELEASED: readonly CauseKind[] = ['new-generation', 'missing-module', 'missing-variable', 'code-exception'];
 
-/** The command comes from our own words and names, whoever chose the kind. */
+/** The next command is built from our own names, and never from a model's text. */
 export function nextFor(kind: RemedyKind, { id, target }: IncidentSummary): string {
   return kind === 'rollback' || kind === 'restart' ? `${kind} ${target}` : `show ${id}`;
 }
 
-/** For the first of the findings. */
+/** The remedy for the most probable cause, which is the first of the findings. */
 export function recommend(
   incident: IncidentSummary,
   findings: readonly Finding[],

@@ -3,7 +3,7 @@ import { open, realpath } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { below } from '../paths.js';
-import type { Draft } from './exhibits.js';
+import type { EvidenceDraft } from './evidence.js';
 import { tracesIn, type Frame } from './stack.js';
 
 const FILE_MAX_BYTES = 1024 * 1024;
@@ -16,12 +16,12 @@ const SOURCE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|php|cs|exs?|c|cc|cpp
 const NOT_OWN = /^(?:\..*|node_modules|vendor|(?:site|dist)-packages)$/;
 const SECRET = /secret|credential|passw(?:or)?ds?\.|(?:^|[._-])(?:keys?|env|settings|config)\./i;
 
-export interface Grounds {
+export interface SourceScope {
   /** The target's folder and its repository. */
   readonly roots: readonly string[];
   /** Files and folders inside them that are not to be read. */
-  readonly barred: readonly string[];
-  /** The target runs elsewhere, as in a container, so a path in its traces only ends like one of ours. */
+  readonly excluded: readonly string[];
+  /** The target runs elsewhere, as in a container, so only the end of a path in its traces matches a local file. */
   readonly remote: boolean;
 }
 
@@ -33,14 +33,17 @@ async function realPaths(paths: readonly string[]): Promise<string[]> {
 }
 
 /** The lines around the first few frames that lie in the target's own code. */
-export async function readSources(outputs: readonly (readonly string[])[], grounds: Grounds): Promise<Draft[]> {
-  const roots = (await realPaths(grounds.roots)).filter((root) => root !== sep);
-  const barred = await realPaths(grounds.barred);
+export async function readSources(
+  outputs: readonly (readonly string[])[],
+  scope: SourceScope,
+): Promise<EvidenceDraft[]> {
+  const roots = (await realPaths(scope.roots)).filter((root) => root !== sep);
+  const excluded = await realPaths(scope.excluded);
   const frames = outputs.flatMap(tracesIn).flatMap((trace) => trace.frames);
-  const drafts = new Map<string, Draft>();
+  const drafts = new Map<string, EvidenceDraft>();
   for (const frame of frames.slice(0, FRAMES_TRIED_MAX)) {
     if (drafts.size === EXCERPTS_MAX) break;
-    const found = await locate(frame, { roots, barred, remote: grounds.remote });
+    const found = await locate(frame, { roots, excluded, remote: scope.remote });
     const place = `${found?.name ?? ''}:${frame.line}`;
     if (!found || drafts.has(place)) continue;
     const lines = await linesAround(found.path, frame.line).catch(() => []);
@@ -52,7 +55,7 @@ export async function readSources(outputs: readonly (readonly string[])[], groun
 
 async function locate(
   { file }: Frame,
-  { roots, barred, remote }: Grounds,
+  { roots, excluded, remote }: SourceScope,
 ): Promise<{ path: string; name: string } | null> {
   const named = pathOf(file);
   const parts = named.split('/').filter(Boolean);
@@ -68,7 +71,7 @@ async function locate(
         name.split(sep).some((part) => NOT_OWN.test(part) || SECRET.test(part))
       )
         continue;
-      if (!barred.some((bar) => isInside(bar, path) && !isInside(bar, root))) return { path, name };
+      if (!excluded.some((each) => isInside(each, path) && !isInside(each, root))) return { path, name };
     }
   }
   return null;

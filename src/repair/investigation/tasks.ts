@@ -6,11 +6,11 @@ import { run } from '../../sys/run-command.js';
 import { checkModel, complete } from '../models/client.js';
 import type { Completion, ModelSettings, Prompt } from '../models/port.js';
 import { readCommits } from './commits.js';
-import type { Draft } from './exhibits.js';
+import type { EvidenceDraft } from './evidence.js';
 import { excerpt } from './log-excerpt.js';
 import { applyRules } from './rules.js';
 import type { DataCheck } from './settings.js';
-import { readSources, type Grounds } from './source.js';
+import { readSources, type SourceScope } from './source.js';
 import { unfold } from './stack.js';
 
 const LOG_LINES = 300;
@@ -24,7 +24,7 @@ async function log(path: string): Promise<string[]> {
   return lines.slice(-LOG_LINES);
 }
 
-interface CheckOrder extends DataCheck {
+interface DataCheckInput extends DataCheck {
   readonly target: string;
   readonly incident: string;
   readonly env: Readonly<Record<string, string>>;
@@ -32,9 +32,9 @@ interface CheckOrder extends DataCheck {
 
 /** A check that did not run to its end says nothing of the data. */
 async function dataCheck(
-  { name, argv, cwd, timeoutMs, target, incident, env }: CheckOrder,
+  { name, argv, cwd, timeoutMs, target, incident, env }: DataCheckInput,
   signal: AbortSignal,
-): Promise<Draft> {
+): Promise<EvidenceDraft> {
   const outcome = await run(argv, { cwd, env, timeoutMs }, factsOf(target, 'status', { incident }), signal);
   if (outcome.kind !== 'exited') throw new Error(outcome.why);
   const { code } = outcome;
@@ -50,8 +50,8 @@ async function dataCheck(
 export const TASKS = {
   log,
   excerpt: ({ lines, foreign }: { lines: string[]; foreign: string[] }): string[] => excerpt(lines, foreign),
-  sources: ({ outputs, grounds }: { outputs: (readonly string[])[]; grounds: Grounds }): Promise<Draft[]> =>
-    readSources(outputs, grounds),
+  sources: ({ outputs, scope }: { outputs: (readonly string[])[]; scope: SourceScope }): Promise<EvidenceDraft[]> =>
+    readSources(outputs, scope),
   commits: readCommits,
   dataCheck,
   rules: applyRules,

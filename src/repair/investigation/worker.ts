@@ -2,9 +2,9 @@ import { inWorker, type Call as CallOf } from '../../sys/worker/process.js';
 import type { TASKS } from './tasks.js';
 
 const MAIN = new URL('worker-main.js', import.meta.url);
-/** It is long, since the worker yields to everything else. */
+/** The limit is long, since the worker yields to everything else. */
 const TASK_WAIT_MS = 120_000;
-/** All that it inherits, so no library finds a key, an address, a header or a proxy in its environment. */
+/** The only variables that the worker inherits, so no library finds a key, an address, a header or a proxy in its environment. */
 const INHERITED = ['PATH', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'];
 
 export type Call = CallOf<typeof TASKS>;

@@ -28,7 +28,7 @@ export const provider: Provider = {
     return { text: content.map((block) => (block.type === 'text' ? block.text : '')).join('') };
   },
 
-  async lacks(model) {
+  async whyUnavailable(model) {
     const { id } = await connect(model).models.retrieve(model.model);
     return id ? null : 'the answer does not describe a model';
   },

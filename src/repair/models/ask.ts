@@ -36,7 +36,7 @@ export type Asked<Answer> = { readonly tries: readonly ModelTry[] } & (
   | { readonly ok: false; readonly reason: 'no-model' | ModelFailure; readonly detail: string }
 );
 
-export interface Line {
+export interface ModelTransport {
   complete(model: ModelSettings, prompt: Prompt): Promise<Completion>;
   wait(ms: number): Promise<void>;
   /** Redacts and bounds one line. */
@@ -47,12 +47,12 @@ export interface Line {
 export async function ask<Answer>(
   models: readonly ModelSettings[],
   question: Question<Answer>,
-  line: Line,
+  transport: ModelTransport,
 ): Promise<Asked<Answer>> {
   const tries: ModelTry[] = [];
   let last: Failure | null = null;
   for (const model of models) {
-    const outcome = await askOne(model, question, line, tries);
+    const outcome = await askOne(model, question, transport, tries);
     if ('answer' in outcome) return { ok: true, answer: outcome.answer, model: model.name, tries };
     last = { failure: outcome.failure, detail: `${model.name}: ${outcome.detail}` };
   }
@@ -62,7 +62,7 @@ export async function ask<Answer>(
 async function askOne<Answer>(
   model: ModelSettings,
   question: Question<Answer>,
-  line: Line,
+  transport: ModelTransport,
   tries: ModelTry[],
 ): Promise<{ answer: Answer } | Failure> {
   const schema = strictSchema(question.schema);
@@ -74,14 +74,14 @@ async function askOne<Answer>(
   for (;;) {
     const user = fence(correction ? [correction.section, ...question.data] : question.data, maxChars);
     const system = correction ? `${task}\n\n${correction.words}` : task;
-    const completion = await line.complete(model, { system, user, schema });
-    const outcome = 'text' in completion ? judge(question, completion.text) : completion;
+    const completion = await transport.complete(model, { system, user, schema });
+    const outcome = 'text' in completion ? validateAnswer(question, completion.text) : completion;
     if ('answer' in outcome) {
       tries.push({ model: model.name, outcome: 'accepted', detail: null });
       return outcome;
     }
     const { failure } = outcome;
-    const detail = line.clean(outcome.detail);
+    const detail = transport.clean(outcome.detail);
     tries.push({ model: model.name, outcome: failure, detail });
     switch (failure) {
       case 'denied':
@@ -89,7 +89,7 @@ async function askOne<Answer>(
       case 'unavailable': {
         const waitMs = waitsMs.shift();
         if (waitMs === undefined) return { failure, detail };
-        await line.wait(waitMs);
+        await transport.wait(waitMs);
         break;
       }
       case 'overflow':
@@ -106,7 +106,7 @@ async function askOne<Answer>(
   }
 }
 
-function judge<Answer>({ schema, objection }: Question<Answer>, text: string): { answer: Answer } | Failure {
+function validateAnswer<Answer>({ schema, objection }: Question<Answer>, text: string): { answer: Answer } | Failure {
   const decoded = decode(schema, Buffer.from(text));
   if (!decoded.ok) return { failure: 'bad-schema', detail: decoded.detail.replace(/^the message/, 'the answer') };
   return objection?.(decoded.message) ?? { answer: decoded.message };

@@ -26,10 +26,10 @@ export async function complete(model: ModelSettings, prompt: Prompt): Promise<Co
 
 export async function checkModel(settings: ModelSettings): Promise<ModelCheck> {
   const { name, provider, model, timeoutMs } = settings;
-  const lack = await providerOf(settings)
-    .then((client) => client.lacks({ ...settings, timeoutMs: Math.min(timeoutMs, CHECK_TIMEOUT_MS) }))
+  const problem = await providerOf(settings)
+    .then((client) => client.whyUnavailable({ ...settings, timeoutMs: Math.min(timeoutMs, CHECK_TIMEOUT_MS) }))
     .catch((error: unknown) => failureOf(error).detail);
-  return { name, provider, model, ok: lack === null, detail: lack ?? 'reachable' };
+  return { name, provider, model, ok: problem === null, detail: problem ?? 'reachable' };
 }
 
 /** The errors of both libraries have the status and the body; with no answer they have the keys and no values. */

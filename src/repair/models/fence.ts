@@ -21,8 +21,8 @@ export interface DataSection {
 export function fence(sections: readonly DataSection[], maxChars = PACKAGE_MAX_CHARS): string {
   const kept = sections.slice(0, SECTIONS_MAX);
   const titleChars = Math.min(TITLE_MAX_CHARS, Math.floor(maxChars / 2 / Math.max(1, kept.length)));
-  const headings = kept.map(({ title }) => `## ${clip(tame(title), titleChars)}`);
-  const bodies = kept.map(({ lines }) => lines.map((line) => `| ${clip(tame(line), LINE_MAX_CHARS)}`));
+  const headings = kept.map(({ title }) => `## ${clip(escapeTags(title), titleChars)}`);
+  const bodies = kept.map(({ lines }) => lines.map((line) => `| ${clip(escapeTags(line), LINE_MAX_CHARS)}`));
   const share = fairShare(bodies.map(sizeOf), maxChars - sizeOf(headings));
   const content = headings.flatMap((heading, at) => [heading, ...shorten(bodies[at] ?? [], share)]).join('\n');
   const tag = `untrusted-data-${digest(content)}`;
@@ -35,7 +35,7 @@ export function fence(sections: readonly DataSection[], maxChars = PACKAGE_MAX_C
   ].join('\n');
 }
 
-const tame = (text: string): string => printable(text).replace(/<(?=\s*\/?\s*untrusted)/gi, '&lt;');
+const escapeTags = (text: string): string => printable(text).replace(/<(?=\s*\/?\s*untrusted)/gi, '&lt;');
 const sizeOf = (lines: readonly string[]): number => lines.reduce((sum, line) => sum + line.length + 1, 0);
 
 /** The most that any one section may have, once the short ones have all that they need. */

@@ -27,7 +27,7 @@ export const provider: Provider = {
   },
 
   /** More compatible servers list their models than describe one. */
-  async lacks(model) {
+  async whyUnavailable(model) {
     const known = (await connect(model).models.list()).data.map(({ id }) => id);
     if (known.includes(model.model) || known.includes(`${model.model}:latest`)) return null;
     return `the server does not list ${model.model}${didYouMean(model.model, known)}`;

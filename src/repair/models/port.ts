@@ -19,7 +19,7 @@ export type Completion = { readonly text: string } | Failure;
 export interface Provider {
   complete(model: ModelSettings, prompt: Prompt): Promise<Completion>;
   /** Null if the server knows the model, or else why not. */
-  lacks(model: ModelSettings): Promise<string | null>;
+  whyUnavailable(model: ModelSettings): Promise<string | null>;
 }
 
 export interface ModelSettings {

@@ -28,7 +28,7 @@ export function renderReplay({ failing, mended, passing, changed, examples }: Re
 }
 
 /** Where it stands, and what has been decided. */
-export function renderStanding(proposal: ProposalView): string[] {
+export function renderStatus(proposal: ProposalView): string[] {
   const { id, state, target, route, incident, refusal, approval, rejection, delivery, stopgap } = proposal;
   return [
     `transform ${id} for ${route} of ${target} (incident ${incident}) ${state === 'failed' ? 'has' : 'is'} ${state}`,
@@ -52,7 +52,7 @@ export function renderProposal(proposal: ProposalView): string[] {
     'stopgap-off': `off ${id}`,
   };
   return [
-    ...renderStanding(proposal),
+    ...renderStatus(proposal),
     ...renderDataset(proposal.dataset),
     ...titled(
       `Operations (proposer: ${proposal.proposer})`,

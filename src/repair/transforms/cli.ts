@@ -7,13 +7,7 @@ import { decode } from '../../config/read-text.js';
 import { isObject } from '../../payload/operations.js';
 import { codeOf, messageOf, UserError } from '../../text/errors.js';
 import { incidentPath, poll } from '../cli.js';
-import {
-  renderIncidentTransforms,
-  renderProposal,
-  renderProposals,
-  renderReplay,
-  renderStanding,
-} from './cli-render.js';
+import { renderIncidentTransforms, renderProposal, renderProposals, renderReplay, renderStatus } from './cli-render.js';
 import type * as views from './views.js';
 
 /** Within what one request may hold. */
@@ -132,7 +126,7 @@ async function decide(options: Options, id: string, action: views.ProposalAction
   const tries = proposal.delivery?.tries;
   while (options.wait && proposal.state === 'delivering' && proposal.delivery?.tries === tries)
     proposal = await poll<views.ProposalView>(options, proposalPath(id));
-  print(options, proposal, () => renderStanding(proposal));
+  print(options, proposal, () => renderStatus(proposal));
   if (options.wait && proposal.delivery?.refusal) process.exitCode = 1;
 }
 

@@ -2,7 +2,7 @@ import type { Problem } from '../../config/problems.js';
 import type { Config } from '../../config/schema/top.js';
 import type { Section } from '../../config/section.js';
 import { isPattern } from '../../contracts/patterns.js';
-import type { RouteSchema } from '../../payload/orders.js';
+import type { RouteSchema } from '../../payload/rules.js';
 import { loadSchema } from './schema-files.js';
 import { transformsKeys, transformsTargetKeys } from './schema.js';
 import type { TargetTransforms } from './settings.js';

@@ -4,8 +4,8 @@ import { digest } from '../../text/digest.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import type { JOBS } from './jobs.js';
 import type { TransformsPort } from './port.js';
+import type { ProposalStore } from './proposal-store.js';
 import { actionsOf, viewOf, type Proposal } from './proposal.js';
-import type { Proposals } from './proposals.js';
 import type { ProposalView } from './views.js';
 
 export const REPAIR_OFF = 'transforms are switched off by repair.enabled';
@@ -13,7 +13,7 @@ export const REPAIR_OFF = 'transforms are switched off by repair.enabled';
 export interface Context {
   readonly host: TransformsPort;
   readonly closing: AbortSignal;
-  readonly proposals: Proposals;
+  readonly proposals: ProposalStore;
   /** Two queues, so that nobody waits for an answer behind a slow remote. */
   readonly quick: WorkerQueue<typeof JOBS>;
   readonly slow: WorkerQueue<typeof JOBS>;

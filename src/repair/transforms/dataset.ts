@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { EACH, isObject, pointerOf } from '../../payload/operations.js';
-import type { RouteSchema } from '../../payload/orders.js';
-import { poolOf, readPool, type Kind } from '../../payload/pool.js';
+import { poolOf, readPool, type SampleKind } from '../../payload/pool.js';
+import type { RouteSchema } from '../../payload/rules.js';
 import { sentenceOf, type Validator } from '../../payload/schema.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { Refused } from '../../text/errors.js';
@@ -39,7 +39,7 @@ export async function gather({
   earlier,
 }: Source): Promise<Dataset> {
   const pool = poolOf(stateDir, target, declared);
-  const bodies = async (kind: Kind): Promise<unknown[]> =>
+  const bodies = async (kind: SampleKind): Promise<unknown[]> =>
     (await readPool(pool, kind))
       .filter(({ time }) => (kind === 'passing' || time >= fromMs) && time <= untilMs)
       .map(({ body }) => body);

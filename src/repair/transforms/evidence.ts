@@ -4,8 +4,8 @@ import { requireStored } from '../../api/route.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import type { RecordTable } from '../../daemon/record-table.js';
-import type { RouteSchema } from '../../payload/orders.js';
 import { lastAddedAt, poolOf, poolsFolder } from '../../payload/pool.js';
+import type { RouteSchema } from '../../payload/rules.js';
 import { Refused } from '../../text/errors.js';
 import type { Context } from './context.js';
 import { foldersOf } from './files.js';
@@ -18,20 +18,20 @@ const MANUAL_REPAIRS_MAX = 10;
 const UNUSED_FOR_MS = 60_000;
 const ROUTE_KEY = /^[A-Z]+ \//;
 
-export interface Notes {
+export interface EvidenceRecord {
   readonly dataset: DatasetView | null;
   readonly manualRepairs: readonly ManualRepairView[];
 }
 
 /** What is known of each incident apart from its proposals: its route, its dataset, and repairs made by hand. */
-export class Evidence {
-  private readonly table: RecordTable<Notes>;
+export class IncidentEvidence {
+  private readonly table: RecordTable<EvidenceRecord>;
 
   constructor(private readonly context: Context) {
     this.table = context.host.table('transforms');
   }
 
-  notes(incident: string): Notes {
+  notes(incident: string): EvidenceRecord {
     return this.table.get(incident) ?? { dataset: null, manualRepairs: [] };
   }
 
@@ -51,7 +51,7 @@ export class Evidence {
   }
 
   /** Null if no sample fails. The usual case of that costs no process. */
-  async survey(incident: IncidentSummary, declared: RouteSchema, freeze: boolean): Promise<DatasetView | null> {
+  async collect(incident: IncidentSummary, declared: RouteSchema, freeze: boolean): Promise<DatasetView | null> {
     const { host, quick } = this.context;
     const { stateDir, targets } = host.settings();
     const { id, target } = incident;
@@ -65,12 +65,12 @@ export class Evidence {
       withRefused ? ['failing', 'refused'] : ['failing'],
     );
     if (earlier === null && lastAtMs < fromMs) return null;
-    return quick.run('survey', { stateDir, target, declared, fromMs, untilMs, earlier, withRefused, freeze });
+    return quick.run('collect', { stateDir, target, declared, fromMs, untilMs, earlier, withRefused, freeze });
   }
 
   /** Adds the newest samples to the incident's dataset, which gives it a new id unless they are all known. */
   async freeze(incident: IncidentSummary, declared: RouteSchema): Promise<DatasetView> {
-    const dataset = await this.survey(incident, declared, true);
+    const dataset = await this.collect(incident, declared, true);
     if (!dataset)
       throw new Refused(
         'no-failing-samples',
@@ -101,7 +101,7 @@ export class Evidence {
       if (!wanted.includes(path)) await rm(path, { recursive: true, force: true });
   }
 
-  private note(incident: string, change: Partial<Notes>): void {
+  private note(incident: string, change: Partial<EvidenceRecord>): void {
     this.table.set(incident, { ...this.notes(incident), ...change });
     const others = this.table.entries().filter(([id]) => id !== incident);
     for (const [id] of others.slice(0, Math.max(0, others.length + 1 - NOTED_INCIDENTS_MAX))) this.table.set(id, null);

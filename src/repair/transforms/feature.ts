@@ -9,7 +9,7 @@ import type { LazyService } from '../routes.js';
 import { NEEDS, type TransformsPort } from './port.js';
 import { ROUTES } from './routes.js';
 import type { TransformsService } from './service.js';
-import type { Misfit } from './views.js';
+import type { SchemaMismatch } from './views.js';
 
 /** Repairs for payload drift. None of it is loaded until a schema is declared or somebody asks. */
 class TransformsFeature implements Feature, LazyService<TransformsService> {
@@ -25,7 +25,7 @@ class TransformsFeature implements Feature, LazyService<TransformsService> {
   }
 
   configure({ transforms, stateDir }: Settings): void {
-    // An earlier configuration may have left orders with a proxy, or a delivery half done.
+    // An earlier configuration may have left rules with a proxy, or a delivery half done.
     if (transforms.targets.size === 0 && !existsSync(join(stateDir, 'transforms'))) return;
     this.service()
       .then((api) => api.configure())
@@ -33,10 +33,10 @@ class TransformsFeature implements Feature, LazyService<TransformsService> {
   }
 
   /** How the samples of an incident's route fail their schema; null if none does, or if that cannot be told. */
-  async misfit(incident: string): Promise<Misfit | null> {
+  async schemaMismatch(incident: string): Promise<SchemaMismatch | null> {
     const { repair, transforms } = this.host.settings();
     if (!repair.enabled || transforms.targets.size === 0) return null;
-    return (await this.service()).misfit(incident).catch(() => null);
+    return (await this.service()).schemaMismatch(incident).catch(() => null);
   }
 
   async pendingIssues(): Promise<Issue[]> {

@@ -9,7 +9,7 @@ import { candidateSchema, type Candidate } from './candidate.js';
 import { canonical } from './files.js';
 import type { HandlerPlace, PatchResult } from './patch/types.js';
 import { checkPolicy, type Policy } from './policy.js';
-import { checkProvenance, type Grounds } from './provenance.js';
+import { checkProvenance, type IncidentSamples } from './provenance.js';
 import { replay } from './replay.js';
 import type { CheckName, CheckView, Dataset, ReplayView } from './views.js';
 
@@ -30,11 +30,11 @@ export type Patcher = (operations: readonly Operation[], samples: readonly unkno
 /** Runs the five checks in order, and stops at the first refusal. No model has a say. */
 export async function judge(
   offered: unknown,
-  grounds: Grounds,
+  samples: IncidentSamples,
   policy: Policy,
   patcher: Patcher | null,
 ): Promise<Verdict> {
-  const { dataset, datasetId } = grounds;
+  const { dataset, datasetId } = samples;
   const checks: CheckView[] = [];
   const found: { -readonly [Key in Exclude<keyof Verdict, 'checks'>]: Verdict[Key] } = {
     candidate: null,
@@ -51,7 +51,7 @@ export async function judge(
     const { operations } = (found.candidate = shaped.message);
     note('passed', `${counted(operations.length, 'operation')}, of copy and coerce only`);
 
-    const fields = checkProvenance(shaped.message, grounds);
+    const fields = checkProvenance(shaped.message, samples);
     note('passed', "it rests on this incident's samples and schema alone");
 
     checkPolicy(operations, fields, policy);

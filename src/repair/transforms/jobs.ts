@@ -4,7 +4,7 @@ import { describeDataset, gather, readDataset, writeDataset, type Source } from 
 import type { Patcher, Verdict } from './gate.js';
 import type { PatchRequest } from './patch/types.js';
 import type { Policy } from './policy.js';
-import type { Posting } from './posted.js';
+import type { PostedSamples } from './posted.js';
 import type { Excerpt } from './question.js';
 import { replay } from './replay.js';
 import type { Dataset, DatasetView, ReplayView, Sample, SamplesReceipt } from './views.js';
@@ -13,31 +13,31 @@ const EXCERPT_SAMPLES = 8;
 
 export type Repository = Omit<PatchRequest, 'operations' | 'samples' | 'signal'>;
 
-interface Frozen {
+interface DatasetRef {
   readonly stateDir: string;
   readonly dataset: string;
 }
 
-export interface Trial extends Frozen {
+export interface CheckInput extends DatasetRef {
   readonly incident: string;
   readonly policy: Policy;
   readonly repository: Repository | null;
 }
 
-export interface Outcome extends Verdict {
-  /** What the repository was when it refused the patch. */
+export interface CheckResult extends Verdict {
+  /** The repository's commits at the time when the patch was refused. */
   readonly repositoryState: string | null;
 }
 
 /** Null if no sample fails. */
-async function survey(source: Source & { freeze: boolean }): Promise<DatasetView | null> {
+async function collect(source: Source & { freeze: boolean }): Promise<DatasetView | null> {
   const dataset = await gather(source);
   if (dataset.failing.length === 0) return null;
   if (source.freeze) await writeDataset(source.stateDir, dataset);
   return describeDataset(dataset, compileSchema(source.declared.schema));
 }
 
-/** Null if it cannot be asked. */
+/** Null if the repository cannot be reached. */
 async function repositoryState(repository: Repository, signal: AbortSignal): Promise<string | null> {
   const { inPrivateClone } = await import('../delivery/clone.js');
   return inPrivateClone({ ...repository, signal }, async (clone) => {
@@ -52,9 +52,9 @@ async function repositoryState(repository: Repository, signal: AbortSignal): Pro
 
 /** With no candidate offered, the built-in proposer makes one. */
 async function gate(
-  { stateDir, dataset: datasetId, incident, policy, repository, offered }: Trial & { offered?: unknown },
+  { stateDir, dataset: datasetId, incident, policy, repository, offered }: CheckInput & { offered?: unknown },
   signal: AbortSignal,
-): Promise<Outcome> {
+): Promise<CheckResult> {
   const [{ judge }, { derive }] = await Promise.all([import('./gate.js'), import('./proposer.js')]);
   const dataset = await readDataset(stateDir, datasetId);
   const candidate: unknown = offered === undefined ? derive(dataset, compileSchema(dataset.schema as Schema)) : offered;
@@ -71,23 +71,23 @@ async function gate(
 
 /** All the heavy work, each piece of which runs in a process of its own, and loads only what it needs. */
 export const JOBS = {
-  samples: async (posting: Posting): Promise<SamplesReceipt> => (await import('./posted.js')).takeSamples(posting),
-  survey,
+  samples: async (posted: PostedSamples): Promise<SamplesReceipt> => (await import('./posted.js')).takeSamples(posted),
+  collect,
   gate,
   repositoryState,
 
-  read: ({ stateDir, dataset }: Frozen): Promise<Dataset> => readDataset(stateDir, dataset),
+  read: ({ stateDir, dataset }: DatasetRef): Promise<Dataset> => readDataset(stateDir, dataset),
 
   async replay({
     stateDir,
     dataset: id,
     operations,
-  }: Frozen & { operations: readonly Operation[] }): Promise<ReplayView> {
+  }: DatasetRef & { operations: readonly Operation[] }): Promise<ReplayView> {
     const dataset = await readDataset(stateDir, id);
     return replay(id, dataset, compileSchema(dataset.schema as Schema), operations);
   },
 
-  async excerpt({ stateDir, dataset }: Frozen): Promise<Excerpt> {
+  async excerpt({ stateDir, dataset }: DatasetRef): Promise<Excerpt> {
     const { schema, failing, passing } = await readDataset(stateDir, dataset);
     const lines = (some: readonly Sample[]): string[] =>
       some.slice(0, EXCERPT_SAMPLES).map(({ id, body }) => `${id} ${JSON.stringify(body)}`);

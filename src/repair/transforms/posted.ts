@@ -1,14 +1,14 @@
 import { decode } from '../../contracts/decode.js';
 import { isObject } from '../../payload/operations.js';
-import type { RouteSchema } from '../../payload/orders.js';
-import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type Kind } from '../../payload/pool.js';
+import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type SampleKind } from '../../payload/pool.js';
 import { BodyRedactor } from '../../payload/redact.js';
+import type { RouteSchema } from '../../payload/rules.js';
 import { Refused } from '../../text/errors.js';
 import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from './candidate.js';
 import { namedRoute } from './route-names.js';
 import type { SamplesReceipt } from './views.js';
 
-export interface Posting {
+export interface PostedSamples {
   readonly stateDir: string;
   readonly target: string;
   readonly routes: readonly RouteSchema[];
@@ -16,7 +16,7 @@ export interface Posting {
   readonly raw: Uint8Array;
 }
 
-export async function takeSamples({ stateDir, target, routes, raw }: Posting): Promise<SamplesReceipt> {
+export async function takeSamples({ stateDir, target, routes, raw }: PostedSamples): Promise<SamplesReceipt> {
   const request = decode(samplesRequestSchema, raw, { bytes: POSTED_SAMPLES_MAX_BYTES });
   if (!request.ok) throw new Refused(request.reason, request.detail);
   const declared = namedRoute(target, routes, request.message.route);
@@ -33,7 +33,7 @@ export async function takeSamples({ stateDir, target, routes, raw }: Posting): P
       `${declared.route} takes an object, and this is one array; put each body on a line of its own`,
     );
   const redactor = new BodyRedactor(declared.schema);
-  const kept: Record<Kind, unknown[]> = { failing: [], refused: [], passing: [] };
+  const kept: Record<SampleKind, unknown[]> = { failing: [], refused: [], passing: [] };
   for (const { body, status } of request.message.samples) {
     const kind =
       Buffer.byteLength(JSON.stringify(body)) > SAMPLE_MAX_BYTES ? null : kindOf(redactor.validator.fits(body), status);

@@ -4,9 +4,9 @@ import { SerialQueue } from '../../sys/serial-queue.js';
 import { Refused } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import type { ProposalRequest } from './candidate.js';
+import { ProposalChecker } from './checker.js';
 import { basisOf, inBackground, tooMany, type Context } from './context.js';
-import type { Evidence } from './evidence.js';
-import { Examiner } from './examiner.js';
+import type { IncidentEvidence } from './evidence.js';
 import { fingerprintOf, isActive, type Proposal } from './proposal.js';
 import { routeOfKey } from './route-names.js';
 import type { DatasetView } from './views.js';
@@ -15,22 +15,22 @@ const IN_PROGRESS_MAX = 10;
 const FULL_WAIT_MS = 60_000;
 /** How often an incident that has no failing sample yet is looked at again. */
 const LOOK_AGAIN_MS = 15_000;
-/** Unasked, work that ended without a verdict is begun this often in all. */
+/** How many proposals the daemon starts by itself for one incident, if each ends without a verdict. */
 const UNASKED_TRIES = 3;
 
 /** Decides whether a request means new work, and starts it. */
 export class ProposalScheduler {
   /** Whatever reads or grows an incident's dataset takes a turn, so that two requests cannot both be the first. */
   readonly queue = new SerialQueue();
-  private readonly examiner: Examiner;
+  private readonly checker: ProposalChecker;
   private timer: NodeJS.Timeout | undefined;
   private readonly queued = new Set<string>();
 
   constructor(
     private readonly context: Context,
-    private readonly evidence: Evidence,
+    private readonly evidence: IncidentEvidence,
   ) {
-    this.examiner = new Examiner(context);
+    this.checker = new ProposalChecker(context);
   }
 
   /** The actor is null where the daemon asks. */
@@ -39,7 +39,7 @@ export class ProposalScheduler {
     { route, candidate }: ProposalRequest,
     actor: string | null,
   ): Promise<{ proposal: Proposal; duplicate: boolean }> {
-    const { context, evidence, examiner } = this;
+    const { context, evidence, checker } = this;
     return this.queue.take(async () => {
       const active = context.proposals.of(incident.id).find(isActive);
       if (active) return { proposal: active, duplicate: true };
@@ -51,7 +51,7 @@ export class ProposalScheduler {
           FULL_WAIT_MS,
         );
       const dataset = await evidence.freeze(incident, declared);
-      const offered = examiner.admit(candidate);
+      const offered = checker.sanitise(candidate);
       const earlier = this.earlier(incident, dataset, offered);
       if (earlier && (await this.stillFails(earlier))) return { proposal: earlier, duplicate: true };
 
@@ -60,22 +60,26 @@ export class ProposalScheduler {
       );
       // What was rejected may be asked for again. Its verdict holds, unless it has a patch: the branch may have moved.
       const reusable = earlier?.state === 'rejected' && !earlier.patch;
-      const verdict = reusable ? Promise.resolve(reopened(earlier, proposal)) : examiner.examine(proposal, offered);
-      inBackground(context, `transform ${proposal.id} could not be checked`, this.conclude(incident, verdict));
+      const verdict = reusable ? Promise.resolve(reopened(earlier, proposal)) : checker.check(proposal, offered);
+      inBackground(context, `transform ${proposal.id} could not be checked`, this.storeVerdict(incident, verdict));
       return { proposal, duplicate: false };
     });
   }
 
   /** Prepares a proposal for each open incident on a route with failing samples that has had none. */
-  volunteer(): void {
+  proposeUnasked(): void {
     const { host, closing } = this.context;
     clearTimeout(this.timer);
     if (closing.aborted || !host.settings().repair.enabled) return;
     const waiting = [...host.loop.state.incidents.values()].filter(
       ({ id, target, key, ignored, drill, state }) =>
-        !ignored && !drill && state !== 'watching' && routeOfKey(this.evidence.routes(target), key) && this.isOwed(id),
+        !ignored &&
+        !drill &&
+        state !== 'watching' &&
+        routeOfKey(this.evidence.routes(target), key) &&
+        this.needsProposal(id),
     );
-    if (waiting.length > 0) this.timer = setTimeout(() => this.volunteer(), LOOK_AGAIN_MS).unref();
+    if (waiting.length > 0) this.timer = setTimeout(() => this.proposeUnasked(), LOOK_AGAIN_MS).unref();
     for (const incident of waiting) {
       if (this.queued.has(incident.id) || this.isFull()) continue;
       this.queued.add(incident.id);
@@ -90,7 +94,7 @@ export class ProposalScheduler {
     }
   }
 
-  private isOwed(incident: string): boolean {
+  private needsProposal(incident: string): boolean {
     const had = this.context.proposals
       .of(incident)
       .filter((each) => each.proposer !== 'person' || each.state !== 'failed');
@@ -118,8 +122,8 @@ export class ProposalScheduler {
   }
 
   private async stillFails(earlier: Proposal): Promise<boolean> {
-    if (earlier.state !== 'failed' || !earlier.settled || this.examiner.callsForModel(earlier)) return false;
-    const repository = earlier.checks.at(-1)?.result === 'failed' && this.examiner.repositoryOf(earlier);
+    if (earlier.state !== 'failed' || !earlier.settled || this.checker.needsModel(earlier)) return false;
+    const repository = earlier.checks.at(-1)?.result === 'failed' && this.checker.repositoryOf(earlier);
     if (!repository) return true;
     return (
       earlier.repositoryState !== null &&
@@ -127,7 +131,7 @@ export class ProposalScheduler {
     );
   }
 
-  private async conclude(incident: IncidentSummary, verdict: Promise<Proposal>): Promise<void> {
+  private async storeVerdict(incident: IncidentSummary, verdict: Promise<Proposal>): Promise<void> {
     const { proposals, closing, host } = this.context;
     const judged = await verdict;
     // It stays `checking` on disk, which the next daemon takes for interrupted.
@@ -135,16 +139,16 @@ export class ProposalScheduler {
     const second = await this.queue.take(async () => {
       await proposals.put(judged, { mustStore: false });
       const open = host.loop.state.incidents.get(incident.id);
-      this.examiner.announce(judged, open ? summarise(open) : incident);
+      this.checker.announce(judged, open ? summarise(open) : incident);
       if (
         !host.settings().repair.enabled ||
-        !this.examiner.callsForModel(judged) ||
+        !this.checker.needsModel(judged) ||
         proposals.of(incident.id).some(isActive)
       )
         return null;
       return proposals.put(this.blank(incident, judged.dataset, 'model', judged.requestedBy));
     });
-    if (second) await this.conclude(incident, this.examiner.consult(second, judged.refusal?.message ?? ''));
+    if (second) await this.storeVerdict(incident, this.checker.askModel(second, judged.refusal?.message ?? ''));
   }
 
   private blank(

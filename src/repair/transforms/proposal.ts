@@ -9,7 +9,7 @@ import type { ProposalAction, ProposalView, StopgapView } from './views.js';
 /** A proposal as it is stored. */
 export interface Proposal extends Omit<ProposalView, 'patch' | 'advice' | 'stopgap' | 'actions'> {
   readonly v: 1;
-  /** Names the evidence and the rules that it was judged by. */
+  /** A digest of the dataset and the settings that it was checked against. */
   readonly basis: string;
   /** Whether a failure is a verdict, and would be the same another time. */
   readonly settled: boolean;
@@ -41,8 +41,8 @@ export function isActive({ state, delivery }: Proposal): boolean {
 }
 
 export function wrongState({ id, state, refusal }: Proposal, reason: string): Refused {
-  const standing = state === 'failed' ? `failed its checks: ${refusal?.message ?? ''}` : `is ${state}`;
-  return new Refused(reason, `transform ${id} ${standing}`);
+  const status = state === 'failed' ? `failed its checks: ${refusal?.message ?? ''}` : `is ${state}`;
+  return new Refused(reason, `transform ${id} ${status}`);
 }
 
 export function liveStopgap({ stopgap }: Proposal): Proposal['stopgap'] {

@@ -100,13 +100,13 @@ class Proposer {
       .sort((a, b) => b.score - a.score);
     const [best, second] = ranked;
     if (best && (!second || (best.score >= ALIKE && best.score > second.score))) {
-      const grounds =
+      const basis =
         best.score >= ALIKE
           ? 'has a like name and a value that fits'
           : 'is the only new field whose value fits, though its name is not alike';
       return {
         operation: { op: 'copy', from: best.from, to },
-        why: `${to} is missing, and ${best.from} ${grounds}, so it is copied there.`,
+        why: `${to} is missing, and ${best.from} ${basis}, so it is copied there.`,
       };
     }
     if (best && second)

@@ -24,7 +24,7 @@ const VOCABULARY = [
   ...PRIMITIVES,
 ];
 
-export interface Grounds {
+export interface IncidentSamples {
   readonly incident: string;
   readonly datasetId: string;
   readonly dataset: Dataset;
@@ -33,7 +33,7 @@ export interface Grounds {
 /** Refuses a candidate that rests on anything but this incident's samples and schema. Gives every field that they show. */
 export function checkProvenance(
   { operations, explanation, evidence = [] }: Candidate,
-  { incident, datasetId, dataset }: Grounds,
+  { incident, datasetId, dataset }: IncidentSamples,
 ): Set<string> {
   const samples = [...dataset.failing, ...dataset.passing];
   const ids = new Set([datasetId, ...samples.map(({ id }) => id)]);

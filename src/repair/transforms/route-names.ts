@@ -1,5 +1,5 @@
-import type { RouteSchema } from '../../payload/orders.js';
 import { routeMatcher } from '../../payload/route-match.js';
+import type { RouteSchema } from '../../payload/rules.js';
 import { Refused } from '../../text/errors.js';
 import { routeTemplate } from '../../text/route-template.js';
 

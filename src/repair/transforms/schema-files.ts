@@ -57,7 +57,7 @@ function modernise(schema: Record<string, unknown>): void {
 }
 
 /** Takes what a schema refers to into its `$defs`, from its own file and from others. Nothing is fetched. */
-class Bundle {
+class SchemaBundler {
   readonly parts: Record<string, unknown> = {};
   private readonly names = new Map<string, string>();
   private readonly documents = new Map<string, unknown>();
@@ -113,7 +113,7 @@ export function loadSchema(written: string | Schema, absolute: (path: string) =>
   try {
     const [path = '', pointer = ''] = typeof written === 'string' ? written.split(/#(?=\/|$)/) : ['the inline schema'];
     const file = absolute(path);
-    const bundle = new Bundle(file, typeof written === 'string' ? undefined : written);
+    const bundle = new SchemaBundler(file, typeof written === 'string' ? undefined : written);
     const root = bundle.take(file, pointer);
     const { openapi, $schema } = (bundle.document(file) ?? {}) as Record<string, unknown>;
     if (openapi !== undefined && pointer === '')

@@ -9,12 +9,12 @@ import { incidentNamed } from '../incidents.js';
 import { Review } from '../review/review.js';
 import type { ApprovalRequest, ManualRepairRequest, ProposalRequest, ReplayRequest } from './candidate.js';
 import { asHttpError, hasProxy, REPAIR_OFF, show, tooMany, type Context } from './context.js';
-import { Evidence } from './evidence.js';
+import { IncidentEvidence } from './evidence.js';
 import { RequestLimits } from './limits.js';
 import type { TransformsPort } from './port.js';
 import { ProposalScheduler } from './proposal-scheduler.js';
+import { ProposalStore } from './proposal-store.js';
 import { isActive, type Proposal } from './proposal.js';
-import { Proposals } from './proposals.js';
 import { TransformReview } from './review.js';
 import { routeOfKey } from './route-names.js';
 import { Stopgaps } from './stopgaps.js';
@@ -26,24 +26,24 @@ const INTERRUPTED = { reason: 'interrupted', message: 'the daemon stopped before
 
 /** Everything that the API can ask about transforms. It refuses with an HttpError. */
 export class TransformsService {
-  private readonly evidence: Evidence;
-  private readonly proposing: ProposalScheduler;
+  private readonly evidence: IncidentEvidence;
+  private readonly scheduler: ProposalScheduler;
   private readonly review: Review<Proposal>;
   private readonly stopgaps: Stopgaps;
   private readonly limits = new RequestLimits();
 
   private constructor(private readonly context: Context) {
-    this.evidence = new Evidence(context);
-    this.proposing = new ProposalScheduler(context, this.evidence);
+    this.evidence = new IncidentEvidence(context);
+    this.scheduler = new ProposalScheduler(context, this.evidence);
     this.review = new Review(context.host, new TransformReview(context), context.closing);
     this.stopgaps = new Stopgaps(context, this.review.changes);
     context.host.events.on('incident', ({ target, key }) => {
-      if (routeOfKey(this.evidence.routes(target), key)) this.proposing.volunteer();
+      if (routeOfKey(this.evidence.routes(target), key)) this.scheduler.proposeUnasked();
     });
   }
 
   static async open(host: TransformsPort, closing: AbortSignal): Promise<TransformsService> {
-    const proposals = new Proposals(host.settings().stateDir, ({ incident }) =>
+    const proposals = new ProposalStore(host.settings().stateDir, ({ incident }) =>
       host.events.emit('changed', 'repair', incident),
     );
     await proposals.load(host.log);
@@ -62,16 +62,16 @@ export class TransformsService {
 
   async configure(): Promise<void> {
     this.review.resume();
-    this.proposing.volunteer();
+    this.scheduler.proposeUnasked();
     await this.stopgaps.configure();
     await this.evidence.sweepPools();
   }
 
-  async misfit(id: string): Promise<views.Misfit | null> {
+  async schemaMismatch(id: string): Promise<views.SchemaMismatch | null> {
     const incident = await incidentNamed(this.context.host, id);
     const declared = routeOfKey(this.evidence.routes(incident.target), incident.key ?? '');
     const dataset =
-      this.evidence.notes(id).dataset ?? (declared && (await this.evidence.survey(incident, declared, false)));
+      this.evidence.notes(id).dataset ?? (declared && (await this.evidence.collect(incident, declared, false)));
     if (!dataset) return null;
     const lines = dataset.faults.map(
       (fault) => `${sentenceOf(fault)} (${fault.samples} of ${counted(dataset.failing, 'failing sample')})`,
@@ -134,7 +134,7 @@ export class TransformsService {
         routes: this.evidence.routes(target),
         raw,
       });
-      this.proposing.volunteer();
+      this.scheduler.proposeUnasked();
       return receipt;
     });
   }
@@ -164,7 +164,7 @@ export class TransformsService {
       const incident = await incidentNamed(this.context.host, id);
       const over = this.limits.take(actor, this.context.host.loop.now());
       if (over) throw tooMany('rate-limited', over.message, over.waitMs);
-      const { proposal, duplicate } = await this.proposing.request(incident, request, actor);
+      const { proposal, duplicate } = await this.scheduler.request(incident, request, actor);
       return { id: proposal.id, duplicate, proposal: show(this.context, proposal) };
     });
   }
@@ -208,7 +208,7 @@ export class TransformsService {
 
   /** While a proposal is active, its dataset is the incident's. */
   private datasetOf(incident: IncidentSummary, route: string | undefined): Promise<views.DatasetView> {
-    return this.proposing.queue.take(async () => {
+    return this.scheduler.queue.take(async () => {
       const active = this.context.proposals.of(incident.id).find(isActive);
       return active?.dataset ?? this.evidence.freeze(incident, this.evidence.routeOf(incident, route));
     });

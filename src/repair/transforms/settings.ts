@@ -1,4 +1,4 @@
-import type { RouteSchema } from '../../payload/orders.js';
+import type { RouteSchema } from '../../payload/rules.js';
 
 export interface TransformsSettings {
   readonly maxOperations: number;

@@ -4,8 +4,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { proxyTargetName } from '../../contracts/patterns.js';
 import { parseDuration } from '../../contracts/quantities.js';
 import { readOrEmpty } from '../../payload/files.js';
-import { orderFiles, type Orders } from '../../payload/orders.js';
 import { poolsFolder } from '../../payload/pool.js';
+import { ruleFiles, type PayloadRules } from '../../payload/rules.js';
 import { withinAwake } from '../../sys/awake-timeout.js';
 import { bootId, uptimeMs } from '../../sys/boot.js';
 import { writePrivate } from '../../sys/private-files.js';
@@ -53,9 +53,9 @@ export class Stopgaps {
         untilUptimeMs: uptimeMs() + lastsMs,
       };
       const switched = await proposals.put({ ...proposal, stopgap });
-      if (!(await this.instruct(target, true))) {
+      if (!(await this.writeRules(target, true))) {
         await proposals.put(proposal, { mustStore: false });
-        await this.instruct(target, false);
+        await this.writeRules(target, false);
         throw new Refused('proxy-silent', `${proxyTargetName(target)} did not take the stopgap; is it running?`);
       }
       this.showEnding(switched);
@@ -72,7 +72,7 @@ export class Stopgaps {
       const { target, incident } = proposal;
       if (!liveStopgap(proposal)) return;
       await this.context.proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
-      await this.instruct(target, true);
+      await this.writeRules(target, true);
       this.context.host.log.info(
         { incident, target, proposal: id, actor },
         `${target} #${incident} transform ${id} is off in the proxy`,
@@ -82,10 +82,10 @@ export class Stopgaps {
 
   /** After a stopgap was taken from a proposal in some other way. */
   refresh(target: string): Promise<boolean> {
-    return this.queue.take(() => this.instruct(target, true));
+    return this.queue.take(() => this.writeRules(target, true));
   }
 
-  /** Squares every proxy's orders with the configuration. */
+  /** Brings every proxy's rules in line with the configuration. */
   configure(): Promise<void> {
     const { host, proposals } = this.context;
     return this.queue.take(async () => {
@@ -95,21 +95,21 @@ export class Stopgaps {
         else await proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
       }
       const wanted = [...transforms.targets.keys()].filter((target) => repair.enabled && targets.get(target)?.proxy);
-      const files = wanted.map((target) => orderFiles(stateDir, target).orders);
+      const files = wanted.map((target) => ruleFiles(stateDir, target).rules);
       for (const path of await pathsIn(join(stateDir, 'proxy'))) {
         if (path.endsWith('.payloads') && !files.includes(path)) await rm(path, { force: true });
       }
-      // The folder tells a later daemon, which may have no schema, that there are orders to withdraw.
+      // The folder tells a later daemon, which may have no schema, that there are rules to withdraw.
       if (wanted.length > 0) await mkdir(poolsFolder(stateDir), { recursive: true, mode: 0o700 });
-      for (const target of wanted) await this.instruct(target, false);
+      for (const target of wanted) await this.writeRules(target, false);
     });
   }
 
-  /** Whether the orders were written, and where `confirm` is set, also taken. */
-  private async instruct(target: string, confirm: boolean): Promise<boolean> {
+  /** Whether the rules were written and, where `confirm` is set, the proxy has acknowledged them. */
+  private async writeRules(target: string, confirm: boolean): Promise<boolean> {
     const { host, proposals, closing } = this.context;
     const { stateDir, transforms } = host.settings();
-    const files = orderFiles(stateDir, target);
+    const files = ruleFiles(stateDir, target);
     const routes = transforms.targets.get(target)?.routes ?? [];
     const stopgaps = proposals
       .all()
@@ -119,26 +119,26 @@ export class Stopgaps {
         const live = proposal.target === target && isAsApproved(proposal) ? liveStopgap(proposal) : null;
         return live ? [{ id, route, operations, bootId: live.bootId, untilUptimeMs: live.untilUptimeMs }] : [];
       });
-    const orders: Orders = { id: digest([routes, stopgaps]), routes, stopgaps };
+    const rules: PayloadRules = { id: digest([routes, stopgaps]), routes, stopgaps };
     try {
-      await writePrivate(files.orders, JSON.stringify(orders));
+      await writePrivate(files.rules, JSON.stringify(rules));
     } catch (error) {
       // On a full disk a file can still be removed, and no stopgap is safer than one that cannot be switched off.
-      await rm(files.orders, { force: true });
+      await rm(files.rules, { force: true });
       host.log.warn(
         { target },
-        `${proxyTargetName(target)} samples and transforms nothing, because its orders cannot be written: ${messageOf(error)}`,
+        `${proxyTargetName(target)} samples and transforms nothing, because its rules cannot be written: ${messageOf(error)}`,
       );
       return false;
     }
     const taken = async (signal: AbortSignal): Promise<boolean> => {
-      while (!signal.aborted && (await readOrEmpty(files.receipt)) !== orders.id) await delay(POLL_MS);
+      while (!signal.aborted && (await readOrEmpty(files.receipt)) !== rules.id) await delay(POLL_MS);
       return !signal.aborted;
     };
     return !confirm || withinAwake(RECEIPT_WAIT_MS, taken, closing);
   }
 
-  /** The proxy ends it by itself. This only tells those who are looking. */
+  /** The proxy ends it by itself. This only refreshes the Health page at that time. */
   private showEnding({ id, incident, stopgap }: Proposal): void {
     clearTimeout(this.endings.get(id));
     const ended = (): void => {

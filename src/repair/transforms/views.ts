@@ -192,7 +192,7 @@ export interface TransformsExport extends TransformsView {
 }
 
 /** How an incident's samples fail their schema. */
-export interface Misfit extends DatasetView {
+export interface SchemaMismatch extends DatasetView {
   /** One sentence. */
   readonly summary: string;
   /** One for each fault. */

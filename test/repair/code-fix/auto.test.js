@@ -1,11 +1,11 @@
 import t from 'tap';
-import { toPursue, toStartAlone } from '../../../dist/repair/code-fix/obstacles.js';
+import { whyNotFollowUp, whyNotStartUnasked } from '../../../dist/repair/code-fix/guards.js';
 
 const DAY_MS = 86_400_000;
 const loopWith = (incidents, now = 0) => ({ state: { incidents: new Map(incidents) }, now: () => now });
 
 t.test('nothing is done unasked about an incident that is closed or ignored', async (t) => {
-  const reasonWith = (incidents) => toPursue({ loop: loopWith(incidents) }, '1')?.reason ?? null;
+  const reasonWith = (incidents) => whyNotFollowUp({ loop: loopWith(incidents) }, '1')?.reason ?? null;
   t.same([[['1', {}]], [], [['1', { ignored: true }]]].map(reasonWith), [null, 'incident-over', 'incident-over']);
 });
 
@@ -13,7 +13,7 @@ t.test("the daily limit goes by the daemon's clock, whatever the wall clock does
   const settings = () => ({ repair: {}, codeFix: { autoPerDay: 1 } });
   const isLimited = (now, wallAgeMs, more = { queuedAt: 0 }) => {
     const fix = { startedBy: null, startedAt: new Date(Date.now() - wallAgeMs).toISOString(), ...more };
-    return toStartAlone({ settings, loop: loopWith([], now) }, { id: '2' }, [fix]).reason === 'daily-limit';
+    return whyNotStartUnasked({ settings, loop: loopWith([], now) }, { id: '2' }, [fix]).reason === 'daily-limit';
   };
   t.ok(isLimited(DAY_MS - 1, 7 * DAY_MS), 'a step forward refills nothing');
   t.notOk(isLimited(DAY_MS, -7 * DAY_MS), 'a step back withholds nothing');

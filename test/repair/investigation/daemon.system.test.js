@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import t from 'tap';
-import { fencedPackage } from '../../../dist/repair/investigation/inquiry.js';
+import { fencedPackage } from '../../../dist/repair/investigation/investigate.js';
 import { createSite } from '../../rigs/daemon.js';
 import { LINES } from '../../rigs/log-lines.js';
 import { startModel } from '../../rigs/models.js';
@@ -86,7 +86,7 @@ await t.test('with no model', async (t) => {
       findings: [{ kind: 'code-exception' }, { kind: 'bad-data', summary: /orphans/ }],
       gaps: [/data check slow: did not end within 100ms/],
     });
-    const lines = (kind) => found.exhibits.find((exhibit) => exhibit.kind === kind).lines.join('\n');
+    const lines = (kind) => found.exhibits.find((item) => item.kind === kind).lines.join('\n');
     t.match(lines('source'), '> 4: const total');
     t.match(lines('commits'), 'Add up orders (main.cjs)');
     t.equal(lines('data-check'), '3 orphans for api with [redacted]');
@@ -216,7 +216,7 @@ await t.test('with models', async (t) => {
       HTTP_PROXY: url,
     },
   });
-  const opinion = (cites, kind = 'restart') => ({
+  const analysis = (cites, kind = 'restart') => ({
     json: {
       cause: { kind: 'other', summary: `The pool is stuck on ${SECRET}`, cites },
       findings: [],
@@ -227,8 +227,8 @@ await t.test('with models', async (t) => {
   const odd = await trouble(site, 'site', 'the pool hangs');
 
   await t.test('foreign evidence is rejected, and the next model gives the cause', async (t) => {
-    cheap.play(opinion(['E7']));
-    dear.play(opinion(['E1']));
+    cheap.play(analysis(['E7']));
+    dear.play(analysis(['E1']));
     t.match(await investigate(site, odd), {
       cause: { summary: 'The pool is stuck on [redacted]', model: 'anthropic-small' },
       remedy: { kind: 'restart', next: 'restart site', model: 'anthropic-small' },
@@ -243,7 +243,7 @@ await t.test('with models', async (t) => {
   await t.test(
     'instructions in the evidence stay inside the fence, and a model does not overrule a rule',
     async (t) => {
-      cheap.play(opinion(['E1'], 'none'));
+      cheap.play(analysis(['E1'], 'none'));
       t.match(await investigate(site, crash.id), {
         cause: { kind: 'code-exception', model: null },
         remedy: { kind: 'code-fix' },

@@ -3,14 +3,14 @@ import { mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import t from 'tap';
 import { readInvestigation, writeInvestigation } from '../../../dist/repair/investigation/archive.js';
-import { generationDrafts, numbered } from '../../../dist/repair/investigation/exhibits.js';
+import { generationDrafts, numbered } from '../../../dist/repair/investigation/evidence.js';
 import { excerpt } from '../../../dist/repair/investigation/log-excerpt.js';
 import { recommend } from '../../../dist/repair/investigation/remedy.js';
 import { applyRules } from '../../../dist/repair/investigation/rules.js';
 import { scrub } from '../../../dist/repair/investigation/scrub.js';
 import { readSources } from '../../../dist/repair/investigation/source.js';
 import { tracesIn, unfold } from '../../../dist/repair/investigation/stack.js';
-import { DAY_MS, pick, turnOf } from '../../../dist/repair/investigation/allowance.js';
+import { DAY_MS, pick, turnOf } from '../../../dist/repair/investigation/daily-limit.js';
 
 const exit = (text, more) => ({ kind: 'exit', title: 'exit', lines: text.split('\n'), signal: null, ...more });
 const find = (...drafts) =>
@@ -66,7 +66,7 @@ await t.test('real crashes of Node.js', async (t) => {
   });
   const investigate = async (file) => {
     const output = exit(spawnSync(process.execPath, [file], { cwd: dir, encoding: 'utf8', env: {} }).stderr);
-    const sources = await readSources([output.lines], { roots: [dir], barred: [], remote: false });
+    const sources = await readSources([output.lines], { roots: [dir], excluded: [], remote: false });
     return { sources, findings: find(output, ...sources) };
   };
   const bug = await investigate('bug.mjs');
@@ -126,7 +126,7 @@ await t.test("only the target's own source is read", async (t) => {
   const read = async (path, remote = false) => {
     const drafts = await readSources([['Error: x', `    at f (${path}:1:1)`]], {
       roots: [app],
-      barred: [join(app, 'state')],
+      excluded: [join(app, 'state')],
       remote,
     });
     return drafts.map(({ frame }) => frame.place);
@@ -134,7 +134,7 @@ await t.test("only the target's own source is read", async (t) => {
   t.strictSame(await read(`${app}/src/a.js`), ['src/a.js:1']);
   t.strictSame(await read('/usr/src/app/src/a.js', true), ['src/a.js:1'], "a container's path is found by its ending");
   t.strictSame(await read('/usr/src/app/node_modules/lib/src/a.js', true), []);
-  const barred = [
+  const excluded = [
     '../outside.js',
     '../app-old/a.js',
     'link.js',
@@ -148,7 +148,7 @@ await t.test("only the target's own source is read", async (t) => {
     'state/a.js',
     'pipe.js',
   ];
-  for (const name of barred) t.strictSame(await read(`${app}/${name}`), [], name);
+  for (const name of excluded) t.strictSame(await read(`${app}/${name}`), [], name);
 });
 
 await t.test('credentials written into code are masked', async (t) => {

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import t from 'tap';
 import { bootId, uptimeMs } from '../../../dist/sys/boot.js';
 import { poolOf, readPool } from '../../../dist/payload/pool.js';
-import { orderFiles } from '../../../dist/payload/orders.js';
+import { ruleFiles } from '../../../dist/payload/rules.js';
 import { DRIFTED, GOOD, MEND, ORDER } from './rig.js';
 import { until } from '../../rigs/until.js';
 import { startProxy } from '../../rungs/proxy/rig.js';
@@ -15,7 +15,7 @@ const rig = await startProxy(t, async (request, response) => {
   const body = await text(request);
   response.writeHead(Number(request.headers['x-status'] ?? 200)).end(body);
 });
-const files = orderFiles(rig.stateDir, 'api');
+const files = ruleFiles(rig.stateDir, 'api');
 
 async function order(id, stopgap) {
   const stopgaps = stopgap
@@ -30,7 +30,7 @@ async function order(id, stopgap) {
         },
       ]
     : [];
-  await writePrivate(files.orders, JSON.stringify({ id, routes: [declared, slow], stopgaps }));
+  await writePrivate(files.rules, JSON.stringify({ id, routes: [declared, slow], stopgaps }));
   await until(() => existsSync(files.receipt) && readFileSync(files.receipt, 'utf8') === id);
 }
 
@@ -98,9 +98,9 @@ t.test('it survives a restart of the proxy, and ends at its deadline or with the
   t.equal(await passed(DRIFTED), JSON.stringify(DRIFTED));
 });
 
-t.test('damaged orders are none', async (t) => {
+t.test('damaged rules are none', async (t) => {
   await order('again', {});
-  await writePrivate(files.orders, '{"id":');
+  await writePrivate(files.rules, '{"id":');
   await rig.says(/is damaged/);
   t.equal(await passed(DRIFTED), JSON.stringify(DRIFTED));
 });

@@ -27,7 +27,7 @@ export function findHandler(sources: Sources, route: PatchRequest['route'], hint
     .filter(({ methods }) => methods.includes(route.method) || methods.includes('ALL'))
     .filter(({ handler, call }) => allowed(handler, call))
     .flatMap((registration) =>
-      table.reaches(registration).flatMap(({ path, upstream }) => {
+      table.mountedPaths(registration).flatMap(({ path, upstream }) => {
         // With a hint, a prefix that is only known at run time may be missing from the declared path.
         const tail = segmentsOf(route.path).slice(segmentsOf(route.path).length - segmentsOf(path).length);
         const exact = distance(path, route.path);

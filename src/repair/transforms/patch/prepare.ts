@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { clip, printable } from '../../../text/printable.js';
-import { inPrivateClone, type Clone } from '../../delivery/clone.js';
+import { inPrivateClone, type PrivateClone } from '../../delivery/clone.js';
 import { RepositoryRefusal } from '../../delivery/refusal.js';
 import type { PatchRefusal } from '../../delivery/types.js';
 import { git, GitError } from '../../git.js';
 import { patchFingerprint } from '../../review/fingerprint.js';
 import { patchedText } from './edit.js';
 import { findHandler } from './find-handler.js';
-import { ensurePortable } from './port.js';
+import { ensurePortable } from './portability.js';
 import { replayPatched } from './replay.js';
 import type { Handler } from './site.js';
 import { readSources } from './sources.js';
@@ -28,7 +28,7 @@ export async function preparePatch(request: PatchRequest): Promise<PatchResult> 
   }
 }
 
-async function prepare(clone: Clone, request: PatchRequest): Promise<PatchResult> {
+async function prepare(clone: PrivateClone, request: PatchRequest): Promise<PatchResult> {
   const { route, operations, repo } = request;
   const hint = request.hint ? { ...request.hint, file: posix.join(clone.checkout.prefix, request.hint.file) } : null;
   const commit = await fetchIncident(clone, request);
@@ -63,7 +63,7 @@ async function prepare(clone: Clone, request: PatchRequest): Promise<PatchResult
   return { ok: true, patch, atIncident: place(was, commit), atTip: place(now, baseCommit), outputs };
 }
 
-async function fetchIncident(clone: Clone, { repo, commit, signal }: PatchRequest): Promise<string> {
+async function fetchIncident(clone: PrivateClone, { repo, commit, signal }: PatchRequest): Promise<string> {
   const wanted = commit ?? 'HEAD';
   const missing = new RepositoryRefusal('commit-not-found', `${repo.path} has no commit ${wanted}`);
   if (commit !== null && !/^[\da-f]{4,64}$/.test(commit)) throw missing;
@@ -80,7 +80,7 @@ async function fetchIncident(clone: Clone, { repo, commit, signal }: PatchReques
 }
 
 /** The options settle what the operator's own configuration could vary, so the same change has the same fingerprint. */
-async function diffOf(clone: Clone, base: string, path: string, text: string): Promise<string> {
+async function diffOf(clone: PrivateClone, base: string, path: string, text: string): Promise<string> {
   const [mode = ''] = (await clone.git(['ls-tree', base, '--', `:(literal)${path}`])).split(' ');
   const blob = await clone.git(['hash-object', '-w', '--no-filters', '--stdin'], { input: text });
   await clone.git(['read-tree', base]);

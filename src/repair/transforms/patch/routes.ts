@@ -48,7 +48,7 @@ export interface Registration extends Attachment {
 }
 
 /** One way in which a registration is reached: its whole path, and the shared middleware on the way. */
-export interface Reach {
+export interface MountedPath {
   readonly path: string;
   readonly upstream: readonly Node[];
 }
@@ -66,7 +66,7 @@ export class HandlerTable {
     for (const file of files) for (const node of within(file.program)) this.read(node);
   }
 
-  reaches(from: Attachment, nesting = 0): Reach[] {
+  mountedPaths(from: Attachment, nesting = 0): MountedPath[] {
     const { router, call } = from;
     const options = isCall(router) || router.type === 'NewExpression' ? router.arguments[0] : undefined;
     const own = this.prefixes.get(router) ?? this.resolver.string(this.resolver.member(options, 'prefix')) ?? '';
@@ -82,7 +82,7 @@ export class HandlerTable {
       nesting < MAX_NESTING ? this.uses.filter((use) => use.child === router && use.router !== router) : [];
     if (mounts.length === 0) return [{ path, upstream }];
     return mounts
-      .flatMap((mount) => this.reaches({ ...mount, path: `${mount.path}/${path}` }, nesting + 1))
+      .flatMap((mount) => this.mountedPaths({ ...mount, path: `${mount.path}/${path}` }, nesting + 1))
       .map((outer) => ({ path: outer.path, upstream: [...outer.upstream, ...upstream] }));
   }
 

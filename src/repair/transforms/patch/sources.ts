@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { messageOf } from '../../../text/errors.js';
-import type { Clone } from '../../delivery/clone.js';
+import type { PrivateClone } from '../../delivery/clone.js';
 import { RepositoryRefusal } from '../../delivery/refusal.js';
 import { parseSource, type SourceFile } from './syntax.js';
 
@@ -50,7 +50,7 @@ export class Sources {
 }
 
 /** Reads from git's objects, so no link is followed and no filter runs. `also` is read wherever it lies. */
-export async function readSources(clone: Clone, commit: string, also?: string): Promise<Sources> {
+export async function readSources(clone: PrivateClone, commit: string, also?: string): Promise<Sources> {
   const { prefix } = clone.checkout;
   const listing = await clone.git(['ls-tree', '-r', '-l', '-z', commit], { maxBytes: 2 * TOTAL_MAX_BYTES });
   const blobs = [...listing.matchAll(/(?<=^|\0)100\d+ blob (\w+) +(\d+)\t([^\0]+)/g)]

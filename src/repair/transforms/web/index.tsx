@@ -4,17 +4,17 @@ import type { Extension } from '../../../web/extension.js';
 import { Loaded } from '../../../web/parts/basics.js';
 import { count } from '../../../web/parts/words.js';
 import type { TransformsView } from '../views.js';
+import { RepairAlerts, useAlerts } from './alerts.js';
 import { ManualRepairs } from './manual-repairs.js';
-import { Reviews, useReviews } from './reviews.js';
 import { Transforms } from './transforms.js';
 
 export default {
   useOverview() {
-    const reviews = useReviews();
-    const waiting = reviews.filter(({ waits }) => waits).length;
+    const alerts = useAlerts();
+    const waiting = alerts.filter(({ waits }) => waits).length;
     return {
       warning: waiting > 0 ? `${count(waiting, 'repair waits', 'repairs wait')} for a reviewer` : null,
-      aboveTargets: reviews.length > 0 && <Reviews reviews={reviews} />,
+      aboveTargets: alerts.length > 0 && <RepairAlerts alerts={alerts} />,
     };
   },
 

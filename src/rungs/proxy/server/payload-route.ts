@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { createContext, Script } from 'node:vm';
 import { applyOperations } from '../../../payload/operations.js';
-import type { RouteSchema, Stopgap } from '../../../payload/orders.js';
-import { addToPool, kindOf, SAMPLE_MAX_BYTES, type Kind } from '../../../payload/pool.js';
+import type { RouteSchema, Stopgap } from '../../../payload/rules.js';
+import { addToPool, kindOf, SAMPLE_MAX_BYTES, type SampleKind } from '../../../payload/pool.js';
 import { BodyRedactor } from '../../../payload/redact.js';
 import { routeMatcher, type RouteMatcher } from '../../../payload/route-match.js';
 import { bootId, uptimeMs } from '../../../sys/boot.js';
@@ -37,7 +37,7 @@ export class PayloadRoute {
   private readonly redactor: BodyRedactor;
   private stopgaps: readonly Stopgap[] = [];
   private readonly restUntilMs = { served: -Infinity, failed: -Infinity };
-  private unwritten: { kind: Kind; body: unknown }[] = [];
+  private unwritten: { kind: SampleKind; body: unknown }[] = [];
   private writing = false;
   private complained = false;
 

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { readOrEmpty } from '../../../payload/files.js';
-import { orderFiles, type Orders } from '../../../payload/orders.js';
+import { ruleFiles, type PayloadRules } from '../../../payload/rules.js';
 import { writePrivate } from '../../../sys/private-files.js';
 import { messageOf } from '../../../text/errors.js';
 import type { PayloadRoute } from './payload-route.js';
@@ -10,7 +10,7 @@ import type { PayloadRoute } from './payload-route.js';
 const POLL_MS = 250;
 const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
 
-/** Keeps up with the daemon's orders. Until a route has a schema, it loads nothing and costs a request one comparison. */
+/** Keeps up with the daemon's rules. Until a route has a schema, it loads nothing and costs a request one comparison. */
 export class Payloads {
   private routes: readonly PayloadRoute[] = [];
   private version = '';
@@ -30,13 +30,13 @@ export class Payloads {
   }
 
   async load(): Promise<void> {
-    const file = orderFiles(this.stateDir, this.target).orders;
+    const file = ruleFiles(this.stateDir, this.target).rules;
     const stats = await stat(file).catch(() => null);
     const version = stats ? `${stats.ino} ${stats.mtimeMs} ${stats.size}` : '';
     if (version === this.version) return;
     this.version = version;
     try {
-      this.routes = stats ? await this.take(JSON.parse(await readOrEmpty(file)) as Orders) : [];
+      this.routes = stats ? await this.take(JSON.parse(await readOrEmpty(file)) as PayloadRules) : [];
     } catch {
       this.routes = [];
       this.say(`${file} is damaged, so no body is sampled or transformed`);
@@ -48,7 +48,7 @@ export class Payloads {
       const id = this.unconfirmed;
       this.unconfirmed = null;
       if (id !== null) {
-        await writePrivate(orderFiles(this.stateDir, this.target).receipt, id).catch((error: unknown) =>
+        await writePrivate(ruleFiles(this.stateDir, this.target).receipt, id).catch((error: unknown) =>
           this.say(`cannot confirm a stopgap: ${messageOf(error)}`),
         );
       }
@@ -57,7 +57,7 @@ export class Payloads {
     }
   }
 
-  private async take({ id, routes, stopgaps }: Orders): Promise<PayloadRoute[]> {
+  private async take({ id, routes, stopgaps }: PayloadRules): Promise<PayloadRoute[]> {
     const [{ PayloadRoute }, { poolOf }] = await Promise.all([
       import('./payload-route.js'),
       import('../../../payload/pool.js'),

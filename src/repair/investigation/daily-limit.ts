@@ -8,7 +8,7 @@ export interface Waiting {
   readonly settled: boolean;
 }
 
-export interface Allowance {
+export interface DailyLimit {
   readonly perDay: number;
   /** When each automatic investigation of the last day began, oldest first. */
   readonly starts: readonly number[];
@@ -19,23 +19,23 @@ export interface Turn {
   readonly reason: 'waiting-turn' | 'daily-limit' | 'kept-for-unsettled';
 }
 
-interface Standing {
+interface IncidentProgress {
   readonly state: string;
   readonly reopenings: number;
   readonly attempts: readonly unknown[];
 }
 
 /** It is closed, has recovered without coming back, or its first remedy has yet to fail. */
-export function isSettled({ state, reopenings, attempts }: Standing): boolean {
+export function isSettled({ state, reopenings, attempts }: IncidentProgress): boolean {
   const mending = (state === 'acting' || state === 'verifying') && attempts.length === 1;
   return state === 'resolved' || (reopenings === 0 && (state === 'watching' || mending));
 }
 
 /**
- * When an investigation may start. A settled incident is taken only while half of the day's allowance is left, so a
+ * When an investigation may start. A settled incident is taken only while half of the daily limit is left, so a
  * burst of crashes that a restart mended leaves room for the one that it did not.
  */
-export function turnOf({ actor, dueAt, settled }: Waiting, { perDay, starts }: Allowance, now: number): Turn {
+export function turnOf({ actor, dueAt, settled }: Waiting, { perDay, starts }: DailyLimit, now: number): Turn {
   const roomAt = (limit: number): number => (limit === 0 ? Infinity : (starts.at(-limit) ?? -Infinity) + DAY_MS);
   if (actor !== null) return { at: dueAt, reason: 'waiting-turn' };
   const at = Math.max(dueAt, roomAt(settled ? Math.floor(perDay / 2) : perDay));
@@ -44,9 +44,9 @@ export function turnOf({ actor, dueAt, settled }: Waiting, { perDay, starts }: A
 }
 
 /** Of those whose turn has come: what a person asked for, then the unsettled, then the oldest. */
-export function pick(queue: readonly Waiting[], allowance: Allowance, now: number): Waiting | undefined {
+export function pick(queue: readonly Waiting[], dailyLimit: DailyLimit, now: number): Waiting | undefined {
   const rank = ({ actor, settled }: Waiting): number => (actor !== null ? 0 : settled ? 2 : 1);
   return queue
-    .filter((each) => turnOf(each, allowance, now).at <= now)
+    .filter((each) => turnOf(each, dailyLimit, now).at <= now)
     .sort((a, b) => rank(a) - rank(b) || a.dueAt - b.dueAt)[0];
 }

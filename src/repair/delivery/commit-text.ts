@@ -20,7 +20,7 @@ function inert(line: string): string {
   );
 }
 
-export function wordingOf({ title, description, patch }: DeliveryRequest): {
+export function commitTextOf({ title, description, patch }: DeliveryRequest): {
   title: string;
   commit: string;
   body: string;

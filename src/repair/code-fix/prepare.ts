@@ -3,21 +3,25 @@ import { join, relative } from 'node:path';
 import { secretsIn } from '../../contracts/secrets.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
+import { allBelow } from '../paths.js';
 import { diffView } from '../review/diff-view.js';
 import { readCheckout, uncommitted, type Checkout } from './checkout.js';
 import { FixRefused, type FixRefusal, type Job, type Prepared, type Progress } from './job.js';
-import { allBelow } from '../paths.js';
+import { fixPrompt, testPrompt } from './prompts.js';
 import type { Edit } from './protected.js';
 import { copyRelease } from './release.js';
 import { Sandbox, type CommandResult } from './sandbox.js';
 import { checkFix, checkTest, type Scope } from './scope.js';
-import { fixTask, testTask } from './task.js';
-import { Vault } from './vault.js';
+import { TrustedRepository } from './trusted-repository.js';
 import type { CodeFixCheckName } from './views.js';
 
 const SECRET_MIN_CHARS = 12;
 
-export async function prepareFix(job: Job, tell: (progress: Progress) => void, signal: AbortSignal): Promise<Prepared> {
+export async function prepareFix(
+  job: Job,
+  report: (progress: Progress) => void,
+  signal: AbortSignal,
+): Promise<Prepared> {
   const checkout = await readCheckout(job.repoPath).catch((error: unknown) => {
     throw new FixRefused('repository-unreadable', `${job.repoPath}: ${messageOf(error)}`);
   });
@@ -25,12 +29,12 @@ export async function prepareFix(job: Job, tell: (progress: Progress) => void, s
   if (dirty !== undefined) throw new FixRefused('checkout-dirty', `${dirty} has changes that are not committed`);
   if (job.carried && job.carried.baseCommit !== checkout.head)
     throw new FixRefused('checkout-moved', 'the checkout has moved on from the fix that is live; reload first');
-  return new Procedure(job, checkout, tell, signal).run();
+  return new FixPreparation(job, checkout, report, signal).run();
 }
 
-/** The order of a fix. Every command gets a fresh clone of a commit in the vault, so only the diff carries over. */
-class Procedure {
-  private readonly vault: Vault;
+/** A fix's steps. Every command gets a fresh clone of the trusted repository, so only the diff carries over. */
+class FixPreparation {
+  private readonly repository: TrustedRepository;
   private readonly sandbox: Sandbox;
   private readonly scope: Scope;
   private readonly withheld: readonly string[];
@@ -41,10 +45,10 @@ class Procedure {
   constructor(
     private readonly job: Job,
     private readonly checkout: Checkout,
-    private readonly tell: (progress: Progress) => void,
+    private readonly report: (progress: Progress) => void,
     signal: AbortSignal,
   ) {
-    this.vault = new Vault(join(job.scratch, 'vault.git'), signal);
+    this.repository = new TrustedRepository(join(job.scratch, 'trusted.git'), signal);
     this.sandbox = new Sandbox(job, signal);
     this.withheld = allBelow(checkout.root, job.sandbox.hide);
     const secrets = secretsIn(job.agent.env, { declared: true }).filter(({ length }) => length >= SECRET_MIN_CHARS);
@@ -52,15 +56,15 @@ class Procedure {
   }
 
   async run(): Promise<Prepared> {
-    const { job, vault, scope } = this;
+    const { job, repository, scope } = this;
     const { head, root } = this.checkout;
-    await this.sandbox.prove();
-    await vault.open(this.checkout);
-    const base = job.carried ? await vault.apply(head, job.carried.diff) : head;
+    await this.sandbox.verify();
+    await repository.open(this.checkout);
+    const base = job.carried ? await repository.apply(head, job.carried.diff) : head;
     const suite = job.rules.suite.argv;
     await this.check('suite-before', () => this.mustPass(base, suite, 'suite-already-fails', 'the suite'));
 
-    const tested = await this.turn('test', base, testTask(job));
+    const tested = await this.turn('test', base, testPrompt(job));
     const tests = await this.check('test-only', async () => {
       const edits = await this.edits(base, tested);
       checkTest(edits, scope);
@@ -73,31 +77,31 @@ class Procedure {
       if (code === 0) throw new FixRefused('test-does-not-fail', 'the new test passes without a fix, or is never run');
     });
 
-    const fixed = await this.turn('fix', tested, fixTask(job, paths));
+    const fixed = await this.turn('fix', tested, fixPrompt(job, paths));
     await this.check('scope', async () => checkFix(await this.edits(tested, fixed), tests, scope));
 
     // What is tested and released is made from the text that the reviewer will read.
-    const diff = await vault.diff(head, fixed);
-    const result = await vault.apply(head, diff);
+    const diff = await repository.diff(head, fixed);
+    const result = await repository.apply(head, diff);
     const failure = one ? 'the new test' : 'the suite, with the new test,';
     await this.check('test-passes', () => this.mustPass(result, one ?? suite, 'test-still-fails', failure));
     await this.check('suite-after', async () => one && this.mustPass(result, suite, 'suite-fails', 'the suite'));
 
-    this.tell({ kind: 'doing', what: 'making the release' });
+    this.report({ kind: 'doing', what: 'making the release' });
     await this.build(result);
-    await copyRelease(this.sandbox.clone, job.release, this.sandbox.lent);
+    await copyRelease(this.sandbox.clone, job.release, this.sandbox.linkedPaths);
     return { baseCommit: head, diff, view: diffView(diff), tests: paths, root, entries: await readdir(job.release) };
   }
 
   private async check<T>(name: CodeFixCheckName, work: () => Promise<T>): Promise<T> {
     this.output = [];
-    this.tell({ kind: 'doing', what: `checking ${name}` });
+    this.report({ kind: 'doing', what: `checking ${name}` });
     try {
       const value = await work();
-      this.tell({ kind: 'check', name, outcome: 'passed', output: this.output });
+      this.report({ kind: 'check', name, outcome: 'passed', output: this.output });
       return value;
     } catch (error) {
-      if (error instanceof FixRefused) this.tell({ kind: 'check', name, outcome: 'failed', output: this.output });
+      if (error instanceof FixRefused) this.report({ kind: 'check', name, outcome: 'failed', output: this.output });
       throw error;
     }
   }
@@ -105,11 +109,11 @@ class Procedure {
   /** Lets the agent work on `parent`, and gives the commit of what it did. */
   private async turn(phase: 'test' | 'fix', parent: string, task: string): Promise<string> {
     const { agent } = this.job;
-    this.tell({ kind: 'doing', what: `the agent is writing the ${phase}` });
-    await this.fill(parent, task);
+    this.report({ kind: 'doing', what: `the agent is writing the ${phase}` });
+    await this.reset(parent, task);
     const env = { ...agent.env, REMEDYD_FIX_PHASE: phase };
     const { code, timedOut, output } = await this.sandbox.run({ ...agent, env }, task);
-    this.tell({ kind: 'agent', output });
+    this.report({ kind: 'agent', output });
     if (timedOut)
       throw new FixRefused(
         'agent-timed-out',
@@ -117,13 +121,13 @@ class Procedure {
       );
     if (code !== 0)
       throw new FixRefused('agent-failed', `the agent ${endOf(code)}: ${output.at(-1) ?? 'it said nothing'}`);
-    return this.vault.capture(parent, this.sandbox.clone, this.skipped(), `Add the ${phase}`);
+    return this.repository.capture(parent, this.sandbox.clone, this.skipped(), `Add the ${phase}`);
   }
 
   private async edits(from: string, to: string): Promise<Edit[]> {
     const edits: Edit[] = [];
-    for (const { path, before } of await this.vault.changes(from, to)) {
-      const lines = (await this.vault.diff(from, to, path)).split('\n');
+    for (const { path, before } of await this.repository.changes(from, to)) {
+      const lines = (await this.repository.diff(from, to, path)).split('\n');
       const body = lines.slice(lines.findIndex((line) => line.startsWith('@@')));
       const signed = (sign: string): string[] => body.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : []));
       const fromMapped = relative(`/${this.checkout.prefix}`, `/${path}`);
@@ -140,7 +144,7 @@ class Procedure {
   private async test(commit: string, argv: readonly string[]): Promise<CommandResult> {
     await this.build(commit);
     const ran = await this.command(argv);
-    const touched = await this.vault.touched(commit, this.sandbox.clone, this.skipped(), false);
+    const touched = await this.repository.touched(commit, this.sandbox.clone, this.skipped(), false);
     const known = (this.rewritten ??= touched);
     const rewritten = touched.find((path) => !known.includes(path));
     if (rewritten !== undefined)
@@ -150,7 +154,7 @@ class Procedure {
 
   private async build(commit: string): Promise<void> {
     const { build } = this.job.rules;
-    await this.fill(commit);
+    await this.reset(commit);
     const { code } = build ? await this.command(build) : { code: 0 };
     if (code !== 0) throw new FixRefused('build-failed', `the build ${endOf(code)}`);
   }
@@ -167,12 +171,13 @@ class Procedure {
     return ran;
   }
 
-  private fill(commit: string, task?: string): Promise<void> {
-    return this.sandbox.fill(this.checkout.prefix, (clone) => this.vault.checkOut(commit, clone, this.withheld), task);
+  private reset(commit: string, task?: string): Promise<void> {
+    const checkOut = (clone: string): Promise<void> => this.repository.checkOut(commit, clone, this.withheld);
+    return this.sandbox.reset(this.checkout.prefix, checkOut, task);
   }
 
   private skipped(): string[] {
-    return [...this.withheld, ...this.sandbox.lent];
+    return [...this.withheld, ...this.sandbox.linkedPaths];
   }
 }
 

@@ -4,7 +4,7 @@ import type { IncidentDetail } from '../../contracts/views.js';
 import { childEnvironment } from '../../sys/environment.js';
 import { logPath } from '../../sys/logs/log-read.js';
 import { messageOf } from '../../text/errors.js';
-import { evidenceDrafts, generationDrafts, numbered, type Draft, type Numbered } from './exhibits.js';
+import { evidenceDrafts, generationDrafts, numbered, type EvidenceDraft, type EvidenceItem } from './evidence.js';
 import type { InvestigationPort } from './port.js';
 import { scrub } from './scrub.js';
 import type { Call } from './worker.js';
@@ -24,7 +24,7 @@ export class EvidenceCollector {
     private readonly target: Target | undefined,
   ) {}
 
-  async exhibits(): Promise<Numbered[]> {
+  async collect(): Promise<EvidenceItem[]> {
     const { host, incident, target } = this;
     const { repair, investigation } = host.settings();
     const declaredAs = target?.pattern?.name ?? incident.target;
@@ -47,20 +47,20 @@ export class EvidenceCollector {
       drafts.push(...(await this.read('the commits', async () => [await this.call('commits', repo)])));
     for (const check of investigation.dataChecks.get(declaredAs) ?? []) {
       const env = childEnvironment(target?.process ?? target?.exec ?? target?.job ?? {}) as Record<string, string>;
-      const order = { ...check, target: incident.target, incident: incident.id, env };
+      const input = { ...check, target: incident.target, incident: incident.id, env };
       drafts.push(
         ...(await this.read(`the data check ${check.name}`, async () => [
-          await this.call('dataCheck', order, check.timeoutMs),
+          await this.call('dataCheck', input, check.timeoutMs),
         ])),
       );
     }
     return numbered(drafts);
   }
 
-  private async read(what: string, reader: () => Draft[] | Promise<Draft[]>): Promise<Draft[]> {
+  private async read(what: string, reader: () => EvidenceDraft[] | Promise<EvidenceDraft[]>): Promise<EvidenceDraft[]> {
     const { redactor } = this.host;
     try {
-      const drafts: Draft[] = [];
+      const drafts: EvidenceDraft[] = [];
       for (const draft of await reader()) {
         const shows = draft.shows && { ...draft.shows, summary: redactor.clean(draft.shows.summary) };
         drafts.push({
@@ -88,7 +88,7 @@ export class EvidenceCollector {
   }
 
   /** Other targets' logs are in their evidence already, and a closed incident's log has moved on. */
-  private async log(): Promise<Draft[]> {
+  private async log(): Promise<EvidenceDraft[]> {
     const { host, incident, target } = this;
     if (!(target?.process ?? target?.job?.argv) || incident.state === 'resolved') return [];
     const log = await this.clean(await this.call('log', logPath(host.settings().stateDir, incident.target)));
@@ -107,10 +107,10 @@ export class EvidenceCollector {
     return lines.length > 0 ? [{ kind: 'logs', title: `log of ${incident.target}`, lines }] : [];
   }
 
-  private async payload(): Promise<Draft[]> {
-    const misfit = await this.host.peers.transforms?.misfit(this.incident.id);
-    if (!misfit) return [];
-    const { route, summary, lines } = misfit;
+  private async payload(): Promise<EvidenceDraft[]> {
+    const mismatch = await this.host.peers.transforms?.schemaMismatch(this.incident.id);
+    if (!mismatch) return [];
+    const { route, summary, lines } = mismatch;
     return [
       {
         kind: 'payload',
@@ -121,19 +121,19 @@ export class EvidenceCollector {
     ];
   }
 
-  private async sources(outputs: readonly Draft[], repo: string | undefined): Promise<Draft[]> {
+  private async sources(outputs: readonly EvidenceDraft[], repo: string | undefined): Promise<EvidenceDraft[]> {
     const { stateDir } = this.host.settings();
     const { target } = this;
     const folder = target?.process?.cwd ?? (target?.job?.argv ? target.job.cwd : undefined);
     const roots = [folder, repo].filter((root) => root !== undefined);
-    const barred = [stateDir];
+    const excluded = [stateDir];
     return this.call('sources', {
       outputs: outputs.map(({ lines }) => lines),
-      grounds: { roots, barred, remote: folder === undefined },
+      scope: { roots, excluded, remote: folder === undefined },
     });
   }
 
-  private dependencies(): Draft[] {
+  private dependencies(): EvidenceDraft[] {
     const views = this.target?.dependsOn.flatMap((name) => this.host.control.target(name) ?? []) ?? [];
     if (views.length === 0) return [];
     const draft = {

@@ -10,7 +10,7 @@ import { liveStopgap, type Proposal } from './proposal.js';
 const KEPT_MAX = 100;
 
 /** Every proposal, each in a file of its own. A change is on disk before anybody can see it. */
-export class Proposals {
+export class ProposalStore {
   /** Oldest first. */
   private readonly byId = new Map<string, Proposal>();
   private readonly folder: string;

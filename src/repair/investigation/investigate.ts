@@ -2,11 +2,11 @@ import type { Finding, Investigation } from '../../contracts/investigation-views
 import type { Target } from '../../contracts/settings.js';
 import type { IncidentDetail } from '../../contracts/views.js';
 import { fence } from '../models/fence.js';
-import { evidenceDrafts, numbered, packageOf } from './exhibits.js';
-import { EvidenceCollector } from './gather.js';
+import { EvidenceCollector } from './collector.js';
+import { evidenceDrafts, numbered, packageOf } from './evidence.js';
 import { askThrough } from './models.js';
 import type { InvestigationPort } from './port.js';
-import { causeQuestion, type Opinion } from './question.js';
+import { causeQuestion, type ModelAnalysis } from './question.js';
 import { nextFor, recommend } from './remedy.js';
 import { scrub } from './scrub.js';
 import { withWorker } from './worker.js';
@@ -15,7 +15,7 @@ const SUMMARY_MAX_CHARS = 500;
 /** These say when or beside what it failed, and not how, so a model's cause goes before them. */
 const CIRCUMSTANTIAL = ['new-generation', 'bad-data'];
 
-export type Outcome = Pick<Investigation, 'cause' | 'remedy' | 'findings' | 'exhibits' | 'gaps' | 'modelTries'>;
+export type Result = Pick<Investigation, 'cause' | 'remedy' | 'findings' | 'exhibits' | 'gaps' | 'modelTries'>;
 
 function probedPort(target: Target | undefined): number | null {
   const check = target?.probe?.check;
@@ -24,17 +24,17 @@ function probedPort(target: Target | undefined): number | null {
 }
 
 /** One investigation: read, apply the rules, and ask the models if there are any. */
-export function inquire(
+export function runInvestigation(
   host: InvestigationPort,
   incident: IncidentDetail,
-  leads: readonly Finding[],
+  earlierFindings: readonly Finding[],
   cancel: AbortSignal,
-): Promise<Outcome> {
+): Promise<Result> {
   return withWorker(cancel, async (call) => {
     const { targets } = host.loop;
     const target = targets.get(incident.target);
-    const gathering = new EvidenceCollector(host, call, incident, target);
-    const drafts = await gathering.exhibits();
+    const collector = new EvidenceCollector(host, call, incident, target);
+    const drafts = await collector.collect();
     const dependencyPorts = new Map(target?.dependsOn.map((name) => [probedPort(targets.get(name)) ?? 0, name]));
     const findings = await call('rules', {
       class: incident.class,
@@ -46,36 +46,36 @@ export function inquire(
     const canRollBack = host.control.target(incident.target)?.canRollBack ?? false;
     const remedy = recommend(incident, findings, canRollBack);
     const cause = findings[0] ?? null;
-    const byRules = { cause, remedy, findings, exhibits, gaps: gathering.gaps, modelTries: [] };
+    const byRules = { cause, remedy, findings, exhibits, gaps: collector.gaps, modelTries: [] };
     if (exhibits.length === 0) return byRules;
 
     const question = causeQuestion(
-      packageOf(incident, byRules, null, leads),
+      packageOf(incident, byRules, null, earlierFindings),
       exhibits.map(({ id }) => id),
       cause !== null,
     );
     const asked = await askThrough(host, call, question, cancel);
     const outcome = { ...byRules, modelTries: asked.tries };
-    return asked.ok ? withOpinion(host, incident, outcome, asked.answer, asked.model) : outcome;
+    return asked.ok ? withAnalysis(host, incident, outcome, asked.answer, asked.model) : outcome;
   });
 }
 
 /** A model adds to what the rules found, and overrules none of them that says how the target failed. */
-function withOpinion(
+function withAnalysis(
   host: InvestigationPort,
   incident: IncidentDetail,
-  outcome: Outcome,
-  opinion: Opinion,
+  outcome: Result,
+  analysis: ModelAnalysis,
   model: string,
-): Outcome {
+): Result {
   const clean = (text: string): string => scrub(host.redactor.clean(text, SUMMARY_MAX_CHARS));
-  const suggested = [...(opinion.cause ? [opinion.cause] : []), ...opinion.findings].map(
+  const suggested = [...(analysis.cause ? [analysis.cause] : []), ...analysis.findings].map(
     ({ kind, summary, cites }): Finding => ({ kind, summary: clean(summary), cites: [...new Set(cites)], model }),
   );
   const [cause] = suggested;
-  if (!opinion.cause || !cause || (outcome.cause && !CIRCUMSTANTIAL.includes(outcome.cause.kind)))
+  if (!analysis.cause || !cause || (outcome.cause && !CIRCUMSTANTIAL.includes(outcome.cause.kind)))
     return { ...outcome, findings: [...outcome.findings, ...suggested] };
-  const { kind, summary } = opinion.remedy;
+  const { kind, summary } = analysis.remedy;
   const remedy = { kind, summary: clean(summary), next: nextFor(kind, incident), model };
   return { ...outcome, cause, remedy, findings: [cause, ...outcome.findings, ...suggested.slice(1)] };
 }
@@ -83,9 +83,9 @@ function withOpinion(
 /** Before an investigation has ended, the incident's own evidence is all that there is. */
 export function fencedPackage(incident: IncidentDetail, ended: Investigation | null): string {
   if (ended?.state === 'done') return fence(packageOf(incident, ended, ended.cause));
-  const exhibits = numbered(evidenceDrafts(incident)).map((exhibit) => ({
-    ...exhibit,
-    lines: exhibit.lines.map(scrub),
+  const exhibits = numbered(evidenceDrafts(incident)).map((item) => ({
+    ...item,
+    lines: item.lines.map(scrub),
   }));
   return fence(packageOf(incident, { findings: [], exhibits }, null));
 }

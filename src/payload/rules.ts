@@ -3,8 +3,8 @@ import type { Lease } from './files.js';
 import type { Operation } from './operations.js';
 
 /** What the daemon wants done with request bodies. It is a file, so a change needs no restart of the proxy. */
-export interface Orders {
-  /** The proxy writes it as its receipt, once these orders are in force. */
+export interface PayloadRules {
+  /** The proxy writes it as its receipt, once these rules are in force. */
   readonly id: string;
   readonly routes: readonly RouteSchema[];
   readonly stopgaps: readonly Stopgap[];
@@ -16,9 +16,9 @@ export interface Stopgap extends Lease {
   readonly operations: readonly Operation[];
 }
 
-export function orderFiles(stateDir: string, target: string): { orders: string; receipt: string } {
+export function ruleFiles(stateDir: string, target: string): { rules: string; receipt: string } {
   const stem = join(stateDir, 'proxy', target);
-  return { orders: `${stem}.payloads`, receipt: `${stem}.payloads-receipt` };
+  return { rules: `${stem}.payloads`, receipt: `${stem}.payloads-receipt` };
 }
 
 export interface RouteSchema {

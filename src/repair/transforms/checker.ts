@@ -15,11 +15,11 @@ const COMMIT = /^(?=.*[a-f])[\da-f]{7,64}$/;
 const MESSAGE_MAX_CHARS = 500;
 
 /** Takes a proposal from `checking` to its verdict. */
-export class Examiner {
+export class ProposalChecker {
   constructor(private readonly context: Context) {}
 
-  /** A candidate from outside, as it is judged and fingerprinted. One that is too long stays too long. */
-  admit(offered: unknown): unknown {
+  /** Redacts an outside candidate before it is checked and fingerprinted. An overlong explanation stays too long. */
+  sanitise(offered: unknown): unknown {
     if (!isObject(offered) || typeof offered.explanation !== 'string') return offered;
     return {
       evidence: [],
@@ -47,13 +47,13 @@ export class Examiner {
   }
 
   /** A model is asked only where other operations could do better: it has no say in whether a handler can be patched. */
-  callsForModel({ proposer, state, settled, checks }: Proposal): boolean {
+  needsModel({ proposer, state, settled, checks }: Proposal): boolean {
     const hasModel = this.context.host.peers.investigation?.hasModel === true;
     return hasModel && proposer === 'built-in' && state === 'failed' && settled && checks.at(-1)?.result !== 'failed';
   }
 
   /** Gives the proposal with its verdict, and stores nothing. `offered` is undefined for the built-in proposer. */
-  async examine(proposal: Proposal, offered: unknown): Promise<Proposal> {
+  async check(proposal: Proposal, offered: unknown): Promise<Proposal> {
     const { host, slow } = this.context;
     const { stateDir, transforms, repair } = host.settings();
     const { incident, target, dataset } = proposal;
@@ -62,7 +62,7 @@ export class Examiner {
       protectedFields: transforms.targets.get(target)?.protectedFields ?? [],
     };
     try {
-      const trial = {
+      const input = {
         stateDir,
         dataset: dataset.id,
         incident,
@@ -70,7 +70,7 @@ export class Examiner {
         repository: this.repositoryOf(proposal),
         offered,
       };
-      const { candidate, patch, replay, settled, repositoryState, ...verdict } = await slow.run('gate', trial);
+      const { candidate, patch, replay, settled, repositoryState, ...verdict } = await slow.run('gate', input);
       const checks = verdict.checks.map((check) => ({
         ...check,
         detail: host.redactor.clean(check.detail, MESSAGE_MAX_CHARS),
@@ -90,7 +90,7 @@ export class Examiner {
   }
 
   /** The model's answer is one more candidate for the same gate. */
-  async consult(proposal: Proposal, firstTry: string): Promise<Proposal> {
+  async askModel(proposal: Proposal, firstTry: string): Promise<Proposal> {
     const { host, quick } = this.context;
     try {
       const excerpt = await quick.run('excerpt', { stateDir: host.settings().stateDir, dataset: proposal.dataset.id });
@@ -98,7 +98,7 @@ export class Examiner {
         questionFor(proposal.dataset, excerpt, firstTry, (line) => host.redactor.clean(line, 2000)),
       );
       if (!asked) throw new Refused('model-failed', 'this build has no models');
-      if (asked.ok) return await this.examine(proposal, this.admit(asked.answer));
+      if (asked.ok) return await this.check(proposal, this.sanitise(asked.answer));
       throw new Refused(asked.reason === 'bad-schema' ? 'bad-shape' : 'model-failed', asked.detail);
     } catch (error) {
       return this.failure(proposal, error);

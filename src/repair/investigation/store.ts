@@ -9,9 +9,9 @@ const UNWRITTEN_MAX = 8;
 
 const archive = (): Promise<typeof import('./archive.js')> => import('./archive.js');
 
-/** Keeps the investigations that have ended, and tells of them. */
-export class Reports {
-  /** A full disk is among the things that they find. */
+/** Stores the investigations that have ended, and announces each in the log and as a notice. */
+export class InvestigationStore {
+  /** Those that could not be written stay in memory, since a full disk may be the very cause that they found. */
   private readonly unwritten = new Map<string, Investigation>();
 
   constructor(private readonly host: InvestigationPort) {}

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { writePrivate } from '../../sys/private-files.js';
 import type { Patch } from '../delivery/types.js';
 import { patchFingerprint } from '../review/fingerprint.js';
-import { refuse } from './obstacles.js';
+import { refuse } from './guards.js';
 import type { Fix } from './records.js';
 import { CODE_FIX_CHECKS, type CodeFix, type CodeFixCheckName } from './views.js';
 
@@ -16,12 +16,12 @@ const TITLES: Readonly<Record<CodeFixCheckName, string>> = {
   'suite-after': 'The whole suite passes there',
 };
 
-/** The large part of a fix. */
-export interface Dossier extends Pick<CodeFix, 'sandbox' | 'checks' | 'tests' | 'agentOutput' | 'diff'> {
+/** What is too large for a fix's record in the store, and is kept in `fix.json` in its folder. */
+export interface FixDetails extends Pick<CodeFix, 'sandbox' | 'checks' | 'tests' | 'agentOutput' | 'diff'> {
   readonly patch: string | null;
 }
 
-export const BLANK: Dossier = {
+export const NO_DETAILS: FixDetails = {
   sandbox: null,
   checks: CODE_FIX_CHECKS.map((name) => ({ name, title: TITLES[name], outcome: 'pending', output: [] })),
   tests: [],
@@ -32,24 +32,25 @@ export const BLANK: Dossier = {
 
 export const folderOf = (stateDir: string, id: string): string => join(stateDir, 'code-fixes', id);
 export const releaseOf = (stateDir: string, id: string): string => join(folderOf(stateDir, id), 'release');
+const fileOf = (stateDir: string, id: string): string => join(folderOf(stateDir, id), 'fix.json');
 
-/** One that is lost reads as blank, and so has no patch to approve. */
-export async function readDossier(stateDir: string, id: string): Promise<Dossier> {
+/** A file that is lost or damaged reads as empty, and so has no patch to approve. */
+export async function readDetails(stateDir: string, id: string): Promise<FixDetails> {
   try {
-    return { ...BLANK, ...(JSON.parse(await readFile(join(folderOf(stateDir, id), 'fix.json'), 'utf8')) as Dossier) };
+    return { ...NO_DETAILS, ...(JSON.parse(await readFile(fileOf(stateDir, id), 'utf8')) as FixDetails) };
   } catch {
-    return BLANK;
+    return NO_DETAILS;
   }
 }
 
 /** Refuses unless the stored diff is still the one that has the fix's fingerprint. */
 export async function readPatch(stateDir: string, { id, state, baseCommit, fingerprint }: Fix): Promise<Patch> {
   if (baseCommit === null) refuse({ reason: 'no-patch', why: `code fix ${id} is ${state}, and has no patch` });
-  const { patch: diff } = await readDossier(stateDir, id);
+  const { patch: diff } = await readDetails(stateDir, id);
   if (diff !== null && patchFingerprint(baseCommit, diff) === fingerprint) return { diff, baseCommit, fingerprint };
   return refuse({ reason: 'patch-lost', why: `the stored patch of code fix ${id} is missing or was altered` });
 }
 
-export function writeDossier(stateDir: string, id: string, dossier: Dossier): Promise<void> {
-  return writePrivate(join(folderOf(stateDir, id), 'fix.json'), JSON.stringify(dossier), { sync: true });
+export function writeDetails(stateDir: string, id: string, details: FixDetails): Promise<void> {
+  return writePrivate(fileOf(stateDir, id), JSON.stringify(details), { sync: true });
 }

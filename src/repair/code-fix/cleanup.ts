@@ -23,7 +23,7 @@ function kill(pid: number): void {
   }
 }
 
-/** These files are in memory, and to read them through the thread pool costs far more. */
+/** It reads synchronously: /proc is in memory, and the thread pool would cost far more than the reads. */
 async function pidsWhere(file: string, test: (content: string) => boolean): Promise<number[]> {
   const pids = (await readdir('/proc').catch(() => [])).map(Number).filter(Number.isInteger);
   const found: number[] = [];
@@ -43,7 +43,7 @@ export function pidsOfUser(uid: number): Promise<number[]> {
 }
 
 /** Ends what left its process group: whatever carries the marker or, given one, runs as the sandbox's user. */
-export async function endStrays(scratch: string, uid: number | null): Promise<void> {
+export async function killLeftovers(scratch: string, uid: number | null): Promise<void> {
   const marker = `${MARKER}=${basename(scratch)}\0`;
   for (let sweep = 0; sweep < SWEEPS_MAX; sweep++) {
     const pids = await (uid === null ? pidsWhere('environ', (environ) => environ.includes(marker)) : pidsOfUser(uid));
@@ -64,6 +64,6 @@ export async function removeTree(folder: string): Promise<void> {
 /** For a run whose worker was killed before it could clear up. One that did has removed its folder, last of all. */
 export async function clearUp(scratch: string): Promise<void> {
   if (!(await lstat(scratch).catch(() => null))) return;
-  await endStrays(scratch, null);
+  await killLeftovers(scratch, null);
   await removeTree(scratch).catch(() => undefined);
 }

@@ -5,7 +5,7 @@ import { Section } from '../../../web/parts/basics.js';
 import { momentOf } from '../../../web/parts/time.js';
 import type { ProposalList, ProposalView } from '../views.js';
 
-export interface Review {
+export interface RepairAlert {
   readonly id: string;
   readonly incident: string;
   readonly text: string;
@@ -13,25 +13,25 @@ export interface Review {
   readonly waits: boolean;
 }
 
-function reviewsOf({ id, incident, target, route, state, delivery, stopgap }: ProposalView): Review[] {
-  const review = (news: string, waits: boolean): Review[] => [
+function alertsOf({ id, incident, target, route, state, delivery, stopgap }: ProposalView): RepairAlert[] {
+  const alert = (news: string, waits: boolean): RepairAlert[] => [
     { id, incident, text: `A transform for ${route} on ${target} ${news}`, waits },
   ];
-  if (state === 'approved' && delivery?.refusal) return review('could not be delivered', true);
-  return stopgap ? review(`is on as a stopgap until ${momentOf(stopgap.until)}`, false) : [];
+  if (state === 'approved' && delivery?.refusal) return alert('could not be delivered', true);
+  return stopgap ? alert(`is on as a stopgap until ${momentOf(stopgap.until)}`, false) : [];
 }
 
 /** Approved transforms that are stuck, or are changing live traffic. Those that await approval are among the issues. */
-export function useReviews(): Review[] {
+export function useAlerts(): RepairAlert[] {
   const proposals = useData<ProposalList>('/transforms', SLOW_GAP_MS).value?.proposals ?? [];
-  return proposals.flatMap(reviewsOf);
+  return proposals.flatMap(alertsOf);
 }
 
-export function Reviews({ reviews }: { reviews: readonly Review[] }): VNode {
+export function RepairAlerts({ alerts }: { alerts: readonly RepairAlert[] }): VNode {
   return (
     <Section title="Repairs">
       <ul class="card items">
-        {reviews.map(({ id, incident, text }) => (
+        {alerts.map(({ id, incident, text }) => (
           <li key={id}>
             <a href={at`#/incidents/${incident}/repair`}>
               #{incident} {text}

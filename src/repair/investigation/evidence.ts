@@ -6,8 +6,8 @@ import type { DataSection } from '../models/fence.js';
 const NEW_GENERATION_MS = 30 * 60_000;
 const GENERATIONS_SHOWN = 5;
 
-/** An exhibit before it is numbered, with what is known of it beyond its text. */
-export interface Draft extends Omit<Exhibit, 'id'> {
+/** A piece of evidence before it is numbered. The API shows its text, as an exhibit, and none of the fields below. */
+export interface EvidenceDraft extends Omit<Exhibit, 'id'> {
   /** What it shows by itself, with no rule to read it. */
   readonly shows?: Pick<Finding, 'kind' | 'summary'>;
   /** For an exit. */
@@ -16,14 +16,14 @@ export interface Draft extends Omit<Exhibit, 'id'> {
   readonly frame?: { readonly text: string; readonly place: string };
 }
 
-export type Numbered = Draft & Exhibit;
+export type EvidenceItem = EvidenceDraft & Exhibit;
 
-export function numbered(drafts: readonly Draft[]): Numbered[] {
+export function numbered(drafts: readonly EvidenceDraft[]): EvidenceItem[] {
   return drafts.map((draft, at) => ({ ...draft, id: `E${at + 1}` }));
 }
 
 /** Newest first. A diagnosis is somebody's claim, and its title says so. */
-export function evidenceDrafts({ evidence }: IncidentDetail): Draft[] {
+export function evidenceDrafts({ evidence }: IncidentDetail): EvidenceDraft[] {
   return evidence
     .toSorted((a, b) => b.at.localeCompare(a.at))
     .map(({ kind, source, summary, lines, count, at, signal }) => ({
@@ -34,7 +34,7 @@ export function evidenceDrafts({ evidence }: IncidentDetail): Draft[] {
     }));
 }
 
-export function generationDrafts(incident: IncidentDetail, list: GenerationList | undefined): Draft[] {
+export function generationDrafts(incident: IncidentDetail, list: GenerationList | undefined): EvidenceDraft[] {
   const generations = list?.generations ?? [];
   if (generations.length < 2) return [];
   const lines = generations
@@ -70,7 +70,7 @@ export function packageOf(
   incident: IncidentDetail,
   { findings, exhibits }: Pick<Investigation, 'findings' | 'exhibits'>,
   cause: Finding | null,
-  leads: readonly Finding[] = [],
+  earlierFindings: readonly Finding[] = [],
 ): DataSection[] {
   const { title, target, state, why, openedAt, reopenings, attempts } = incident;
   const summary = [
@@ -87,7 +87,7 @@ export function packageOf(
       { title: 'Findings', lines: findings.map(cited) },
       {
         title: 'Earlier diagnoses of this incident: leads to check, not facts',
-        lines: leads.map((lead) => `${lead.kind}: ${lead.summary}`),
+        lines: earlierFindings.map(({ kind, summary }) => `${kind}: ${summary}`),
       },
     ].filter(({ lines }) => lines.length > 0),
     ...exhibits.map(({ id, title, lines }) => ({ title: `${id}: ${title}`, lines })),

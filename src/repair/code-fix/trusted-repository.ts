@@ -3,9 +3,9 @@ import { lstat, mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BareRepository } from '../bare-repository.js';
 import { git, TRANSFER_TIMEOUT_MS, type GitOptions } from '../git.js';
+import { isAmong } from '../paths.js';
 import { namesIn, type Checkout } from './checkout.js';
 import { FixRefused } from './job.js';
-import { isAmong } from '../paths.js';
 
 const FILE_MAX_BYTES = 1024 * 1024;
 const FILES_MAX = 1000;
@@ -28,7 +28,7 @@ export interface Change {
  * The only repository that is trusted. It lies outside the sandbox, and takes the agent's work as plain files: the
  * .git that the agent is given is never read, so no hook or configuration that it writes there is ever run.
  */
-export class Vault extends BareRepository {
+export class TrustedRepository extends BareRepository {
   constructor(dir: string, signal: AbortSignal) {
     super(dir, { env: ENV, signal, timeoutMs: TRANSFER_TIMEOUT_MS });
   }

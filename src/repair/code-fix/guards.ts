@@ -9,35 +9,35 @@ const IN_PROGRESS_MAX = 10;
 const TRIES_MAX = 5;
 const DAY_MS = 86_400_000;
 
-export interface Obstacle {
+export interface Refusal {
   readonly reason: string;
   readonly why: string;
 }
 
-export function refuse({ reason, why }: Obstacle): never {
+export function refuse({ reason, why }: Refusal): never {
   const busy = reason === 'too-many-fixes';
   throw new HttpError(busy ? 429 : 409, reason, why, busy ? { 'retry-after': '60' } : {});
 }
 
 /** Why no agent can work on the target, or no fix of it go live. */
-export function toWork(host: CodeFixPort, target: string): Obstacle | null {
+export function whyNotWork(host: CodeFixPort, target: string): Refusal | null {
   const { repair, codeFix } = host.settings();
-  const needs = (what: string): Obstacle => ({ reason: 'not-configured', why: `a code fix needs ${what}` });
+  const needs = (what: string): Refusal => ({ reason: 'not-configured', why: `a code fix needs ${what}` });
   if (!codeFix.agent) return needs('repair.agent');
   if (!repair.repos.has(target) || !codeFix.rules.has(target)) return needs(`repair.repo and repair.fix for ${target}`);
   if (!repair.enabled) return { reason: 'repair-off', why: 'repair.enabled is false' };
-  if (host.loop.life !== 'running') return obstacleOf('shutting-down');
-  return host.control.status().stateFailure === null ? null : obstacleOf('state-unwritable');
+  if (host.loop.life !== 'running') return refusalFor('shutting-down');
+  return host.control.status().stateFailure === null ? null : refusalFor('state-unwritable');
 }
 
-export function toStart(
+export function whyNotStart(
   host: CodeFixPort,
   { id, target, drill }: IncidentSummary,
   fixes: readonly Fix[],
-): Obstacle | null {
+): Refusal | null {
   const own = fixes.filter(({ incident }) => incident === id);
   const active = own.find(inProgress);
-  const fault = toWork(host, target);
+  const fault = whyNotWork(host, target);
   if (fault) return fault;
   if (drill) return { reason: 'drill', why: 'a drill has no cause to mend' };
   if (active) return { reason: 'under-way', why: `code fix ${active.id} is ${active.state}` };
@@ -48,25 +48,29 @@ export function toStart(
 }
 
 /** One of the engine's reasons, in its own words. */
-export function obstacleOf(reason: Reason | null): Obstacle | null {
+export function refusalFor(reason: Reason | null): Refusal | null {
   return reason && { reason, why: REASONS[reason] };
 }
 
-/** Nothing is done unasked about an incident that is over. */
-export function toPursue({ loop }: CodeFixPort, incident: string): Obstacle | null {
+/** No fix is started or deployed automatically for an incident that is closed or ignored. */
+export function whyNotFollowUp({ loop }: CodeFixPort, incident: string): Refusal | null {
   const open = loop.state.incidents.get(incident);
   return open && !open.ignored ? null : { reason: 'incident-over', why: 'the incident is closed or ignored' };
 }
 
-export function toStartAlone(host: CodeFixPort, incident: IncidentSummary, fixes: readonly Fix[]): Obstacle | null {
+export function whyNotStartUnasked(
+  host: CodeFixPort,
+  incident: IncidentSummary,
+  fixes: readonly Fix[],
+): Refusal | null {
   const { autoPerDay } = host.settings().codeFix;
   const ageMs = ({ queuedAt, startedAt }: Fix): number =>
     queuedAt === undefined ? Date.now() - Date.parse(startedAt) : host.loop.now() - queuedAt;
   const today = fixes.filter((fix) => !fix.startedBy && ageMs(fix) < DAY_MS);
   if (today.length >= autoPerDay) return { reason: 'daily-limit', why: `repair.autoPerDay is ${autoPerDay}` };
   return (
-    toStart(host, incident, fixes) ??
-    toPursue(host, incident.id) ??
-    obstacleOf(host.loop.ask(whyHandsOff, incident.target))
+    whyNotStart(host, incident, fixes) ??
+    whyNotFollowUp(host, incident.id) ??
+    refusalFor(host.loop.ask(whyHandsOff, incident.target))
   );
 }

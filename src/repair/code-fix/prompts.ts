@@ -24,14 +24,14 @@ function task({ rules, evidence }: Job, turn: readonly string[]): string {
   ].join('\n');
 }
 
-export function testTask(job: Job): string {
+export function testPrompt(job: Job): string {
   return task(job, [
     'This is the first turn. Add a test, in a new file, that fails because of this cause and will pass once it is',
     `mended. Do not mend it yet, and change no other file. Test files match: ${job.rules.tests.join(' ')}`,
   ]);
 }
 
-export function fixTask(job: Job, tests: readonly string[]): string {
+export function fixPrompt(job: Job, tests: readonly string[]): string {
   return task(job, [
     `This is the second turn. The first added ${JSON.stringify(tests)}, which fails. Make the smallest change to the`,
     `code after which it and the whole suite pass. Touch no test. You may change: ${job.rules.allow.join(' ')}`,

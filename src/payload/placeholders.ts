@@ -34,7 +34,7 @@ function formatted(n: number): string[] {
  * Finds made-up values that nothing downstream can tell from the real ones. Every constraint of the schema is asked,
  * and of each coercion of the value too, because a transform may move it to any field and give it another type.
  */
-export class StandIns {
+export class Placeholders {
   private readonly tests: ((value: unknown) => boolean)[];
   /** Values that the schema lists. They are the operator's own words, so they stay. */
   private readonly listed: Set<unknown>;
@@ -73,12 +73,12 @@ export class StandIns {
     this.spelled = (words.length > 0 ? ['^', ''] : ['']).map((where) => new RegExp(`${where}(${anyWord})|[^]`, 'gu'));
   }
 
-  /** For the `n`th distinct value of a body, one that is not `taken` if it can be had. Undefined if none is faithful. */
+  /** For a body's `n`th distinct value, one that is not `taken` if possible. Undefined if none is equivalent. */
   find(value: Scalar, n: number, taken: ReadonlySet<Scalar>): Scalar | undefined {
     const forms = formsOf(value);
     if (forms.some((form) => this.listed.has(form))) return value;
     const wanted = forms.map((form) => (form === undefined ? [] : this.tests.map((test) => test(form))));
-    const isFaithful = (candidate: Scalar): boolean => {
+    const isEquivalent = (candidate: Scalar): boolean => {
       const own = formsOf(candidate);
       return (
         own.every((form, at) => (form === undefined) === (forms[at] === undefined)) &&
@@ -89,7 +89,7 @@ export class StandIns {
     };
     let repeated: Scalar | undefined;
     for (const candidate of this.candidates(value, n)) {
-      if (!isFaithful(candidate)) continue;
+      if (!isEquivalent(candidate)) continue;
       if (!taken.has(candidate) || typeof value === 'boolean') return candidate;
       repeated ??= candidate;
     }
