@@ -1,4 +1,4 @@
-// The short-lived process behind loader.ts: it answers one request, and ends.
+// The short-lived worker behind loader.ts.
 import { readFileSync } from 'node:fs';
 import { configFile } from '../cli/find.js';
 import { describeCrash } from '../sys/crash-report.js';
@@ -12,14 +12,14 @@ function load(request: Request): Loaded {
   return { settings: settingsForCommand(request.command, request), warnings: [] };
 }
 
-function answer(request: Request): Answer {
+function read(request: Request): Answer {
   try {
     const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
-    return { kind: 'loaded', loaded: load(request), version: (JSON.parse(manifest) as { version: string }).version };
+    return { loaded: load(request), version: (JSON.parse(manifest) as { version: string }).version };
   } catch (error) {
-    if (!(error instanceof UserError)) return { kind: 'failed', message: describeCrash(error).join('\n') };
-    return { kind: 'refused', name: error.name, message: error.message, exitCode: error.exitCode };
+    if (error instanceof UserError) return { name: error.name, message: error.message, exitCode: error.exitCode };
+    throw new Error(describeCrash(error).join('\n'), { cause: error });
   }
 }
 
-serve({ load: answer });
+serve({ read });

@@ -13,10 +13,12 @@ export type Request =
   | { readonly kind: 'file'; readonly config: string | undefined }
   | ({ readonly kind: 'command'; readonly command: readonly string[] } & CommandOptions);
 
-export type Answer =
-  | { readonly kind: 'loaded'; readonly loaded: Loaded; readonly version: string }
-  | { readonly kind: 'refused'; readonly name: string; readonly message: string; readonly exitCode: 1 | 2 }
-  | { readonly kind: 'failed'; readonly message: string };
+interface Reading {
+  readonly loaded: Loaded;
+  readonly version: string;
+}
+
+export type Answer = Reading | Pick<UserError, 'name' | 'message' | 'exitCode'>;
 
 /**
  * Reads the configuration in a short-lived process, so that the YAML parser and the schemas never take up the daemon's
@@ -40,20 +42,14 @@ export async function openLoader(request: Request): Promise<Loader> {
   };
 }
 
-async function read(request: Request): Promise<Extract<Answer, { kind: 'loaded' }>> {
+async function read(request: Request): Promise<Reading> {
   const setup = { main: MAIN, env: process.env, limitMs: ANSWER_WAIT_MS, urgent: true };
-  const ask = (call: Call<{ load: (request: Request) => Answer }>): Promise<Answer> => call('load', request);
-  const answer = await inWorker(setup, new AbortController().signal, ask).catch((error: unknown): Answer => ({
-    kind: 'failed',
-    message: messageOf(error),
-  }));
-  switch (answer.kind) {
-    case 'loaded':
-      return answer;
-    case 'refused':
-      if (answer.name === ConfigError.name) throw new ConfigError([answer.message]);
-      throw new UserError(answer.message, answer.exitCode);
-    case 'failed':
-      throw new UserError(`cannot read the configuration: ${answer.message}`);
-  }
+  const ask = (call: Call<{ read: (request: Request) => Answer }>): Promise<Answer> => call('read', request);
+  const answer = await inWorker(setup, new AbortController().signal, ask).catch((error: unknown) => {
+    throw new UserError(`cannot read the configuration: ${messageOf(error)}`);
+  });
+  if ('loaded' in answer) return answer;
+  throw answer.name === ConfigError.name
+    ? new ConfigError([answer.message])
+    : new UserError(answer.message, answer.exitCode);
 }

@@ -2,6 +2,10 @@ import { Option } from 'commander';
 import { lazy, type Registry } from '../cli/registry.js';
 import { FEATURES } from './features.js';
 
+const runVerb = (): Promise<typeof import('./run.js')> => import('./run.js');
+const checkVerb = (): Promise<typeof import('./check.js')> => import('./check.js');
+const logsVerb = (): Promise<typeof import('../rungs/process/cli.js')> => import('../rungs/process/cli.js');
+
 /** The verbs that need no running daemon. */
 function registerLocal({ command, verb }: Registry): void {
   command('run [command...]', 'run the daemon in the foreground; with -- COMMAND, supervise that with no file')
@@ -15,29 +19,14 @@ function registerLocal({ command, verb }: Registry): void {
         .choices(['debug', 'info', 'warn', 'error', 'silent'])
         .default('info'),
     )
-    .action(
-      lazy(
-        () => import('./run.js'),
-        (module) => module.run,
-      ),
-    );
+    .action(lazy(runVerb, (module) => module.run));
   command('check', 'validate the configuration; exits 0, or 2 if it is bad')
     .option('--json', 'print JSON, for scripts')
-    .action(
-      lazy(
-        () => import('./check.js'),
-        (module) => module.check,
-      ),
-    );
+    .action(lazy(checkVerb, (module) => module.check));
   verb('logs <target>', "print a target's output; works while the daemon is down")
     .option('-f, --follow', 'keep printing')
     .option('-n, --lines <count>', 'how many of the last lines to begin with', '40')
-    .action(
-      lazy(
-        () => import('../rungs/process/cli.js'),
-        (module) => module.logs,
-      ),
-    );
+    .action(lazy(logsVerb, (module) => module.logs));
 }
 
 export const VERBS = [registerLocal, ...FEATURES.flatMap(({ verbs }) => verbs ?? [])];

@@ -59,7 +59,7 @@ export interface Detector {
   checkIn?(job: string, ok: boolean, summary: string): boolean;
   /** A failed check-in was not acknowledged. It will come again, and one run must not count as two. */
   uncountFailure?(job: string): void;
-  close(): Promise<void>;
+  close(): Promise<void> | void;
 }
 
 /** What a detector may ask about the targets. */

@@ -63,7 +63,7 @@ export class Detectors {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.loaded.values()].map((detector) => detector.close()));
+    await Promise.all([...this.loaded.values()].map(async (detector) => detector.close()));
   }
 
   private lastActionAt(target: string): number | null {

@@ -24,7 +24,7 @@ export interface Feature {
   configure?(settings: Settings): void;
   /** What it has that waits for a person. */
   pendingIssues?(): Promise<Issue[]>;
-  close?(): Promise<void>;
+  close?(): Promise<void> | void;
 }
 
 /** What a feature names in its `port.ts`: the daemon's services, and the other features, that it needs. */

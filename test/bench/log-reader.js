@@ -39,7 +39,7 @@ const detector = createRouteDetector(
     report() {},
     isObservable: () => true,
   },
-  { classify: async () => ({ class: 'ambiguous', facts: [] }) },
+  { classify: async () => ({ class: 'ambiguous', facts: [] }), lastActionAt: () => null },
 );
 const errors = { count: 3, windowMs: 600_000, share: 0, maxRoutes: 1000 };
 detector.configure([{ name: 'site', accessLogs: [path], errors, maxAgeMs: 300_000, verify: { watchMs: 1_800_000 } }]);

@@ -1,5 +1,6 @@
 import { TICK_MS } from '../../sys/boot.js';
-import { eachInTurns, idsIn, numberAfter, readText } from './proc.js';
+import { eachInTurns } from '../../sys/own-turn.js';
+import { idsIn, numberAfter, readText } from './proc.js';
 import type { ResourceName } from './thresholds.js';
 
 const PROCESSES_MAX = 32_768;

@@ -1,6 +1,6 @@
+import { eachInTurns } from '../../sys/own-turn.js';
 import { containerIdsOf } from './cgroup.js';
 import type { MachineSample, ProcessSample } from './machine.js';
-import { eachInTurns } from './proc.js';
 
 const DEPTH_MAX = 64;
 

@@ -1,12 +1,9 @@
 import { closeSync, openSync, readdirSync, readSync } from 'node:fs';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { codeOf } from '../../text/errors.js';
 
-const TURN_MS = 4;
 const ABSENT = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM', 'EOPNOTSUPP', 'ENOTSUP', 'ENODEV'];
 
 const scratch = Buffer.allocUnsafeSlow(64 * 1024);
-let turnEndsAt: number | null = null;
 
 /** The start of a kernel file; empty if it is gone or closed to us. Any other failure must not pass for an idle process. */
 export function readText(path: string): string {
@@ -47,22 +44,4 @@ export function wordAfter(text: string, label: string): string | null {
 export function numberAfter(text: string, label: string): number | null {
   const word = wordAfter(text, label);
   return word === null ? null : Number(word);
-}
-
-/** Small files are cheapest read synchronously, so a long run of them gives way to the event loop now and then. */
-export async function eachInTurns<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  for (const item of items) {
-    while (!turnHasRoom()) await nextTurn();
-    visit(item);
-  }
-}
-
-/** One allowance for all readers, or a hundred targets that fail together would each take their own. */
-function turnHasRoom(): boolean {
-  if (turnEndsAt === null) {
-    turnEndsAt = performance.now() + TURN_MS;
-    setImmediate(() => (turnEndsAt = null));
-    return true;
-  }
-  return performance.now() < turnEndsAt;
 }

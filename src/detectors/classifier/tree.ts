@@ -1,5 +1,6 @@
+import { eachInTurns } from '../../sys/own-turn.js';
 import type { ProcessSample } from './machine.js';
-import { eachInTurns, idsIn, numberAfter, readText, wordAfter } from './proc.js';
+import { idsIn, numberAfter, readText, wordAfter } from './proc.js';
 import type { Activity } from './signals.js';
 import { countServed, type Connections } from './sockets.js';
 

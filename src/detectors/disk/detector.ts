@@ -65,9 +65,8 @@ export class DiskDetector implements Detector {
     return { path: disk.path, usedPercent: reading?.percent ?? null, thresholdPercent: disk.thresholdPercent, trouble };
   }
 
-  close(): Promise<void> {
+  close(): void {
     this.stop();
-    return Promise.resolve();
   }
 
   private stop(): void {

@@ -56,9 +56,8 @@ export class DriftDetector implements Detector {
     return 'unknown';
   }
 
-  close(): Promise<void> {
+  close(): void {
     this.configure([]);
-    return Promise.resolve();
   }
 
   private schedule(watch: Watch): void {

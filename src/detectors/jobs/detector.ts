@@ -5,14 +5,6 @@ import type { Detector, DetectorContext, Question } from '../../daemon/detector.
 import { isoTime } from '../../text/time.js';
 import type { JobSettings } from './config.js';
 import { Job } from './job.js';
-import { JobRun } from './run.js';
-import type { Tail } from './runner.js';
-
-export interface JobOptions {
-  readonly tail: Tail;
-  /** Whether the daemon is leaving its children to the next one. */
-  keepsChildren(): boolean;
-}
 
 /** Runs the jobs that are ours, hears from those that are not, and reports the ones that fail or go missing. */
 export class JobDetector implements Detector {
@@ -22,11 +14,11 @@ export class JobDetector implements Detector {
 
   constructor(
     private readonly context: DetectorContext,
-    private readonly options: JobOptions,
+    /** Whether the daemon is leaving its children to the next one. */
+    private readonly keepsChildren: () => boolean,
   ) {}
 
   configure(targets: readonly Target[]): void {
-    const { context } = this;
     const wanted = new Map(targets.flatMap(({ name, job }) => (job ? [[name, job] as const] : [])));
     for (const [name, { job, settings }] of this.jobs) {
       if (isDeepStrictEqual(settings, wanted.get(name))) continue;
@@ -36,8 +28,7 @@ export class JobDetector implements Detector {
     }
     for (const [name, settings] of wanted) {
       if (this.jobs.has(name)) continue;
-      const parts = { context, run: new JobRun(context.stateDir, name), tail: this.options.tail };
-      this.jobs.set(name, { job: new Job(name, settings, parts), settings });
+      this.jobs.set(name, { job: new Job(name, settings, this.context), settings });
     }
   }
 
@@ -71,7 +62,7 @@ export class JobDetector implements Detector {
   }
 
   async close(): Promise<void> {
-    const end = !this.options.keepsChildren();
+    const end = !this.keepsChildren();
     await Promise.all([this.endings, ...[...this.jobs.values()].map(({ job }) => job.close(end))]);
   }
 }

@@ -6,15 +6,5 @@ export default {
   label: 'job',
   config: () => import('./config.js'),
   isNeeded: ({ targets }) => [...targets.values()].some(({ job }) => job),
-  async create(context, { keepsChildren }) {
-    const [{ JobDetector }, { LogFile }] = await Promise.all([
-      import('./detector.js'),
-      import('../../sys/logs/log-file.js'),
-    ]);
-    const tail = (path: string, offset: number): string[] => {
-      const file = new LogFile(path);
-      return file.tail(offset, file.end());
-    };
-    return new JobDetector(context, { tail, keepsChildren });
-  },
+  create: async (context, { keepsChildren }) => new (await import('./detector.js')).JobDetector(context, keepsChildren),
 } satisfies DetectorDefinition;

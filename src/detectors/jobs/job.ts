@@ -4,7 +4,7 @@ import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import type { JobSettings } from './config.js';
 import { JobLedger } from './ledger.js';
-import { JobRunner, type JobParts } from './runner.js';
+import { JobRunner } from './runner.js';
 import { Schedule } from './schedule.js';
 
 const LONGEST_SLEEP_MS = 2000;
@@ -17,7 +17,6 @@ const RESEND_MS = 30_000;
 /** Keeps one job to its schedule: starts a run that is due, or finds that it was missed. */
 export class Job {
   readonly ledger: JobLedger;
-  private readonly context: DetectorContext;
   private readonly schedule: Schedule;
   private readonly runner: JobRunner;
   private timer: NodeJS.Timeout;
@@ -31,14 +30,12 @@ export class Job {
   constructor(
     private readonly name: string,
     private readonly settings: JobSettings,
-    parts: JobParts,
+    private readonly context: DetectorContext,
   ) {
-    const { context } = parts;
     const wallMs = Date.now();
-    this.context = context;
     this.schedule = new Schedule(settings);
     this.ledger = new JobLedger(name, settings.failures, context);
-    this.runner = new JobRunner(name, settings, this.ledger, parts);
+    this.runner = new JobRunner(name, settings, this.ledger, context);
     this.awakeSince = context.now();
     this.slept = { wallMs, at: this.awakeSince, forMs: 0 };
 

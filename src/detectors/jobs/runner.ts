@@ -1,32 +1,29 @@
 import type { DetectorContext } from '../../daemon/detector.js';
+import { LogFile } from '../../sys/logs/log-file.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
 import type { JobSettings } from './config.js';
 import type { JobLedger, Running } from './ledger.js';
-import { KILL_AFTER_MS, type JobRun, type RunStart } from './run.js';
+import { JobRun, KILL_AFTER_MS, type RunStart } from './run.js';
 
 const SHELL_CODES: Readonly<Record<number, string>> = { 126: ' (not executable)', 127: ' (command not found)' };
 
-export type Tail = (path: string, offset: number) => string[];
-
-export interface JobParts {
-  readonly context: DetectorContext;
-  readonly run: JobRun;
-  readonly tail: Tail;
-}
-
 /** Takes each run of a job from its start, past its time limit if need be, to a result in the ledger. */
 export class JobRunner {
+  private readonly run: JobRun;
+
   constructor(
     private readonly name: string,
     private readonly settings: JobSettings,
     private readonly ledger: JobLedger,
-    private readonly parts: JobParts,
-  ) {}
+    private readonly context: DetectorContext,
+  ) {
+    this.run = new JobRun(context.stateDir, name);
+  }
 
   /** Takes over a run that an earlier daemon began and died before it could store. */
   adopt(): RunStart | null {
-    const { run } = this.parts;
+    const { run } = this;
     const found = run.latest();
     const { startedAt, schedule } = this.ledger.record;
     if (!found || found.startedAt === startedAt || (schedule === '' && !run.isRunning())) return null;
@@ -35,8 +32,7 @@ export class JobRunner {
   }
 
   start(onEnd: () => void): void {
-    const { name, ledger } = this;
-    const { context, run } = this.parts;
+    const { name, ledger, context, run } = this;
     if (ledger.record.running) {
       context.log.warn({ target: name }, `${name} is still running, so the run due now is skipped`);
       return;
@@ -53,7 +49,7 @@ export class JobRunner {
   follow(): void {
     const { running } = this.ledger.record;
     if (!running) return;
-    const { run, context } = this.parts;
+    const { run, context } = this;
     const now = context.now();
     const overdue = now - (running.warnedAt ?? Infinity) >= KILL_AFTER_MS;
     // A run that cannot be seen is taken to go on, but not beyond its limit.
@@ -71,13 +67,13 @@ export class JobRunner {
 
   /** A run in progress is ended, and is neither a success nor a failure. */
   abandon(): Promise<void> {
-    if (!this.ledger.record.running || !this.parts.run.isRunning()) return Promise.resolve();
+    if (!this.ledger.record.running || !this.run.isRunning()) return Promise.resolve();
     this.ledger.save({ running: null });
-    return this.parts.run.end();
+    return this.run.end();
   }
 
   private conclude({ warnedAt, logOffset }: Running): void {
-    const code = this.parts.run.exitCode();
+    const code = this.run.exitCode();
     const ending = code === null ? 'it ended with no status' : `it exited with code ${code}${SHELL_CODES[code] ?? ''}`;
     const late = warnedAt !== undefined;
     const detail = late ? `it ran past its time limit of ${formatDuration(this.settings.timeoutMs)}` : ending;
@@ -88,7 +84,8 @@ export class JobRunner {
 
   private output(offset: number): string[] {
     try {
-      return this.parts.tail(this.parts.run.logPath, offset);
+      const file = new LogFile(this.run.logPath);
+      return file.tail(offset, file.end());
     } catch (error) {
       return [`its output cannot be read: ${messageOf(error)}`];
     }

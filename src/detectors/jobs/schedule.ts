@@ -1,11 +1,11 @@
 import { Cron } from 'croner';
+import { firstAfter } from '../../sys/cron.js';
 import type { JobSettings } from './config.js';
 
 /** Another machine's clock may be a little ahead, so a check-in this early counts for the coming run. */
 const EARLY_MS = 30_000;
 /** A clock that is set back by less than this repeats no run at a fixed hour. By more, it was simply wrong. */
 const WRONG_CLOCK_MS = 3 * 3_600_000;
-const QUARTER_HOUR_MS = 900_000;
 
 /** When runs are due, in epoch ms: a schedule is a matter of the wall clock. Null is never. */
 export class Schedule {
@@ -21,12 +21,7 @@ export class Schedule {
   }
 
   after(wallMs: number | null): number | null {
-    if (wallMs === null) return null;
-    // In the hour that is repeated when summer time ends, the library may answer with a time that has passed.
-    for (let fromMs = wallMs; ; fromMs += QUARTER_HOUR_MS) {
-      const nextMs = this.cron.nextRun(new Date(fromMs))?.getTime() ?? null;
-      if (nextMs === null || nextMs > wallMs) return nextMs;
-    }
+    return wallMs === null ? null : firstAfter(this.cron, wallMs);
   }
 
   /** The run that is awaited once a check-in has come, where `dueMs` was awaited before. */

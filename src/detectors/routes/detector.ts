@@ -1,31 +1,14 @@
-import type { Assessment, Detector, DetectorContext, RequestRate } from '../../daemon/detector.js';
+import type { Detector, DetectorContext, TargetQueries } from '../../daemon/detector.js';
 import { sourcesOf, TargetTraffic, type WatchContext } from './target-traffic.js';
 
-export interface RouteDetector extends Detector {
-  /** Null for a target of which no request has been seen. */
-  requestRate(target: string): RequestRate | null;
-}
-
-export interface RouteDetectorOptions {
-  readonly classify: (target: string) => Promise<Assessment>;
-  /** Tells of an action that was over between two looks at `isObservable`. On the daemon's clock. */
-  readonly lastActionAt?: (target: string) => number | null;
-}
-
 /** Finds failing routes, and targets that fail everywhere, in access logs and in what the front proxy records. */
-export function createRouteDetector(context: DetectorContext, options: RouteDetectorOptions): RouteDetector {
+export function createRouteDetector(
+  context: DetectorContext,
+  { classify, lastActionAt }: Pick<TargetQueries, 'classify' | 'lastActionAt'>,
+): Detector {
   const watches = new Map<string, TargetTraffic>();
   const removals = new Set<Promise<void>>();
-  const shared: WatchContext = {
-    stateDir: context.stateDir,
-    log: context.log,
-    memory: context.memory,
-    now: () => context.now(),
-    report: (finding) => context.report(finding),
-    isObservable: (target) => context.isObservable(target),
-    classify: options.classify,
-    lastActionAt: options.lastActionAt ?? (() => null),
-  };
+  const shared: WatchContext = { ...context, classify, lastActionAt };
 
   return {
     configure(targets) {

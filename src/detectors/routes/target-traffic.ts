@@ -10,6 +10,7 @@ const POLL_MS = { busy: 100, idle: 1000, growth: 1.25 };
 const SAVE_EVERY_MS = 30_000;
 
 export interface WatchContext extends TrafficContext {
+  /** Tells of an action that was over between two looks at `isObservable`. On the daemon's clock. */
   lastActionAt(target: string): number | null;
 }
 

@@ -91,9 +91,8 @@ class AccessFeature implements Feature, AccessControl {
     return (await import('./issues.js')).listIssues(this.host, limit);
   }
 
-  close(): Promise<void> {
+  close(): void {
     this.streams?.close();
-    return Promise.resolve();
   }
 }
 

@@ -81,10 +81,9 @@ class ChecksFeature implements Feature, ChecksControl, CheckRunner {
     return this.view(name);
   }
 
-  close(): Promise<void> {
+  close(): void {
     this.stopTimetables();
     this.closing.abort();
-    return Promise.resolve();
   }
 
   private stopTimetables(): void {

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Bucket } from '../../bus/port.js';
 import type { Claim, ClaimAnswer } from '../../engine/events.js';
 import { succeedsWithin } from '../../sys/pause.js';
+import { SerialQueue } from '../../sys/serial-queue.js';
 import { messageOf } from '../../text/errors.js';
 import { Ageing } from './ageing.js';
 import {
@@ -38,7 +39,8 @@ export class GroupLease {
   private readonly ageing = new Ageing();
   /** How the charge's id begins, for each target whose grant may be stored but unheard: asking again is free. */
   private readonly unheard = new Map<string, string>();
-  private queue: Promise<unknown> = Promise.resolve();
+  /** Each update begins with a read, by the end of which the engine has heard the grant before it. */
+  private readonly queue = new SerialQueue();
   private nextSync: Promise<void> | null = null;
   private timer: NodeJS.Timeout | undefined;
   private renewedAt = -Infinity;
@@ -59,7 +61,7 @@ export class GroupLease {
 
   /** Makes the record say what the engine's state says. Never rejects: what fails is tried again. */
   sync(): Promise<void> {
-    this.nextSync ??= this.inTurn(async () => {
+    this.nextSync ??= this.queue.take(async () => {
       this.nextSync = null;
       await this.update(null);
     });
@@ -72,7 +74,7 @@ export class GroupLease {
       return GRANTED;
     }
     let late = false;
-    const answer = this.inTurn(async () => (late ? null : this.update(claim)));
+    const answer = this.queue.take(async () => (late ? null : this.update(claim)));
     // A grant that comes later never reaches the engine's state, so the next sync drops it.
     late = !(await succeedsWithin(ANSWER_WITHIN_MS, answer));
     const given = (late ? null : await answer) ?? unreachable(this.failure ?? 'no answer came in time');
@@ -89,13 +91,6 @@ export class GroupLease {
 
   view(): FleetGroup {
     return viewGroup(this.name, this.seated(this.known, this.entry(this.known)));
-  }
-
-  /** One thing at a time, and each begins with a read, by the end of which the engine has heard the grant before. */
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.queue.then(work);
-    this.queue = done;
-    return done;
   }
 
   private async update(claim: Claim | null): Promise<ClaimAnswer> {

@@ -1,4 +1,5 @@
 import { SUBJECT_TOKEN } from '../../contracts/subjects.js';
+import { counted } from '../../text/counted.js';
 import { isoTime } from '../../text/time.js';
 import { BLIND_MS } from './ageing.js';
 import type { Report } from './report.js';
@@ -47,7 +48,7 @@ export function describeSilence({ key, heardAtMs, report }: Reading, all: readon
   const { targetCount, url } = report;
   const others = all.filter((each) => each.report.silence?.pagedBy === key).map((each) => each.report.name);
   return [
-    `last heard at ${isoTime(heardAtMs)} with ${targetCount} ${targetCount === 1 ? 'target' : 'targets'}`,
+    `last heard at ${isoTime(heardAtMs)} with ${counted(targetCount, 'target')}`,
     ...(others.length > 0 ? [`also silent: ${others.join(', ')}`] : []),
     `its address is ${url}`,
   ].join('; ');

@@ -1,5 +1,5 @@
+import type { RecordTable } from '../../daemon/record-table.js';
 import type { IncidentMessage } from './message.js';
-import type { Rows } from './rows.js';
 import type { GroupingSettings } from './settings.js';
 
 /** Long enough to see that a page is the first of a burst, and too short for a person to notice. */
@@ -36,7 +36,7 @@ export class PageBatcher {
   private settings: GroupingSettings | null = null;
 
   constructor(
-    private readonly rows: Rows<Held>,
+    private readonly rows: RecordTable<Held>,
     private readonly now: () => number,
     /** Gets one message, or several that are to go as one. */
     private readonly deliver: (related: readonly Held[]) => void,

@@ -1,16 +1,10 @@
-import type { Log } from '../../contracts/log.js';
+import type { ChannelQueueOwner } from './channel-queue.js';
 import { DeliveryStats } from './delivery-stats.js';
 import { exchange } from './http.js';
 import type { HeartbeatSettings } from './settings.js';
 import type { DeliveryView } from './views.js';
 
 const TIMEOUT_MS = 10_000;
-
-export interface HeartbeatOwner {
-  readonly log: Log;
-  describe(error: unknown): string;
-  changed(): void;
-}
 
 /** Fetches a URL at once and then at intervals, for a monitor that raises the alarm when that stops. */
 export class Heartbeat {
@@ -20,7 +14,7 @@ export class Heartbeat {
 
   constructor(
     readonly settings: HeartbeatSettings,
-    private readonly owner: HeartbeatOwner,
+    private readonly owner: Pick<ChannelQueueOwner, 'log' | 'describe' | 'changed'>,
   ) {
     void this.beat();
   }

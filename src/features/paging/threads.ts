@@ -1,10 +1,10 @@
+import type { RecordTable } from '../../daemon/record-table.js';
 import type { Held } from './batcher.js';
 import { composeGroup, composeGroupResolution, composeReminder, composeWithdrawal } from './compose-thread.js';
 import type { Sender } from './compose.js';
 import { wantedBy, wants } from './filter.js';
 import { topicOf, type IncidentMessage, type Topic } from './message.js';
 import type { Outbox } from './outbox.js';
-import type { Rows } from './rows.js';
 import type { ChannelSettings } from './settings.js';
 
 const SENT_MAX = 100;
@@ -29,8 +29,8 @@ export interface Seats {
 }
 
 export interface ThreadsOwner {
-  readonly threads: Rows<Thread>;
-  readonly seats: Rows<Seats>;
+  readonly threads: RecordTable<Thread>;
+  readonly seats: RecordTable<Seats>;
   readonly outbox: Outbox;
   now(): number;
   sender(): Sender;

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { JsonObject, StepName, StepResult } from '../../contracts/skill.js';
-import { result, type Ending } from './launch.js';
+import type { Outcome } from '../../sys/run-command.js';
+import { result } from './launch.js';
 
 const EX_NOPERM = 77;
 const NOT_EXECUTABLE = 126;
@@ -25,7 +26,7 @@ function split(lines: readonly string[]): { output: JsonObject | null; rest: rea
 }
 
 /** What a command's ending means for its step. */
-export function resultOf(step: StepName, ending: Ending): StepResult {
+export function resultOf(step: StepName, ending: Outcome): StepResult {
   const lead = `the ${step} command`;
   if (ending.kind === 'unstarted') return result('failed', `${lead} could not be run: ${ending.why}`);
   const { output, rest } = split(ending.lines);

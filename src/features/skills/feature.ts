@@ -42,10 +42,9 @@ class SkillsFeature implements Feature, SkillsControl, StepRunner {
     this.follow(this.MaintenanceWindows && windows.length > 0 ? new this.MaintenanceWindows(windows) : null);
   }
 
-  close(): Promise<void> {
+  close(): void {
     clearTimeout(this.windowTimer);
     this.closing.abort();
-    return Promise.resolve();
   }
 
   list(): SkillList {
@@ -85,12 +84,8 @@ class SkillsFeature implements Feature, SkillsControl, StepRunner {
   faultOfRun(skill: string, target: string, input: JsonObject): string | undefined {
     const { loop, redactor } = this.host;
     const { definitions } = this.host.settings().skills;
-    if (
-      skill === DISK_SKILL &&
-      (loop.targets.has(target) || target === OWN_SOURCES.daemon) &&
-      !loop.targets.get(target)?.disk
-    )
-      return `${target} has no disk section`;
+    const lacksDisk = target === OWN_SOURCES.daemon || (loop.targets.has(target) && !loop.targets.get(target)?.disk);
+    if (skill === DISK_SKILL && lacksDisk) return `${target} has no disk section`;
     if (Buffer.byteLength(JSON.stringify(input)) > INPUT_MAX_BYTES) return `input: is over ${INPUT_MAX_BYTES} bytes`;
     const fitted = fit(definitions.get(skill)?.input ?? {}, input, 'input');
     return fitted.ok ? undefined : redactor.clean(fitted.fault);

@@ -1,4 +1,5 @@
 import type { JsonObject, StepRequest, StepResult } from '../../contracts/skill.js';
+import type { Outcome } from '../../sys/run-command.js';
 
 export interface Job {
   readonly request: StepRequest;
@@ -12,13 +13,8 @@ export interface Job {
   readonly facts: object;
 }
 
-export type Ending =
-  | { readonly kind: 'exited'; readonly code: number; readonly lines: readonly string[] }
-  | { readonly kind: 'unstarted'; readonly why: string }
-  | { readonly kind: 'cut-short'; readonly why: string; readonly lines: readonly string[] };
-
 /** Runs one step's command to its end, or its time limit. */
-export type Launch = (job: Job, signal: AbortSignal) => Promise<Ending>;
+export type Launch = (job: Job, signal: AbortSignal) => Promise<Outcome>;
 
 export function result(
   outcome: StepResult['outcome'],

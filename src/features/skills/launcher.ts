@@ -3,8 +3,9 @@ import type { StepRequest } from '../../contracts/skill.js';
 import { factsOf } from '../../sys/command-facts.js';
 import { openHost, type Host as Machine } from '../../sys/processes/host.js';
 import { isAlive, type Entry } from '../../sys/processes/table.js';
-import { run } from '../../sys/run-command.js';
-import type { Ending, Job } from './launch.js';
+import { run, type Outcome } from '../../sys/run-command.js';
+import { signalGroup } from '../../sys/signals.js';
+import type { Job } from './launch.js';
 import type { SkillsPort } from './port.js';
 
 const POLL_MS = 100;
@@ -46,7 +47,7 @@ export class Launcher {
     return (await Promise.race([Promise.all(inTheWay.map(({ gone }) => gone)), aborted])).every(Boolean);
   }
 
-  launch({ request, argv, cwd, env, timeoutMs, limits, facts }: Job, signal: AbortSignal): Promise<Ending> {
+  launch({ request, argv, cwd, env, timeoutMs, limits, facts }: Job, signal: AbortSignal): Promise<Outcome> {
     const { skill, step, target, attempt, incident } = request;
     // A scan or a verification changes nothing and will be run again, so it is given no time to finish.
     const deadline = step === 'remediate' ? Math.ceil(this.host.loop.now() + timeoutMs) : 0;
@@ -80,11 +81,8 @@ export class Launcher {
     };
     if (await waitUntil(deadline)) return true;
     if (this.closing.aborted || entry.group <= 1) return false;
-    try {
-      process.kill(-entry.group, 'SIGKILL');
-    } catch {
-      // Either it has just ended or it is not ours to signal, and the next look tells which.
-    }
+    // It may have just ended, or not be ours to signal. The next look tells which.
+    signalGroup(entry.group, 'SIGKILL');
     return waitUntil(loop.now() + KILL_WAIT_MS);
   }
 }

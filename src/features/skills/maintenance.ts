@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
+import { firstAfter } from '../../sys/cron.js';
 import type { MaintenanceWindow } from './settings.js';
 
-const QUARTER_HOUR_MS = 900_000;
 /** Windows that overlap count as one, as far as this many of them. */
 const CHAIN_MAX = 20;
 
@@ -30,24 +30,16 @@ export class MaintenanceWindows {
       closesMs = laterMs;
     }
     if (closesMs > wallMs) return { open: true, untilMs: closesMs };
-    const opensMs = Math.min(...this.windows.map(({ cron }) => firstAfter(cron, wallMs)));
+    const opensMs = Math.min(...this.windows.map(({ cron }) => firstAfter(cron, wallMs) ?? Infinity));
     return { open: false, untilMs: Number.isFinite(opensMs) ? opensMs : null };
   }
 
   /** `wallMs` itself if none is open then. */
   private endOfThoseOpenAt(wallMs: number): number {
     const ends = this.windows.map(({ cron, forMs }) => {
-      const startMs = firstAfter(cron, wallMs - forMs);
+      const startMs = firstAfter(cron, wallMs - forMs) ?? Infinity;
       return startMs <= wallMs ? startMs + forMs : wallMs;
     });
     return Math.max(wallMs, ...ends);
-  }
-}
-
-function firstAfter(cron: Cron, wallMs: number): number {
-  // In the hour that is repeated when summer time ends, the library may answer with a time that has passed.
-  for (let fromMs = wallMs; ; fromMs += QUARTER_HOUR_MS) {
-    const nextMs = cron.nextRun(new Date(fromMs))?.getTime() ?? Infinity;
-    if (nextMs > wallMs) return nextMs;
   }
 }

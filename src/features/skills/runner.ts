@@ -7,6 +7,7 @@ import {
   type StepResult,
 } from '../../contracts/skill.js';
 import { bounded } from '../../daemon/actuator-call.js';
+import { onAbort } from '../../sys/pause.js';
 import { runDiskStep } from './disk/steps.js';
 import { resultOf } from './ending.js';
 import { fit } from './json-schema.js';
@@ -34,11 +35,7 @@ export class SkillRunner {
 
   async run(request: StepRequest, cancel: AbortSignal): Promise<StepResult> {
     const either = new AbortController();
-    const abort = (): void => either.abort();
-    for (const signal of [cancel, this.closing]) {
-      if (signal.aborted) abort();
-      signal.addEventListener('abort', abort);
-    }
+    const stopListening = onAbort([cancel, this.closing], () => either.abort());
     const calledOff = result('cancelled', 'it was called off');
     try {
       either.signal.throwIfAborted();
@@ -50,7 +47,7 @@ export class SkillRunner {
       if (either.signal.aborted) return calledOff;
       throw error;
     } finally {
-      this.closing.removeEventListener('abort', abort);
+      stopListening();
     }
   }
 

@@ -1,10 +1,8 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { eachInTurns } from '../../sys/own-turn.js';
 import { isoTime } from '../../text/time.js';
 import { merge, RANGES, TIERS, type Figures } from './series.js';
 import type { Statistics } from './statistics.js';
 import type { AvailabilityFigures, IncidentFigures, StatsRange, StatsView, TargetStats } from './views.js';
-
-const ACCOUNTS_PER_TURN = 20;
 
 const share = (part: number, rest: number): number | null => (part + rest > 0 ? part / (part + rest) : null);
 const sum = (steps: readonly Figures[]): Figures => steps.reduce(merge, {});
@@ -22,14 +20,6 @@ function incidentFigures({
 
 function availabilityFigures({ upMs = 0, downMs = 0 }: Figures): AvailabilityFigures {
   return { availability: share(upMs, downMs), upMs, downMs };
-}
-
-/** In small parts, so that a respawn never waits for the figures of a thousand targets. */
-async function inTurns(names: readonly string[], work: (name: string) => void): Promise<void> {
-  for (const [index, name] of names.entries()) {
-    if (index % ACCOUNTS_PER_TURN === ACCOUNTS_PER_TURN - 1) await nextTurn();
-    work(name);
-  }
 }
 
 /** The totals are over the accounts in `counted`, and those in `listed` are shown one by one. */
@@ -68,8 +58,8 @@ export async function viewStats(
 
   const all = emptySteps();
   const targets: TargetStats[] = [];
-  await inTurns(counted, (name) => addTo(all, name));
-  await inTurns(listed, (name) => targets.push(target(name)));
+  await eachInTurns(counted, (name) => addTo(all, name));
+  await eachInTurns(listed, (name) => targets.push(target(name)));
   const total = sum(all);
   const { succeeded = 0, failed = 0, automatic = 0, byPeople = 0 } = total;
   return {

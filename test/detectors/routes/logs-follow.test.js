@@ -48,7 +48,7 @@ function follow(t) {
           report: (finding) => log.findings.push(finding),
           isObservable: () => ++looks && log.observable,
         },
-        { classify: async () => ({ class: 'crash', facts: [] }) },
+        { classify: async () => ({ class: 'crash', facts: [] }), lastActionAt: () => null },
       );
       log.detector.configure([
         { name: 'site', accessLogs: [file], errors, maxAgeMs: 300_000, verify: { watchMs: HOUR_MS } },
