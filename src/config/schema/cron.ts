@@ -1,23 +1,25 @@
 import { Cron } from 'croner';
 import { didYouMean } from '../../contracts/suggest.js';
-import { ANY_SCALAR, InvalidValue, scalar } from './values.js';
+import * as v from './values.js';
 
-export const schedule = scalar('a cron schedule', ANY_SCALAR, (value) => {
-  const refusal = new InvalidValue('expected a cron schedule such as "0 3 * * *" (minute, hour, day, month, weekday)');
+export const schedule = v.scalar('a cron schedule', v.ANY_SCALAR, (value) => {
+  const refusal = new v.InvalidValue(
+    'expected a cron schedule such as "0 3 * * *" (minute, hour, day, month, weekday)',
+  );
   try {
     // A text with a colon would be taken for a single date.
     if (value.includes(':')) return refusal;
-    return new Cron(value.trim()).nextRun() ? value.trim() : new InvalidValue('this schedule never comes due');
+    return new Cron(value.trim()).nextRun() ? value.trim() : new v.InvalidValue('this schedule never comes due');
   } catch {
     return refusal;
   }
 });
 
-export const timezone = scalar('a time zone', ANY_SCALAR, (value) => {
+export const timezone = v.scalar('a time zone', v.ANY_SCALAR, (value) => {
   try {
     return new Intl.DateTimeFormat('en', { timeZone: value }).resolvedOptions().timeZone;
   } catch {
-    return new InvalidValue(
+    return new v.InvalidValue(
       `expected a time zone such as Europe/Paris${didYouMean(value, Intl.supportedValuesOf('timeZone'))}`,
     );
   }

@@ -1,34 +1,22 @@
 import { isIPv6 } from 'node:net';
 import { z } from 'zod';
 import type { Address } from '../../contracts/settings.js';
-import {
-  ANY_SCALAR,
-  anyText,
-  fields,
-  flag,
-  InvalidValue,
-  listOf,
-  matching,
-  numberIn,
-  optional,
-  orVariable,
-  path,
-  scalar,
-} from './values.js';
+import * as v from './values.js';
 
 const ADDRESS = /^(?:(?:\[([^\]]+)\]|([\w.-]*)):)?(\d{1,5})$/;
 
 function addressFrom(minPort: number): z.ZodType<Address> {
   const expected = 'host:port, [::1]:port or a port';
-  const json = orVariable(
+  const json = v.orVariable(
     { type: 'string', pattern: ADDRESS.source },
     { type: 'integer', minimum: minPort, maximum: 65535 },
   );
-  return scalar(expected, json, (value) => {
+  return v.scalar(expected, json, (value) => {
     const [, ipv6, host = '', digits] = ADDRESS.exec(value) ?? [];
-    if (digits === undefined || (ipv6 !== undefined && !isIPv6(ipv6))) return new InvalidValue(`expected ${expected}`);
+    if (digits === undefined || (ipv6 !== undefined && !isIPv6(ipv6)))
+      return new v.InvalidValue(`expected ${expected}`);
     const port = Number(digits);
-    if (port < minPort || port > 65535) return new InvalidValue(`the port must be from ${minPort} to 65535`);
+    if (port < minPort || port > 65535) return new v.InvalidValue(`the port must be from ${minPort} to 65535`);
     return { host: ipv6 ?? (host || '127.0.0.1'), port };
   });
 }
@@ -38,10 +26,10 @@ export const remoteAddress = addressFrom(1);
 
 const HTTP_URL = /^\s*[Hh][Tt][Tt][Pp][Ss]?:\/\/[^\s/]\S*\s*$/;
 
-export const httpUrl = scalar('a URL', orVariable({ type: 'string', pattern: HTTP_URL.source }), (value) =>
+export const httpUrl = v.scalar('a URL', v.orVariable({ type: 'string', pattern: HTTP_URL.source }), (value) =>
   HTTP_URL.test(value) && URL.canParse(value.trim())
     ? value.trim()
-    : new InvalidValue('expected a valid URL that starts with http:// or https://'),
+    : new v.InvalidValue('expected a valid URL that starts with http:// or https://'),
 );
 
 const headerName = z
@@ -50,10 +38,10 @@ const headerName = z
   .refine((name) => !/^(content-length|transfer-encoding)$/i.test(name), 'remedyd sets this header itself');
 
 // A value that came from a file or a block scalar ends in a newline, which is no part of it.
-const headerValue = scalar('text', ANY_SCALAR, (value) =>
+const headerValue = v.scalar('text', v.ANY_SCALAR, (value) =>
   /^[\t\x20-\x7e\xa0-\xff]*$/.test(value.trim())
     ? value.trim()
-    : new InvalidValue('cannot be sent: a header value is one line of Latin-1 text'),
+    : new v.InvalidValue('cannot be sent: a header value is one line of Latin-1 text'),
 );
 
 export const httpHeaders = z.record(headerName, headerValue);
@@ -64,11 +52,11 @@ function isNatsServer(server: string): boolean {
 }
 
 // NATS_URL conventionally holds several servers with commas between them.
-const natsServers = scalar('a URL', ANY_SCALAR, (value) => {
+const natsServers = v.scalar('a URL', v.ANY_SCALAR, (value) => {
   const servers = value.split(',').map((server) => server.trim());
   return servers.every(isNatsServer)
     ? servers
-    : new InvalidValue('expected nats://host:port, tls://host:port or host:port');
+    : new v.InvalidValue('expected nats://host:port, tls://host:port or host:port');
 });
 
 /** The subjects that carry something other than diagnoses. A stream over a request subject would answer the requests. */
@@ -82,37 +70,41 @@ function overlaps(pattern: string[], own: string[]): boolean {
   return pattern.every((token, at) => token === '>' || token === '*' || own[at] === '*' || own[at] === token);
 }
 
-const natsSubject = scalar('a subject', ANY_SCALAR, (value) => {
+const natsSubject = v.scalar('a subject', v.ANY_SCALAR, (value) => {
   const tokens = value.split('.');
   const valid = tokens.every(
     (token, at) => /^(\*|[^\s\p{Cc}*>]+)$/u.test(token) || (token === '>' && at === tokens.length - 1),
   );
-  if (!valid) return new InvalidValue('not a valid subject: expected words joined by dots, with no spaces');
-  if (/^(_INBOX|\$JS|\$SYS)\./.test(value)) return new InvalidValue('would capture requests or replies of NATS itself');
+  if (!valid) return new v.InvalidValue('not a valid subject: expected words joined by dots, with no spaces');
+  if (/^(_INBOX|\$JS|\$SYS)\./.test(value))
+    return new v.InvalidValue('would capture requests or replies of NATS itself');
   const taken = OWN_SUBJECTS.find((own) => overlaps(tokens, own.split('.')));
-  return taken === undefined ? value : new InvalidValue(`would capture ${taken}, which does not carry diagnoses`);
+  return taken === undefined ? value : new v.InvalidValue(`would capture ${taken}, which does not carry diagnoses`);
 });
 
-export const tls = z.union([flag, fields({ ca: path, cert: path, key: path })]);
+export const tls = z.union([v.flag, v.fields({ ca: v.path, cert: v.path, key: v.path })]);
 export type TlsConfig = z.output<typeof tls>;
 
 export const natsSchema = z.strictObject({
-  url: listOf(natsServers)
+  url: v
+    .listOf(natsServers)
     .transform((servers) => servers.flat())
     .refine((servers) => servers.length > 0, 'needs at least one server'),
-  ...optional({
-    token: anyText,
-    user: anyText,
-    password: anyText,
-    pass: anyText.describe('Another spelling of password.'),
-    creds: path.describe('A .creds file.'),
+  ...v.optional({
+    token: v.anyText,
+    user: v.anyText,
+    password: v.anyText,
+    pass: v.anyText.describe('Another spelling of password.'),
+    creds: v.path.describe('A .creds file.'),
     tls,
-    stream: matching(/^[^\s.*>/\\]{1,255}$/, 'a stream name, with no space, dot, slash or wildcard').describe(
-      'An existing stream to bind to. Left out, the daemon creates its own.',
-    ),
+    stream: v
+      .matching(/^[^\s.*>/\\]{1,255}$/, 'a stream name, with no space, dot, slash or wildcard')
+      .describe('An existing stream to bind to. Left out, the daemon creates its own.'),
     subject: natsSubject.describe('Where diagnoses arrive.'),
-    replicas: numberIn('integer', 1, 5).describe(
-      'How many servers keep each stream and bucket that the daemon creates: 3 on a cluster, and otherwise 1.',
-    ),
+    replicas: v
+      .numberIn('integer', 1, 5)
+      .describe(
+        'How many servers keep each stream and bucket that the daemon creates: 3 on a cluster, and otherwise 1.',
+      ),
   }),
 });

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { PLAIN_NAME } from '../../contracts/patterns.js';
 import { MODES, ROUTE_STEPS, type DiagnosisClass, type RouteStep } from '../../contracts/words.js';
-import { duration, durationOrZero, fields, flag, listOf, matching, numberIn, oneOf } from './values.js';
+import * as v from './values.js';
 
 /** Whether a skill has the name is checked once the skills are known. */
-const routeStep = matching(PLAIN_NAME, `one of ${ROUTE_STEPS.join(', ')}, or the name of a skill`);
+const routeStep = v.matching(PLAIN_NAME, `one of ${ROUTE_STEPS.join(', ')}, or the name of a skill`);
 
 function faultOf(cause: DiagnosisClass, steps: RouteStep[]): string | undefined {
   if (cause === 'ambiguous') {
@@ -20,39 +20,42 @@ function faultOf(cause: DiagnosisClass, steps: RouteStep[]): string | undefined 
 }
 
 function route(cause: DiagnosisClass): z.ZodType<RouteStep[]> {
-  return listOf(routeStep).superRefine((steps, context) => {
+  return v.listOf(routeStep).superRefine((steps, context) => {
     const message = faultOf(cause, steps);
     if (message !== undefined) context.addIssue({ code: 'custom', message });
   });
 }
 
-export const mode = oneOf(MODES).describe('Whether remedies are carried out, await approval, or are only recorded.');
+export const mode = v.oneOf(MODES).describe('Whether remedies are carried out, await approval, or are only recorded.');
 
 const retry = z
-  .union([flag, duration])
+  .union([v.flag, v.duration])
   .describe('Past the cap: true for trials that grow further apart, a duration for a fixed wait, false for none.');
 
 /** What `defaults` sets, and a target overrides field by field. */
-export const policySchema = fields({
+export const policySchema = v.fields({
   mode,
-  routes: fields({
-    contention: route('contention'),
-    crash: route('crash'),
-    'config-drift': route('config-drift'),
-    'external-load': route('external-load'),
-    ambiguous: route('ambiguous'),
-  } satisfies Record<DiagnosisClass, unknown>).describe('The actions or skills for each class, in order.'),
-  caps: fields({ max: numberIn('integer', 1, 100_000), window: duration, retry }).describe(
-    'At most `max` attempts of one action in any `window`.',
-  ),
-  backoff: listOf(durationOrZero)
+  routes: v
+    .fields({
+      contention: route('contention'),
+      crash: route('crash'),
+      'config-drift': route('config-drift'),
+      'external-load': route('external-load'),
+      ambiguous: route('ambiguous'),
+    } satisfies Record<DiagnosisClass, unknown>)
+    .describe('The actions or skills for each class, in order.'),
+  caps: v
+    .fields({ max: v.numberIn('integer', 1, 100_000), window: v.duration, retry })
+    .describe('At most `max` attempts of one action in any `window`.'),
+  backoff: v
+    .listOf(v.durationOrZero)
     .refine((waits) => waits.length > 0, 'needs at least one duration; write 0s for no wait')
     .describe('The waits between attempts; the last repeats.'),
-  verify: fields({ settle: durationOrZero, timeout: duration, watch: duration, alertTimeout: duration }),
-  tries: numberIn('integer', 1, 100_000).describe('Failed attempts before the next rung or action takes over.'),
-  maxSteps: numberIn('integer', 1, 100_000).describe('Attempts in all before a person is paged.'),
-  maxAge: duration.describe('An older diagnosis is acted on only if a witness confirms it.'),
-  minConfidence: numberIn('number', 0, 1).describe('A less confident diagnosis is handled as ambiguous.'),
-  pageAfter: duration.describe('A target that is down for this long pages.'),
+  verify: v.fields({ settle: v.durationOrZero, timeout: v.duration, watch: v.duration, alertTimeout: v.duration }),
+  tries: v.numberIn('integer', 1, 100_000).describe('Failed attempts before the next rung or action takes over.'),
+  maxSteps: v.numberIn('integer', 1, 100_000).describe('Attempts in all before a person is paged.'),
+  maxAge: v.duration.describe('An older diagnosis is acted on only if a witness confirms it.'),
+  minConfidence: v.numberIn('number', 0, 1).describe('A less confident diagnosis is handled as ambiguous.'),
+  pageAfter: v.duration.describe('A target that is down for this long pages.'),
 });
 export type PolicyConfig = z.output<typeof policySchema>;

@@ -3,48 +3,40 @@ import { PLAIN_NAME } from '../../contracts/patterns.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import type { TargetFeatureConfig } from '../section.js';
 import { policySchema } from './policy.js';
-import {
-  anyText,
-  cpus,
-  duration,
-  fields,
-  listOf,
-  matching,
-  NAME_RULE,
-  numberIn,
-  optional,
-  path,
-  text,
-} from './values.js';
+import * as v from './values.js';
 
 export const nameOrPattern = z
   .string()
-  .regex(/^[A-Za-z0-9*][\w.*-]{0,63}$/, `${NAME_RULE}; a "*" makes it a pattern`)
+  .regex(/^[A-Za-z0-9*][\w.*-]{0,63}$/, `${v.NAME_RULE}; a "*" makes it a pattern`)
   .refine((name) => name !== OWN_SOURCES.daemon, 'this name is reserved for the daemon itself')
   .meta({ not: { const: OWN_SOURCES.daemon } });
 
-const targetNames = listOf(text("a target's name"));
+const targetNames = v.listOf(v.text("a target's name"));
 
-const instancesSchema = fields({
-  max: numberIn('integer', 1, 100_000).describe('How many instances are known at once.'),
-  ttl: duration.describe('How long an idle instance is remembered.'),
-  caps: fields({ max: numberIn('integer', 1, 100_000), window: duration }).describe(
-    'The cap that all instances share.',
-  ),
+const instancesSchema = v.fields({
+  max: v.numberIn('integer', 1, 100_000).describe('How many instances are known at once.'),
+  ttl: v.duration.describe('How long an idle instance is remembered.'),
+  caps: v
+    .fields({ max: v.numberIn('integer', 1, 100_000), window: v.duration })
+    .describe('The cap that all instances share.'),
 });
 
 export const coreTargetSchema = policySchema.extend(
-  optional({
-    pidfile: path.describe('Observe a process that the daemon did not start.'),
+  v.optional({
+    pidfile: v.path.describe('Observe a process that the daemon did not start.'),
     instances: instancesSchema.describe('For a pattern: the bounds on its instances.'),
-    files: z.array(z.strictObject({ path, from: path })).describe('A redeploy copies each `from` over its `path`.'),
-    shed: fields({ pause: targetNames, stop: targetNames, limit: z.record(z.string(), cpus), for: duration }).describe(
-      'The targets that yield when this one is starved.',
-    ),
+    files: z
+      .array(z.strictObject({ path: v.path, from: v.path }))
+      .describe('A redeploy copies each `from` over its `path`.'),
+    shed: v
+      .fields({ pause: targetNames, stop: targetNames, limit: z.record(z.string(), v.cpus), for: v.duration })
+      .describe('The targets that yield when this one is starved.'),
     dependsOn: targetNames,
-    priority: numberIn('integer', -1000, 1000).describe('Higher is served first, and shed last.'),
-    group: matching(PLAIN_NAME, "a group's name").describe('The replicas, on any daemon, that it shares a limit with.'),
-    revision: anyText.describe('Any label; a change makes a new generation.'),
+    priority: v.numberIn('integer', -1000, 1000).describe('Higher is served first, and shed last.'),
+    group: v
+      .matching(PLAIN_NAME, "a group's name")
+      .describe('The replicas, on any daemon, that it shares a limit with.'),
+    revision: v.anyText.describe('Any label; a change makes a new generation.'),
   }),
 );
 export type TargetConfig = z.output<typeof coreTargetSchema> & TargetFeatureConfig;

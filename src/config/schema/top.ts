@@ -3,28 +3,30 @@ import { merged, type FeatureConfig, type SectionKeys, type Written } from '../s
 import { httpUrl, listenAddress, natsSchema } from './network.js';
 import { mode, policySchema, type PolicyConfig } from './policy.js';
 import { coreTargetSchema, nameOrPattern, type TargetConfig } from './target.js';
-import { durationOrZero, fields, flag, numberIn, oneOf, optional, path, subjectToken } from './values.js';
+import * as v from './values.js';
 
 /** Top-level keys that are not read: `x-*` holds anchors, and `$schema` is for editors. */
 export const IGNORED_KEY = /^(x-|\$schema$)/;
 
 const coreKeys = {
-  version: numberIn('integer', 1, 1),
-  name: subjectToken.describe("This daemon's name in subjects."),
-  state: path.describe('The state folder.'),
+  version: v.numberIn('integer', 1, 1),
+  name: v.subjectToken.describe("This daemon's name in subjects."),
+  state: v.path.describe('The state folder.'),
   listen: listenAddress.describe('The address of the API.'),
   url: httpUrl.describe('Where people reach the daemon, for links in pages.'),
   mode,
-  onShutdown: oneOf(['stop', 'keep']).describe('What SIGTERM does to children.'),
-  history: fields({ keep: numberIn('integer', 0, 10_000_000).describe('How many closed incidents are kept.') }),
+  onShutdown: v.oneOf(['stop', 'keep']).describe('What SIGTERM does to children.'),
+  history: v.fields({ keep: v.numberIn('integer', 0, 10_000_000).describe('How many closed incidents are kept.') }),
   nats: natsSchema.describe('Left out, an in-process bus serves.'),
-  storm: fields({
-    enabled: flag,
-    minTargets: numberIn('integer', 2, 100_000),
-    share: numberIn('number', 0.1, 0.99),
-    cooldown: durationOrZero,
-  }).describe('When so many targets look ill together that disturbing them is held.'),
-  drills: fields({ enabled: flag }).describe('Whether simulated incidents may be sent round the loop.'),
+  storm: v
+    .fields({
+      enabled: v.flag,
+      minTargets: v.numberIn('integer', 2, 100_000),
+      share: v.numberIn('number', 0.1, 0.99),
+      cooldown: v.durationOrZero,
+    })
+    .describe('When so many targets look ill together that disturbing them is held.'),
+  drills: v.fields({ enabled: v.flag }).describe('Whether simulated incidents may be sent round the loop.'),
 };
 
 function withoutIgnoredKeys(input: unknown): unknown {
@@ -38,12 +40,12 @@ export type Config = Written<typeof coreKeys> &
 
 export function configSchemaOf(sections: readonly SectionKeys[]): z.ZodType<Config> {
   const keys = sections.flatMap((section) => section.keys?.(sections) ?? []);
-  const policy = optional(merged(keys, 'policy'));
+  const policy = v.optional(merged(keys, 'policy'));
   const defaults = policySchema.extend(policy).describe('A target may override each of these, field by field.');
-  const target = coreTargetSchema.extend({ ...policy, ...optional(merged(keys, 'target')) });
+  const target = coreTargetSchema.extend({ ...policy, ...v.optional(merged(keys, 'target')) });
   const targets = z.record(nameOrPattern, target.nullable()).describe('What is looked after, by name.');
   const schema = z
-    .strictObject({ ...optional({ ...coreKeys, defaults, ...merged(keys, 'top') }), targets })
+    .strictObject({ ...v.optional({ ...coreKeys, defaults, ...merged(keys, 'top') }), targets })
     .meta({ description: 'The configuration of remedyd.', patternProperties: { [IGNORED_KEY.source]: {} } });
   return z.preprocess(withoutIgnoredKeys, schema) as z.ZodType<Config>;
 }

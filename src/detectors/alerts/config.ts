@@ -1,20 +1,20 @@
 import { z } from 'zod';
-import { anyText, InvalidValue, scalar, text } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { Section } from '../../config/section.js';
 import { patternFor } from '../../contracts/patterns.js';
 import { didYouMean } from '../../contracts/suggest.js';
 import { CLASSES, parseClass } from '../../contracts/words.js';
 
-const diagnosisClass = scalar(
+const diagnosisClass = v.scalar(
   'a class',
   { type: 'string' },
   (value) =>
-    parseClass(value) ?? new InvalidValue(`expected one of ${CLASSES.join(', ')}${didYouMean(value, CLASSES)}`),
+    parseClass(value) ?? new v.InvalidValue(`expected one of ${CLASSES.join(', ')}${didYouMean(value, CLASSES)}`),
 );
 
 const alertRuleSchema = z.strictObject({
-  match: z.record(z.string(), anyText).describe('Labels that the alert must have, with exactly these values.'),
-  target: text("a target's name").describe("A target's name, in which {label} stands for that label's value."),
+  match: z.record(z.string(), v.anyText).describe('Labels that the alert must have, with exactly these values.'),
+  target: v.text("a target's name").describe("A target's name, in which {label} stands for that label's value."),
   class: diagnosisClass,
 });
 export type AlertRule = z.output<typeof alertRuleSchema>;

@@ -1,44 +1,33 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { z } from 'zod';
 import { faultOfPath } from '../../config/on-disk.js';
-import {
-  duration,
-  exactlyOneOf,
-  flag,
-  InvalidValue,
-  listOf,
-  optional,
-  orVariable,
-  path,
-  percent,
-  scalar,
-  size,
-  text,
-} from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { DURATION_PATTERN, parseDuration } from '../../contracts/quantities.js';
 
 /** No timer waits for it, so it may be longer than a duration. */
-const age = scalar(
+const age = v.scalar(
   'an age such as 12h or 30d',
-  orVariable({ type: 'string', pattern: DURATION_PATTERN }),
-  (value) => parseDuration(value) ?? new InvalidValue('expected an age such as 12h or 30d'),
+  v.orVariable({ type: 'string', pattern: DURATION_PATTERN }),
+  (value) => parseDuration(value) ?? new v.InvalidValue('expected an age such as 12h or 30d'),
 );
 
-const pattern = text('a pattern such as *.log').refine(
-  (value) => !/^[/!]/.test(value) && !value.split('/').includes('..'),
-  'a pattern is relative to its folder: it cannot start with "/" or "!", or hold ".."',
-);
+const pattern = v
+  .text('a pattern such as *.log')
+  .refine(
+    (value) => !/^[/!]/.test(value) && !value.split('/').includes('..'),
+    'a pattern is relative to its folder: it cannot start with "/" or "!", or hold ".."',
+  );
 
-const cleanSchema = exactlyOneOf(
+const cleanSchema = v.exactlyOneOf(
   ['delete', 'archive'],
   z.strictObject({
-    folder: path,
-    patterns: listOf(pattern).refine((patterns) => patterns.length > 0, 'needs at least one pattern'),
+    folder: v.path,
+    patterns: v.listOf(pattern).refine((patterns) => patterns.length > 0, 'needs at least one pattern'),
     olderThan: age.describe('Since the file was last written.'),
-    ...optional({
-      delete: flag,
-      archive: path.describe('The folder that takes a compressed copy before the file goes.'),
+    ...v.optional({
+      delete: v.flag,
+      archive: v.path.describe('The folder that takes a compressed copy before the file goes.'),
     }),
   }),
 );
@@ -46,12 +35,12 @@ const cleanSchema = exactlyOneOf(
 const keys = {
   disk: z
     .strictObject({
-      path: path.describe('Any path on the filesystem that is watched.'),
-      ...optional({
-        threshold: percent.describe('The use at which an incident opens.'),
-        goal: percent.describe('Files go until use is under this.'),
-        every: duration,
-        maxPerRun: size.describe('The most that one run removes.'),
+      path: v.path.describe('Any path on the filesystem that is watched.'),
+      ...v.optional({
+        threshold: v.percent.describe('The use at which an incident opens.'),
+        goal: v.percent.describe('Files go until use is under this.'),
+        every: v.duration,
+        maxPerRun: v.size.describe('The most that one run removes.'),
         clean: z.array(cleanSchema).describe('What may go. Nothing else is ever touched.'),
       }),
     })

@@ -1,4 +1,4 @@
-import { duration, fields, flag } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 
 declare module '../../contracts/settings.js' {
@@ -9,9 +9,9 @@ declare module '../../contracts/settings.js' {
 }
 
 const policy = {
-  drift: fields({ enabled: flag, every: duration }).describe(
-    'Whether, and how often, what runs is compared with what is declared.',
-  ),
+  drift: v
+    .fields({ enabled: v.flag, every: v.duration })
+    .describe('Whether, and how often, what runs is compared with what is declared.'),
 };
 
 export const section: TargetSection<typeof policy> = {

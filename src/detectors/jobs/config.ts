@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { schedule, timezone } from '../../config/schema/cron.js';
-import { command, duration, environment, numberIn, optional, path } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
 import { secretsOfCommands } from '../../contracts/secrets.js';
@@ -28,14 +28,14 @@ declare module '../../contracts/settings.js' {
 
 const jobSchema = z.strictObject({
   schedule,
-  ...optional({
+  ...v.optional({
     timezone,
-    command,
-    cwd: path,
-    env: environment,
-    timeout: duration.describe('How long one run may take.'),
-    grace: duration.describe('How late a run or a check-in may be before it counts as missed.'),
-    failures: numberIn('integer', 1, 1000).describe('Failures in a row that make an incident.'),
+    command: v.command,
+    cwd: v.path,
+    env: v.environment,
+    timeout: v.duration.describe('How long one run may take.'),
+    grace: v.duration.describe('How late a run or a check-in may be before it counts as missed.'),
+    failures: v.numberIn('integer', 1, 1000).describe('Failures in a row that make an incident.'),
   }),
 });
 

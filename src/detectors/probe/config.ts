@@ -3,16 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { z } from 'zod';
 import { faultOfPath } from '../../config/on-disk.js';
 import { httpHeaders, httpUrl, remoteAddress } from '../../config/schema/network.js';
-import {
-  command,
-  duration,
-  durationOrZero,
-  exactlyOneOf,
-  fields,
-  matching,
-  numberIn,
-  path,
-} from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetContext, TargetSection } from '../../config/section.js';
 import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
 import { secretsIn, secretsOfCommands } from '../../contracts/secrets.js';
@@ -23,24 +14,24 @@ const PLAIN_HEADER =
   /^(host|origin|user-agent|connection|cache-control|content-type|accept(-\w+)?|x-forwarded-(for|host|port|proto))$/;
 const SERVER_NAME = /^(?![\d.]+$)[\w-]+(\.[\w-]+)*$/;
 
-const probeSchema = exactlyOneOf(
+const probeSchema = v.exactlyOneOf(
   ['http', 'tcp', 'exec'],
-  fields({
+  v.fields({
     http: httpUrl,
     tcp: remoteAddress,
-    exec: command,
+    exec: v.command,
     headers: httpHeaders.describe('Sent with each request of an http probe. Host is one of them.'),
-    tls: fields({
-      ca: path.describe('The certificates to trust, in PEM form.'),
-      servername: matching(SERVER_NAME, 'a host name with no port, and not an IP address').describe(
-        'The name to ask for and to verify. By default, that in the Host header.',
-      ),
+    tls: v.fields({
+      ca: v.path.describe('The certificates to trust, in PEM form.'),
+      servername: v
+        .matching(SERVER_NAME, 'a host name with no port, and not an IP address')
+        .describe('The name to ask for and to verify. By default, that in the Host header.'),
     }),
-    every: duration,
-    timeout: duration,
-    failures: numberIn('integer', 1, 100_000).describe('Failures in a row that mean the target is down.'),
-    slow: duration.describe('An answer that takes longer than this is slow.'),
-    startup: durationOrZero.describe('How long a new process may take to pass.'),
+    every: v.duration,
+    timeout: v.duration,
+    failures: v.numberIn('integer', 1, 100_000).describe('Failures in a row that mean the target is down.'),
+    slow: v.duration.describe('An answer that takes longer than this is slow.'),
+    startup: v.durationOrZero.describe('How long a new process may take to pass.'),
   }),
 );
 

@@ -1,4 +1,4 @@
-import { duration, fields, listOf, numberIn, path } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
 import { MINUTE_MS } from '../../text/duration.js';
@@ -19,15 +19,15 @@ declare module '../../contracts/settings.js' {
   }
 }
 
-const errorsSchema = fields({
-  count: numberIn('integer', 1, 100_000).describe('Failures of one route that make an incident.'),
-  window: duration,
-  share: numberIn('number', 0, 1).describe("The least share of the route's requests that must have failed as well."),
-  maxRoutes: numberIn('integer', 1, 100_000).describe('How many routes are tracked.'),
+const errorsSchema = v.fields({
+  count: v.numberIn('integer', 1, 100_000).describe('Failures of one route that make an incident.'),
+  window: v.duration,
+  share: v.numberIn('number', 0, 1).describe("The least share of the route's requests that must have failed as well."),
+  maxRoutes: v.numberIn('integer', 1, 100_000).describe('How many routes are tracked.'),
 });
 
 const policy = { errors: errorsSchema.describe('When the failures of one route make an incident.') };
-const target = { accessLog: listOf(path).describe('Access logs to follow for failing routes.') };
+const target = { accessLog: v.listOf(v.path).describe('Access logs to follow for failing routes.') };
 
 export const section: TargetSection<typeof policy & typeof target> = {
   keys: () => ({ policy, target }),

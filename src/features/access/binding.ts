@@ -1,7 +1,7 @@
+import type { Authenticator } from '../../api/route.js';
 import { parseJson } from '../../contracts/decode.js';
 import { DEFAULT_SOURCE } from '../../contracts/subjects.js';
 import { splitBatch, unwrap, type Header } from '../../daemon/intake/cloudevents.js';
-import type { AccessControl } from './routes.js';
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -10,7 +10,7 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
  * Holds diagnoses to one source. They are unwrapped just as the intake will unwrap them, and what cannot be is passed
  * on untouched, for the intake to refuse with its cause.
  */
-export function bindSource(source: string, body: Uint8Array, header: Header): ReturnType<AccessControl['bind']> {
+export function bindSource(source: string, body: Uint8Array, header: Header): ReturnType<Authenticator['bind']> {
   const batch = splitBatch(body, header);
   if (batch?.ok === false) return { body };
   const bound = batch ? body : withSource(source, body, header);

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { requireStored, type Call, type Caller, type Reach } from '../../api/route.js';
+import { requireStored, type Authenticator, type Call, type Caller, type Reach } from '../../api/route.js';
 import type { HealthView, IssueList, NewSession, SignIn } from '../../contracts/access-views.js';
 import { tokenDigest } from '../../contracts/roles.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
@@ -7,11 +7,11 @@ import { isoTime } from '../../text/time.js';
 import { bindSource } from './binding.js';
 import { Keyring } from './keyring.js';
 import { NEEDS, type AccessPort } from './port.js';
-import { ROUTES, type AccessControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import type { Streams } from './streams.js';
 
 /** Who may use the API, and the views that sum the daemon up for them. */
-class AccessFeature implements Feature, AccessControl {
+export class AccessFeature implements Feature, Authenticator {
   private readonly keyring: Keyring;
   private adminToken: string | null = null;
   private streams: Streams | null = null;
@@ -46,6 +46,7 @@ class AccessFeature implements Feature, AccessControl {
     return { code, expiresAt: isoTime(expiresAtMs), url: `${this.reach().url}/#/signin/${code}` };
   }
 
+  /** Spends a code, and says whose it was. */
   redeem(code: string): Caller | undefined {
     return this.keyring.redeem(code);
   }
@@ -68,10 +69,11 @@ class AccessFeature implements Feature, AccessControl {
     requireStored(await this.host.loop.stored());
   }
 
-  bind(source: string, body: Uint8Array, header: Call['header']): ReturnType<AccessControl['bind']> {
+  bind(source: string, body: Uint8Array, header: Call['header']): ReturnType<Authenticator['bind']> {
     return bindSource(source, body, header);
   }
 
+  /** What starts a stream of events. It gives false, and writes nothing, if there are too many. */
   async follow(caller: Caller): Promise<(response: ServerResponse) => boolean> {
     const { Streams } = await import('./streams.js');
     const { events, api } = this.host;

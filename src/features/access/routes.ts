@@ -8,7 +8,6 @@ import {
   ok,
   wholeNumber,
   type Answer,
-  type Authenticator,
   type Call,
   type Caller,
   type Route,
@@ -16,21 +15,10 @@ import {
 import { PAGE_ROUTES } from '../../api/routes/page.js';
 import type { HealthView, IssueList, NewSession, SessionView, SignIn } from '../../contracts/access-views.js';
 import { isoTime } from '../../text/time.js';
+import type { AccessFeature } from './feature.js';
 
 const ISSUES_LISTED = 100;
 const ISSUES_LISTED_MAX = 1000;
-
-export interface AccessControl extends Authenticator {
-  issueCode(caller: Caller): SignIn;
-  /** Spends a code, and says whose it was. */
-  redeem(code: string): Caller | undefined;
-  startSession(caller: Caller): Promise<NewSession>;
-  endSession(caller: Caller): Promise<void>;
-  /** What starts a stream of events. It gives false, and writes nothing, if there are too many. */
-  follow(caller: Caller): Promise<(response: ServerResponse) => boolean>;
-  health(): Promise<HealthView>;
-  issues(limit: number): Promise<IssueList>;
-}
 
 const sessionRequest = z
   .looseObject({
@@ -45,7 +33,7 @@ function notASession(caller: Caller): Caller {
   throw new HttpError(403, 'forbidden', 'a session cannot start another; use a token');
 }
 
-async function startSession({ service: access, body }: Call<AccessControl>): Promise<Answer> {
+async function startSession({ service: access, body }: Call<AccessFeature>): Promise<Answer> {
   const { code, token = '' } = bodyOf(sessionRequest, body);
   const caller =
     code === undefined
@@ -55,11 +43,11 @@ async function startSession({ service: access, body }: Call<AccessControl>): Pro
   return ok(await access.startSession(notASession(caller)));
 }
 
-function whoAmI({ caller: { actor, roles, expiresAtMs } }: Call<AccessControl>): Answer {
+function whoAmI({ caller: { actor, roles, expiresAtMs } }: Call<AccessFeature>): Answer {
   return ok({ actor, roles, expiresAt: expiresAtMs === null ? null : isoTime(expiresAtMs) } satisfies SessionView);
 }
 
-async function endSession({ service, caller }: Call<AccessControl>): Promise<Answer> {
+async function endSession({ service, caller }: Call<AccessFeature>): Promise<Answer> {
   if (caller.expiresAtMs === null) {
     throw new HttpError(409, 'not-a-session', 'this is a token; to revoke it, change the configuration and reload');
   }
@@ -67,7 +55,7 @@ async function endSession({ service, caller }: Call<AccessControl>): Promise<Ans
   return ok({ ended: true });
 }
 
-async function events({ service, caller }: Call<AccessControl>): Promise<Answer> {
+async function events({ service, caller }: Call<AccessFeature>): Promise<Answer> {
   const start = await service.follow(caller);
   const stream = (response: ServerResponse): void => {
     if (start(response)) return;
@@ -82,7 +70,7 @@ async function openApi(): Promise<Answer> {
   return { status: 200, type: 'application/json; charset=utf-8', text };
 }
 
-export const ROUTES: readonly Route<AccessControl>[] = [
+export const ROUTES: readonly Route<AccessFeature>[] = [
   {
     method: 'POST',
     path: '/api/v1/signins',

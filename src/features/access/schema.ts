@@ -1,50 +1,39 @@
 import { z } from 'zod';
-import {
-  ANY_SCALAR,
-  duration,
-  exactlyOneOf,
-  fields,
-  InvalidValue,
-  listOf,
-  matching,
-  oneOf,
-  optional,
-  plainName,
-  scalar,
-  text,
-} from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import { ROLES } from '../../contracts/words.js';
 
 const TOKEN_MIN_CHARS = 16;
 
 // A value that came from a file ends in a newline, which is no part of it.
-const secret = scalar('a token', ANY_SCALAR, (written) => {
+const secret = v.scalar('a token', v.ANY_SCALAR, (written) => {
   const value = written.trim();
-  if (!/^[!-~]*$/.test(value)) return new InvalidValue('must be printable ASCII with no spaces');
+  if (!/^[!-~]*$/.test(value)) return new v.InvalidValue('must be printable ASCII with no spaces');
   return value.length >= TOKEN_MIN_CHARS
     ? value
-    : new InvalidValue(`must be at least ${TOKEN_MIN_CHARS} characters; "openssl rand -hex 32" makes one`);
+    : new v.InvalidValue(`must be at least ${TOKEN_MIN_CHARS} characters; "openssl rand -hex 32" makes one`);
 });
 
-const tokenSchema = exactlyOneOf(
+const tokenSchema = v.exactlyOneOf(
   ['token', 'sha256'],
   z.strictObject({
-    roles: listOf(oneOf(ROLES)).describe('What its holder may do.'),
-    ...optional({
+    roles: v.listOf(v.oneOf(ROLES)).describe('What its holder may do.'),
+    ...v.optional({
       token: secret.describe('What its holder sends.'),
-      sha256: matching(/^[\da-fA-F]{64}$/, '64 hexadecimal digits').describe('The digest of the token, in its place.'),
-      source: text('a source').describe('The only source that a diagnoser may speak as.'),
+      sha256: v
+        .matching(/^[\da-fA-F]{64}$/, '64 hexadecimal digits')
+        .describe('The digest of the token, in its place.'),
+      source: v.text('a source').describe('The only source that a diagnoser may speak as.'),
     }),
   }),
 );
 
-const hostName = matching(/^[\w-]+(\.[\w-]+)*\.?$/, 'a host name, with no scheme, port or "*"');
+const hostName = v.matching(/^[\w-]+(\.[\w-]+)*\.?$/, 'a host name, with no scheme, port or "*"');
 
 /** The keys that this adds to the top level. */
 export const accessKeys = {
-  tokens: z.record(plainName, tokenSchema).describe('Who may use the API, by the name that the record shows.'),
-  hosts: listOf(hostName).describe('The names by which a browser may reach the daemon, beside that of `url`.'),
-  sessions: fields({ ttl: duration.describe('How long a browser stays signed in.') }),
+  tokens: z.record(v.plainName, tokenSchema).describe('Who may use the API, by the name that the record shows.'),
+  hosts: v.listOf(hostName).describe('The names by which a browser may reach the daemon, beside that of `url`.'),
+  sessions: v.fields({ ttl: v.duration.describe('How long a browser stays signed in.') }),
 };
 
 declare module '../../config/section.js' {

@@ -5,7 +5,7 @@ import type { CheckRunner } from '../../daemon/peers.js';
 import type { RecordTable } from '../../daemon/record-table.js';
 import { isoTime } from '../../text/time.js';
 import { NEEDS, type ChecksPort } from './port.js';
-import { ROUTES, type ChecksControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import type { startTimetable, Timetable } from './timetable.js';
 import {
   BUNDLE_CHECKS,
@@ -39,7 +39,7 @@ const TITLES: Record<BundleName | CheckName, string> = {
 };
 
 /** Runs the check bundles, on request and on their schedules, and keeps their last results. */
-class ChecksFeature implements Feature, ChecksControl, CheckRunner {
+export class ChecksFeature implements Feature, CheckRunner {
   private readonly results: RecordTable<CheckResult>;
   private readonly running = new Map<CheckName, Promise<CheckResult>>();
   private readonly timetables = new Map<BundleName, Timetable>();
@@ -75,6 +75,7 @@ class ChecksFeature implements Feature, ChecksControl, CheckRunner {
     return { bundles: BUNDLE_NAMES.map((name) => this.view(name)) };
   }
 
+  /** Runs its checks, or `only` one, and joins any that is under way. A check that cannot be made has failed. */
   async runBundle(name: BundleName, only?: CheckName): Promise<BundleView> {
     await Promise.all((only ? [only] : [...BUNDLE_CHECKS[name]]).map((check) => this.run(check)));
     await this.host.loop.stored();

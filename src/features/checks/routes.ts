@@ -1,13 +1,8 @@
 import { HttpError, ok, quoted, type Answer, type Call, type Route } from '../../api/route.js';
 import { didYouMean } from '../../contracts/suggest.js';
-import { BUNDLE_NAMES, type BundleName } from '../../contracts/words.js';
+import { BUNDLE_NAMES } from '../../contracts/words.js';
+import type { ChecksFeature } from './feature.js';
 import { BUNDLE_CHECKS, type BundleList, type BundleView, type CheckName } from './views.js';
-
-export interface ChecksControl {
-  bundles(): BundleList;
-  /** Runs its checks, or `only` one, and joins any that is under way. A check that cannot be made has failed. */
-  runBundle(name: BundleName, only?: CheckName): Promise<BundleView>;
-}
 
 function named<Name extends string>(kind: 'bundle' | 'check', names: readonly Name[], text: string): Name {
   const name = names.find((each) => each === text);
@@ -16,17 +11,17 @@ function named<Name extends string>(kind: 'bundle' | 'check', names: readonly Na
   throw new HttpError(404, `unknown-${kind}`, `no ${kind} is named ${quoted(text)}${hint}`);
 }
 
-async function run({ service, params: [bundle = '', check] }: Call<ChecksControl>): Promise<Answer> {
+async function run({ service, params: [bundle = '', check] }: Call<ChecksFeature>): Promise<Answer> {
   const name = named('bundle', BUNDLE_NAMES, bundle);
   const only = check === undefined ? undefined : named<CheckName>('check', BUNDLE_CHECKS[name], check);
   return ok(await service.runBundle(name, only));
 }
 
-async function runAll({ service }: Call<ChecksControl>): Promise<Answer> {
+async function runAll({ service }: Call<ChecksFeature>): Promise<Answer> {
   return ok({ bundles: await Promise.all(BUNDLE_NAMES.map((name) => service.runBundle(name))) });
 }
 
-export const ROUTES: readonly Route<ChecksControl>[] = [
+export const ROUTES: readonly Route<ChecksFeature>[] = [
   {
     method: 'GET',
     path: '/api/v1/checks',

@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import { schedule, timezone } from '../../config/schema/cron.js';
-import { duration, fields, listOf, numberIn, oneOf, path, percent } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { BundleName } from '../../contracts/words.js';
 import { BUNDLE_CHECKS, type CheckName } from './views.js';
 
 const timing = {
-  every: duration.refine((ms) => ms >= 1000, 'must be at least 1s').describe('Run the bundle this often.'),
+  every: v.duration.refine((ms) => ms >= 1000, 'must be at least 1s').describe('Run the bundle this often.'),
   schedule: schedule.describe('Or run it on this cron schedule.'),
   timezone,
 };
@@ -13,29 +13,31 @@ const timing = {
 function scheduled(name: BundleName): typeof timing & { skip: z.ZodType<CheckName[]> } {
   return {
     ...timing,
-    skip: listOf(oneOf<CheckName>(BUNDLE_CHECKS[name])).describe('Checks that the schedule leaves out.'),
+    skip: v.listOf(v.oneOf<CheckName>(BUNDLE_CHECKS[name])).describe('Checks that the schedule leaves out.'),
   };
 }
 
 /** The keys that this adds to the top level. */
 export const checksKeys = {
-  checks: fields({
-    connectivity: fields(scheduled('connectivity')),
-    resources: fields({
-      ...scheduled('resources'),
-      disk: percent.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
-      memory: percent.describe('The use of memory at which its check fails.'),
-      load: numberIn('number', 0.1, 1000).describe(
-        'The load over five minutes, for each CPU, at which its check fails.',
-      ),
-      paths: listOf(path).describe('More folders whose disks are looked at.'),
-    }),
-    pipeline: fields(scheduled('pipeline')),
-    behaviour: fields({
-      ...scheduled('behaviour'),
-      stalledAfter: duration.describe('A plan that makes no progress for this long is stalled.'),
-    }),
-  }).describe('When the check bundles run unasked, and their limits.'),
+  checks: v
+    .fields({
+      connectivity: v.fields(scheduled('connectivity')),
+      resources: v.fields({
+        ...scheduled('resources'),
+        disk: v.percent.describe('The use of a disk, in bytes or inodes, at which its check fails.'),
+        memory: v.percent.describe('The use of memory at which its check fails.'),
+        load: v
+          .numberIn('number', 0.1, 1000)
+          .describe('The load over five minutes, for each CPU, at which its check fails.'),
+        paths: v.listOf(v.path).describe('More folders whose disks are looked at.'),
+      }),
+      pipeline: v.fields(scheduled('pipeline')),
+      behaviour: v.fields({
+        ...scheduled('behaviour'),
+        stalledAfter: v.duration.describe('A plan that makes no progress for this long is stalled.'),
+      }),
+    })
+    .describe('When the check bundles run unasked, and their limits.'),
 };
 
 declare module '../../config/section.js' {

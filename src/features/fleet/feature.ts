@@ -4,11 +4,11 @@ import type { SlotKeeper } from '../../daemon/peers.js';
 import type { Claim, ClaimAnswer } from '../../engine/events.js';
 import type { Membership } from './membership.js';
 import { NEEDS, type FleetPort } from './port.js';
-import { ROUTES, type FleetControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import type { FleetView } from './views.js';
 
 /** This daemon's place among others. Without NATS, none of it is loaded until somebody asks for the view. */
-class FleetFeature implements Feature, FleetControl, SlotKeeper {
+export class FleetFeature implements Feature, SlotKeeper {
   private membership: Membership | undefined;
 
   constructor(private readonly host: FleetPort) {}

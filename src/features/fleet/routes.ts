@@ -1,11 +1,8 @@
 import { ok, type Route } from '../../api/route.js';
+import type { FleetFeature } from './feature.js';
 import type { FleetView } from './views.js';
 
-export interface FleetControl {
-  view(): Promise<FleetView>;
-}
-
-export const ROUTES: readonly Route<FleetControl>[] = [
+export const ROUTES: readonly Route<FleetFeature>[] = [
   {
     method: 'GET',
     path: '/api/v1/fleet',

@@ -22,7 +22,7 @@ import {
 import type { IncidentMessage } from './message.js';
 import type { Pager } from './pager.js';
 import { NEEDS, type PagingPort } from './port.js';
-import { ROUTES, type PagingControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import { NATS_CHANNEL } from './settings.js';
 import type { ChannelTrial, ChannelView, DeliveryView } from './views.js';
 
@@ -30,7 +30,7 @@ const NOTICES_REMEMBERED = 200;
 const SUMMARY_MAX_CHARS = 2000;
 
 /** Tells the world: state changes as log lines and events, and pages and notices through the channels. */
-class PagingFeature implements Feature, PagingControl, Notifier {
+export class PagingFeature implements Feature, Notifier {
   private readonly post: ChannelRegistry;
   /** Null for as long as no channel has been configured. */
   private pager: Pager | null = null;
@@ -122,6 +122,7 @@ class PagingFeature implements Feature, PagingControl, Notifier {
     this.pager.offer(message);
   }
 
+  /** Every channel, and last the pages on NATS if there is a server. */
   channels(): ChannelView[] {
     return this.post.channels();
   }
@@ -130,10 +131,12 @@ class PagingFeature implements Feature, PagingControl, Notifier {
     return this.post.heartbeat?.view ?? null;
   }
 
+  /** Connects to a channel's server and sends nothing. It never rejects. */
   reach(name: string): Promise<ChannelTrial> {
     return this.post.trial(name, 'it accepts connections', (queue) => queue.channel.reach());
   }
 
+  /** Sends a test message, once. It never rejects. */
   test(name: string, actor: string): Promise<ChannelTrial> {
     this.host.log.info({ channel: name, actor }, `a test message is sent to ${name}`);
     return this.post.trial(name, 'the test message was delivered', (queue) =>

@@ -1,21 +1,12 @@
 import { z } from 'zod';
 import { bodyOf, HttpError, ok, quoted, type Route } from '../../api/route.js';
 import { didYouMean } from '../../contracts/suggest.js';
-import type { ChannelList, ChannelTrial, ChannelTrials, ChannelView, DeliveryView } from './views.js';
-
-export interface PagingControl {
-  /** Every channel, and last the pages on NATS if there is a server. */
-  channels(): ChannelView[];
-  heartbeat(): DeliveryView | null;
-  /** Connects to a channel's server and sends nothing. It never rejects. */
-  reach(name: string): Promise<ChannelTrial>;
-  /** Sends a test message, once. It never rejects. */
-  test(name: string, actor: string): Promise<ChannelTrial>;
-}
+import type { PagingFeature } from './feature.js';
+import type { ChannelList, ChannelTrials } from './views.js';
 
 const testRequest = z.strictObject({ channel: z.string().nullish().describe('Left out, every channel is tried.') });
 
-export const ROUTES: readonly Route<PagingControl>[] = [
+export const ROUTES: readonly Route<PagingFeature>[] = [
   {
     method: 'GET',
     path: '/api/v1/channels',

@@ -3,14 +3,14 @@ import type { Absolute } from '../../config/variables.js';
 import { secretsIn } from '../../contracts/secrets.js';
 import { DISK_SKILL, STEP_NAMES, type JsonObject, type Skill } from '../../contracts/skill.js';
 import { digest } from '../../text/digest.js';
+import { MINUTE_MS } from '../../text/duration.js';
 import { destructionIn } from './policy/backstop.js';
 import { CATALOGUE, DESTROYS_DATA, NO_INPUT, type Entry } from './policy/catalogue.js';
 import { problems, RESERVED_NAMES, warnings } from './policy/checks.js';
 import { rulingOn } from './policy/rules.js';
 import { skillsKeys, skillsTargetKeys, type SkillConfig } from './schema.js';
-import type { Definition } from './settings.js';
+import type { Definition, RebalanceSettings } from './settings.js';
 
-const MINUTE_MS = 60_000;
 const GIB = 1024 ** 3;
 
 function declare(name: string, own: SkillConfig, absolute: Absolute): Entry {
@@ -54,6 +54,12 @@ export const section: Section<'skills'> = {
       known.set(skill.name, { ...skill, ...ruling, fingerprint });
       definitions.set(skill.name, { kind, input, output, destroys, commands, rule });
     }
+    const rebalance = new Map<string, Partial<RebalanceSettings>>();
+    for (const [name, own] of Object.entries(config.targets)) {
+      const { sustain, pressure } = own?.rebalance ?? {};
+      if (own?.rebalance)
+        rebalance.set(name, { sustainMs: sustain ?? undefined, pressurePercent: pressure ?? undefined });
+    }
     const { maxPlans, approvalTtl, maintenance } = config.policy ?? {};
     return {
       policy: { skills: known, maxPlans: maxPlans ?? 4, approvalTtlMs: approvalTtl ?? 60 * MINUTE_MS },
@@ -67,21 +73,7 @@ export const section: Section<'skills'> = {
         nice: maintenance?.nice ?? 19,
         memoryBytes: maintenance?.memory ?? GIB,
       },
-      rebalance: new Map(
-        Object.entries(config.targets).flatMap(([name, own]) =>
-          own?.rebalance
-            ? [
-                [
-                  name,
-                  {
-                    sustainMs: own.rebalance.sustain ?? undefined,
-                    pressurePercent: own.rebalance.pressure ?? undefined,
-                  },
-                ],
-              ]
-            : [],
-        ),
-      ),
+      rebalance,
     };
   },
 

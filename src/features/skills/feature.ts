@@ -8,7 +8,7 @@ import { isoTime } from '../../text/time.js';
 import { fit } from './json-schema.js';
 import type { MaintenanceWindows } from './maintenance.js';
 import { NEEDS, type SkillsPort } from './port.js';
-import { ROUTES, type SkillsControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import type { SkillRunner } from './runner.js';
 import type { SkillList } from './views.js';
 
@@ -17,7 +17,7 @@ const INPUT_MAX_BYTES = 8 * 1024;
 const WINDOW_LOOK_MS = 30_000;
 
 /** The registry of skills, the maintenance windows, and the way to the code that runs a step. */
-class SkillsFeature implements Feature, SkillsControl, StepRunner {
+export class SkillsFeature implements Feature, StepRunner {
   private runner: Promise<SkillRunner> | undefined;
   private MaintenanceWindows: typeof MaintenanceWindows | undefined;
   private windowTimer: NodeJS.Timeout | undefined;
@@ -81,6 +81,7 @@ class SkillsFeature implements Feature, SkillsControl, StepRunner {
     };
   }
 
+  /** Why the skill cannot be run on the target with this input, in one clean line. */
   faultOfRun(skill: string, target: string, input: JsonObject): string | undefined {
     const { loop, redactor } = this.host;
     const { definitions } = this.host.settings().skills;

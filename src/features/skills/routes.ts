@@ -13,20 +13,15 @@ import {
 } from '../../api/route.js';
 import type { JsonObject } from '../../contracts/skill.js';
 import { didYouMean } from '../../contracts/suggest.js';
+import type { SkillsFeature } from './feature.js';
 import type { QueuedRun, SkillList } from './views.js';
-
-export interface SkillsControl {
-  list(): SkillList;
-  /** Why the skill cannot be run on the target with this input, in one clean line. */
-  faultOfRun(skill: string, target: string, input: JsonObject): string | undefined;
-}
 
 const runSchema = z.strictObject({
   target: z.string().min(1).max(200).describe("A target's name, or remedyd for the daemon itself."),
   input: z.record(z.string(), z.unknown()).optional().describe("What the skill's input schema asks for."),
 });
 
-async function run({ control, service, params: [skill = ''], body, actor }: Call<SkillsControl>): Promise<Answer> {
+async function run({ control, service, params: [skill = ''], body, actor }: Call<SkillsFeature>): Promise<Answer> {
   const names = service.list().skills.map(({ name }) => name);
   if (!names.includes(skill))
     throw new HttpError(404, 'unknown-skill', `no skill is named ${quoted(skill)}${didYouMean(skill, names)}`);
@@ -42,7 +37,7 @@ async function run({ control, service, params: [skill = ''], body, actor }: Call
   return ok((await control.incident(incident)) ?? unknownIncident(incident));
 }
 
-export const ROUTES: readonly Route<SkillsControl>[] = [
+export const ROUTES: readonly Route<SkillsFeature>[] = [
   {
     method: 'GET',
     path: '/api/v1/skills',

@@ -2,14 +2,12 @@ import { defineService, type Feature } from '../../daemon/feature.js';
 import type { Trial } from '../../daemon/peers.js';
 import { messageOf } from '../../text/errors.js';
 import { NEEDS, type StatisticsPort } from './port.js';
+import type { StatisticsQueries } from './queries.js';
 import type { StatisticsRecorder } from './recorder.js';
-import { ROUTES, type StatisticsControl } from './routes.js';
-import type { IncidentReport, LessonList, StatsRange, StatsView } from './views.js';
+import { ROUTES } from './routes.js';
 
-type Answers = typeof import('./answers.js');
-
-/** The daemon's account of itself: reports, statistics, lessons and metrics. */
-class StatisticsFeature implements Feature, StatisticsControl {
+/** Reports on incidents, statistics, lessons and metrics. */
+export class StatisticsFeature implements Feature {
   private recorder: Promise<StatisticsRecorder> | undefined;
 
   constructor(private readonly host: StatisticsPort) {}
@@ -21,31 +19,16 @@ class StatisticsFeature implements Feature, StatisticsControl {
     );
   }
 
-  async report(id: string): Promise<IncidentReport | undefined> {
-    const { reportOf } = await import('./report.js');
-    const incident = await this.host.control.incident(id);
-    return incident && reportOf(incident);
-  }
-
-  async render(report: IncidentReport, format: 'text' | 'markdown'): Promise<string> {
-    return (await import('./report-text.js')).renderReport(report, format);
-  }
-
-  stats(range: StatsRange, target: string | null): Promise<StatsView | undefined> {
-    return this.answer(({ stats }, recorder) => stats(this.host, recorder, range, target));
-  }
-
-  lessons(): Promise<LessonList> {
-    return this.answer(({ lessons }, recorder) => lessons(this.host, recorder));
-  }
-
-  metrics(): Promise<{ text: string; type: string }> {
-    return this.answer(({ metrics }, recorder) => metrics(this.host, recorder));
+  /** Brings the figures up to this moment first. */
+  async queries(): Promise<StatisticsQueries> {
+    const [{ StatisticsQueries }, recorder] = await Promise.all([import('./queries.js'), this.opened()]);
+    await recorder.settle();
+    return new StatisticsQueries(this.host, recorder.book, recorder.uptime);
   }
 
   /** The latest tries of remedies, for each target and pattern that is declared. */
-  trials(): Promise<Map<string, readonly Trial[]>> {
-    return this.answer(({ trials }, recorder) => trials(this.host, recorder));
+  async trials(): Promise<Map<string, readonly Trial[]>> {
+    return (await this.queries()).trials();
   }
 
   async close(): Promise<void> {
@@ -59,14 +42,6 @@ class StatisticsFeature implements Feature, StatisticsControl {
     return (this.recorder ??= import('./recorder.js').then(({ StatisticsRecorder }) =>
       StatisticsRecorder.open(this.host),
     ));
-  }
-
-  private async answer<View>(
-    ask: (answers: Answers, recorder: StatisticsRecorder) => View | Promise<View>,
-  ): Promise<View> {
-    const [answers, recorder] = await Promise.all([import('./answers.js'), this.opened()]);
-    await recorder.settle();
-    return ask(answers, recorder);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Port } from '../../daemon/feature.js';
 
 export const NEEDS = {
-  services: ['log', 'settings', 'events', 'loop', 'control', 'history'],
+  services: ['log', 'settings', 'events', 'loop', 'history'],
   peers: ['paging', 'checks'],
 } as const;
 

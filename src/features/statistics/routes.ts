@@ -1,38 +1,24 @@
 import { choice, ok, unknownIncident, unknownTarget, type Answer, type Call, type Route } from '../../api/route.js';
-import {
-  REPORT_FORMATS,
-  STATS_RANGES,
-  type IncidentReport,
-  type LessonList,
-  type ReportFormat,
-  type StatsRange,
-  type StatsView,
-} from './views.js';
+import type { StatisticsFeature } from './feature.js';
+import { REPORT_FORMATS, STATS_RANGES, type IncidentReport, type LessonList, type StatsView } from './views.js';
 
-export interface StatisticsControl {
-  report(incident: string): Promise<IncidentReport | undefined>;
-  render(report: IncidentReport, format: Exclude<ReportFormat, 'json'>): Promise<string>;
-  /** Undefined for a target that is neither declared nor on record. */
-  stats(range: StatsRange, target: string | null): Promise<StatsView | undefined>;
-  lessons(): Promise<LessonList>;
-  metrics(): Promise<{ text: string; type: string }>;
-}
-
-async function report({ service: statistics, params: [id = ''], query }: Call<StatisticsControl>): Promise<Answer> {
+async function report({ control, params: [id = ''], query }: Call<StatisticsFeature>): Promise<Answer> {
   const format = choice(query, 'format', REPORT_FORMATS, 'json');
-  const found = (await statistics.report(id)) ?? unknownIncident(id);
+  const { reportOf } = await import('./report.js');
+  const found = reportOf((await control.incident(id)) ?? unknownIncident(id));
   if (format === 'json') return ok(found);
   const type = `text/${format === 'text' ? 'plain' : format}; charset=utf-8`;
-  return { status: 200, type, text: await statistics.render(found, format) };
+  return { status: 200, type, text: (await import('./report-text.js')).renderReport(found, format) };
 }
 
-async function stats({ control, service, query }: Call<StatisticsControl>): Promise<Answer> {
+async function stats({ control, service, query }: Call<StatisticsFeature>): Promise<Answer> {
   const target = query.get('target');
-  const view = await service.stats(choice(query, 'range', STATS_RANGES, '24h'), target);
+  const range = choice(query, 'range', STATS_RANGES, '24h');
+  const view = await (await service.queries()).stats(range, target);
   return ok(view ?? unknownTarget(control, target ?? ''));
 }
 
-export const ROUTES: readonly Route<StatisticsControl>[] = [
+export const ROUTES: readonly Route<StatisticsFeature>[] = [
   {
     method: 'GET',
     path: '/api/v1/incidents/{id}/report',
@@ -57,7 +43,7 @@ export const ROUTES: readonly Route<StatisticsControl>[] = [
     role: 'viewer',
     summary: 'What the history suggests changing in the configuration.',
     response: 'LessonList',
-    answer: async ({ service }) => ok(await service.lessons()),
+    answer: async ({ service }) => ok((await service.queries()).lessons()),
   },
   {
     method: 'GET',
@@ -65,6 +51,6 @@ export const ROUTES: readonly Route<StatisticsControl>[] = [
     role: 'viewer',
     summary: 'Metrics for Prometheus.',
     response: 'text/plain',
-    answer: async ({ service }) => ({ status: 200, ...(await service.metrics()) }),
+    answer: async ({ service }) => ({ status: 200, ...(await (await service.queries()).metrics()) }),
   },
 ];

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { actions, duration, optional, subjectToken } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { rung, TIMEOUT_MARGIN_MS } from '../../contracts/rungs.js';
 import { ACTIONS, type Action } from '../../contracts/words.js';
@@ -15,8 +15,8 @@ declare module '../../contracts/settings.js' {
 }
 
 const controllerSchema = z.strictObject({
-  name: subjectToken.describe('Requests go to remedyd.act.<name>.'),
-  ...optional({ actions: actions.describe('What it may be asked to do.'), timeout: duration }),
+  name: v.subjectToken.describe('Requests go to remedyd.act.<name>.'),
+  ...v.optional({ actions: v.actions.describe('What it may be asked to do.'), timeout: v.duration }),
 });
 
 const keys = { controller: controllerSchema.describe('Ask the orchestrator that owns the target.') };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { checkFile } from '../../config/on-disk.js';
-import { duration, optional, path } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { Section, TargetSection } from '../../config/section.js';
 import { rung } from '../../contracts/rungs.js';
 import { secretsIn } from '../../contracts/secrets.js';
@@ -29,8 +29,8 @@ declare module '../../config/section.js' {
 }
 
 const actuatorSchema = z.strictObject({
-  module: path.describe('A JavaScript module whose default export makes the actuator.'),
-  ...optional({ options: z.unknown().describe('Handed to the module.'), timeout: duration }),
+  module: v.path.describe('A JavaScript module whose default export makes the actuator.'),
+  ...v.optional({ options: z.unknown().describe('Handed to the module.'), timeout: v.duration }),
 });
 
 /** An actuator may not have the name of another rung, or of the pidfile observer. */

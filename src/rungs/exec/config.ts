@@ -1,27 +1,29 @@
-import { command, duration, environment, fields, path } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
 import { rung, TIMEOUT_MARGIN_MS } from '../../contracts/rungs.js';
 import { secretsOfCommands } from '../../contracts/secrets.js';
 import { EXEC_COMMANDS, execActions } from './settings.js';
 
-const execSchema = fields({
-  status: command,
-  logs: command,
-  restart: command,
-  shed: command,
-  unshed: command,
-  redeploy: command,
-  cwd: path,
-  env: environment,
-  timeout: duration.describe('How long one command may run.'),
-  every: duration.describe('How often status is run unasked.'),
-}).superRefine((exec, context) => {
-  const refuse = (message: string, ...at: string[]): void => context.addIssue({ code: 'custom', message, path: at });
-  if (exec.shed && !exec.unshed) refuse('needs unshed, because every shed must end', 'shed');
-  if (!EXEC_COMMANDS.some((name) => exec[name])) refuse(`needs at least one of ${EXEC_COMMANDS.join(', ')}`);
-  else if (exec.every && !exec.status) refuse('needs status, the command that it runs', 'every');
-});
+const execSchema = v
+  .fields({
+    status: v.command,
+    logs: v.command,
+    restart: v.command,
+    shed: v.command,
+    unshed: v.command,
+    redeploy: v.command,
+    cwd: v.path,
+    env: v.environment,
+    timeout: v.duration.describe('How long one command may run.'),
+    every: v.duration.describe('How often status is run unasked.'),
+  })
+  .superRefine((exec, context) => {
+    const refuse = (message: string, ...at: string[]): void => context.addIssue({ code: 'custom', message, path: at });
+    if (exec.shed && !exec.unshed) refuse('needs unshed, because every shed must end', 'shed');
+    if (!EXEC_COMMANDS.some((name) => exec[name])) refuse(`needs at least one of ${EXEC_COMMANDS.join(', ')}`);
+    else if (exec.every && !exec.status) refuse('needs status, the command that it runs', 'every');
+  });
 
 const keys = { exec: execSchema.describe('Commands that reach the target through another controller.') };
 

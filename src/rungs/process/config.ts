@@ -1,19 +1,5 @@
 import { z } from 'zod';
-import {
-  command,
-  durationOrZero,
-  environment,
-  fields,
-  flag,
-  InvalidValue,
-  numberIn,
-  oneOf,
-  optional,
-  orVariable,
-  path,
-  scalar,
-  size,
-} from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
 import { rung } from '../../contracts/rungs.js';
@@ -27,28 +13,28 @@ const BEYOND_GRACE_MS = 60_000;
 const SIGNALS = ['TERM', 'INT', 'QUIT', 'HUP', 'KILL', 'USR1', 'USR2', 'WINCH', 'ABRT', 'ALRM', 'PWR'] as const;
 const SIGNAL_NAMES = SIGNALS.map((name) => `SIG${name}` as const);
 
-const signal = scalar<NodeJS.Signals>(
+const signal = v.scalar<NodeJS.Signals>(
   "a signal's name",
-  orVariable({ enum: [...SIGNAL_NAMES, ...SIGNALS] }),
+  v.orVariable({ enum: [...SIGNAL_NAMES, ...SIGNALS] }),
   (value) => {
     const name = value.replace(/^(SIG)?/, 'SIG');
     const hint = didYouMean(name.replace(/^SIGsig/i, 'SIG'), SIGNAL_NAMES);
     return (
       SIGNAL_NAMES.find((known) => known === name) ??
-      new InvalidValue(`expected one of ${SIGNAL_NAMES.join(', ')}${hint}`)
+      new v.InvalidValue(`expected one of ${SIGNAL_NAMES.join(', ')}${hint}`)
     );
   },
 );
 
 const processSchema = z.strictObject({
-  command,
-  ...optional({
-    cwd: path,
-    env: environment,
-    inheritEnv: flag.describe("Whether the command also gets the daemon's environment."),
-    restart: oneOf(['always', 'on-failure']).describe('on-failure leaves a clean exit alone.'),
-    stop: fields({ signal, grace: durationOrZero }),
-    logs: fields({ maxSize: size, keep: numberIn('integer', 0, 1000) }),
+  command: v.command,
+  ...v.optional({
+    cwd: v.path,
+    env: v.environment,
+    inheritEnv: v.flag.describe("Whether the command also gets the daemon's environment."),
+    restart: v.oneOf(['always', 'on-failure']).describe('on-failure leaves a clean exit alone.'),
+    stop: v.fields({ signal, grace: v.durationOrZero }),
+    logs: v.fields({ maxSize: v.size, keep: v.numberIn('integer', 0, 1000) }),
   }),
 });
 

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { httpUrl, remoteAddress } from '../../config/schema/network.js';
-import { duration, durationOrZero, fields, listOf, matching, numberIn, optional } from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
 import { proxyTargetName } from '../../contracts/patterns.js';
@@ -18,14 +18,14 @@ const WILDCARDS = ['0.0.0.0', '::'];
 const proxySchema = z.strictObject({
   listen: remoteAddress,
   upstream: httpUrl.refine((url) => /^http:\/\/[^/?#@]+\/?$/i.test(url), 'expected http://host:port, with no path'),
-  ...optional({
-    hold: fields({ timeout: durationOrZero, max: numberIn('integer', 0, 100_000) }).describe(
-      'How long, and how many, requests wait for an upstream that is not there.',
-    ),
-    timeout: duration.describe('How long the upstream may take to begin its answer.'),
-    shed: listOf(matching(/^([A-Z]+ )?\/\S*$/, 'a route such as /reports/* or "POST /export"')).describe(
-      'The low-priority routes, which a shed answers with 503.',
-    ),
+  ...v.optional({
+    hold: v
+      .fields({ timeout: v.durationOrZero, max: v.numberIn('integer', 0, 100_000) })
+      .describe('How long, and how many, requests wait for an upstream that is not there.'),
+    timeout: v.duration.describe('How long the upstream may take to begin its answer.'),
+    shed: v
+      .listOf(v.matching(/^([A-Z]+ )?\/\S*$/, 'a route such as /reports/* or "POST /export"'))
+      .describe('The low-priority routes, which a shed answers with 503.'),
   }),
 });
 
