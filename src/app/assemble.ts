@@ -118,7 +118,6 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     loop,
     store,
     intake,
-    settings: life.settings,
     redactor,
     log,
     async classify(name) {

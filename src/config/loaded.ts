@@ -1,10 +1,11 @@
 import type { Settings } from '../contracts/settings.js';
 import type { Problem, Quote } from './problems.js';
 import type { Config } from './schema/top.js';
+import type { NoKeys, Shape, Written } from './section.js';
 import type { Env } from './variables.js';
 
-export interface Loaded {
-  readonly config: Config;
+export interface Loaded<Top extends Shape = NoKeys> {
+  readonly config: Config & Written<Top>;
   readonly settings: Settings;
   readonly quote: Quote;
   readonly env: Env;

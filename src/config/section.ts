@@ -7,8 +7,8 @@ import type { Config } from './schema/top.js';
 import type { TargetScope } from './target-scope.js';
 import type { Absolute, Env } from './variables.js';
 
-type Shape = Readonly<Record<string, z.ZodType>>;
-type NoKeys = Record<never, z.ZodType>;
+export type Shape = Readonly<Record<string, z.ZodType>>;
+export type NoKeys = Record<never, z.ZodType>;
 
 /** Optional keys for the top level of the file, and for each target. */
 export interface Keys {
@@ -25,7 +25,7 @@ export function merged(keys: readonly Keys[], level: keyof Keys): Shape {
 /** What such keys hold once they are read. */
 export type Written<Of extends Shape> = { readonly [Key in keyof Of]?: z.output<Of[Key]> | undefined };
 
-/** Each feature's `schema.ts` adds its own keys to these two. */
+/** Only for a key that several sections read, as `repair`. A section's own keys are typed by its `Top` and `Own`. */
 export interface FeatureConfig {}
 export interface TargetFeatureConfig {}
 
@@ -66,8 +66,8 @@ export interface TargetContext<Own extends Shape> {
   readonly target: Target;
 }
 
-/** A capability's part in loading the configuration, where `Own` are the keys that it adds to a target. */
-export interface TargetSection<Own extends Shape = NoKeys> extends SectionKeys {
+/** A capability's part in loading the configuration. It adds the keys `Own` to a target, and `Top` to the top level. */
+export interface TargetSection<Own extends Shape = NoKeys, Top extends Shape = NoKeys> extends SectionKeys {
   /** The fields that it adds to `Target`. It is called for every target and pattern. */
   resolveTarget?(own: Written<Own>, context: TargetContext<Own>): Partial<Target>;
   /** Targets that run on behalf of this one. `resolve` makes one as if it had been written in the file. */
@@ -78,18 +78,19 @@ export interface TargetSection<Own extends Shape = NoKeys> extends SectionKeys {
   /** The paths of these two start at the target. */
   targetProblems?(target: Target, scope: TargetScope<Written<Own>>): Iterable<Problem>;
   targetWarnings?(target: Target, scope: TargetScope<Written<Own>>): Iterable<Problem>;
-  problems?(loaded: Loaded, damage: Damage): Iterable<Problem>;
-  warnings?(loaded: Loaded, env: Env): Iterable<Problem>;
+  problems?(loaded: Loaded<Top>, damage: Damage): Iterable<Problem>;
+  warnings?(loaded: Loaded<Top>, env: Env): Iterable<Problem>;
 }
 
 /** One that also has a part of `Settings`. What it resolves to crosses to the daemon as plain data and Maps. */
 export interface Section<
   Name extends keyof FeatureSettings = keyof FeatureSettings,
+  Top extends Shape = NoKeys,
   Own extends Shape = NoKeys,
-> extends TargetSection<Own> {
+> extends TargetSection<Own, Top> {
   readonly name: Name;
   /** It also runs on a configuration that has problems, less the parts that have them. */
-  resolve(config: Config, context: SectionContext): FeatureSettings[Name];
+  resolve(config: Config<Written<Own>> & Written<Top>, context: SectionContext): FeatureSettings[Name];
   secrets?(resolved: FeatureSettings[Name]): readonly string[];
   credentials?(resolved: FeatureSettings[Name]): Credentials;
   /** The user's modules that it has the daemon run. */

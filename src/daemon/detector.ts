@@ -64,7 +64,6 @@ export interface Detector {
 
 /** What a detector may ask about the targets. */
 export interface TargetQueries {
-  readonly settings: () => Settings;
   /** It is observable, and past its start. */
   readonly isServing: (target: string) => boolean;
   /** It is dead, and nothing is being done to it. */

@@ -10,7 +10,7 @@ import type { Loop } from './loop.js';
 import { RecordTable } from './record-table.js';
 import type { DaemonStore } from './tables.js';
 
-export interface DetectorsParts extends Pick<TargetQueries, 'settings' | 'classify' | 'drift'> {
+export interface DetectorsParts extends Pick<TargetQueries, 'classify' | 'drift'> {
   readonly stateDir: string;
   readonly loop: Loop;
   readonly store: DaemonStore;
@@ -75,24 +75,19 @@ export class Detectors {
     return loop.life === 'running' && loop.ask(isObservable, target);
   }
 
-  private awaitsTrial(target: string): boolean {
-    const { life, state } = this.parts.loop;
-    return life === 'running' && state.targets.get(target)?.run === 'down' && !state.runtimes.get(target)?.operation;
-  }
-
-  private isServing(target: string): boolean {
-    const config = this.parts.loop.targets.get(target);
-    return !!config && this.isObservable(target) && !this.parts.loop.ask(isStarting, config);
-  }
-
   private queriesFor(source: string): TargetQueries {
-    const { loop, settings, classify, drift } = this.parts;
+    const { loop, classify, drift } = this.parts;
     return {
-      settings,
       classify,
       drift,
-      isServing: (target) => this.isServing(target),
-      awaitsTrial: (target) => this.awaitsTrial(target),
+      isServing: (target) => {
+        const config = loop.targets.get(target);
+        return !!config && this.isObservable(target) && !loop.ask(isStarting, config);
+      },
+      awaitsTrial: (target) =>
+        loop.life === 'running' &&
+        loop.state.targets.get(target)?.run === 'down' &&
+        !loop.state.runtimes.get(target)?.operation,
       lastActionAt: (target) => this.lastActionAt(target),
       alarmed: () =>
         [...loop.state.incidents.values()]

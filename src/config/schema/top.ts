@@ -35,8 +35,8 @@ function withoutIgnoredKeys(input: unknown): unknown {
 }
 
 /** remedyd.yaml once its variables are filled in. Defaults are applied by the loader. */
-export type Config = Written<typeof coreKeys> &
-  FeatureConfig & { defaults?: PolicyConfig | null; targets: Record<string, TargetConfig | null> };
+export type Config<Own = unknown> = Written<typeof coreKeys> &
+  FeatureConfig & { defaults?: PolicyConfig | null; targets: Record<string, (TargetConfig & Own) | null> };
 
 export function configSchemaOf(sections: readonly SectionKeys[]): z.ZodType<Config> {
   const keys = sections.flatMap((section) => section.keys?.(sections) ?? []);

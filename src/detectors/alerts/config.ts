@@ -21,17 +21,13 @@ export type AlertRule = z.output<typeof alertRuleSchema>;
 
 const keys = { alerts: z.array(alertRuleSchema).describe('What alerts mean. The first match wins.') };
 
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<typeof keys> {}
-}
-
 declare module '../../contracts/settings.js' {
   interface FeatureSettings {
     readonly alerts: readonly AlertRule[];
   }
 }
 
-export const section: Section<'alerts'> = {
+export const section: Section<'alerts', typeof keys> = {
   name: 'alerts',
   keys: () => ({ top: keys }),
   resolve: ({ alerts }) => alerts ?? [],

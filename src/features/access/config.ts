@@ -11,7 +11,7 @@ const OWN_ACTOR = new RegExp(`^(${OWN_SOURCES.daemon}.*|${ADMIN}|sighup|embedder
 const INTAKES: readonly string[] = [OWN_SOURCES.alerts, OWN_SOURCES.jobs];
 const INTAKE_HINT = `${OWN_SOURCES.alerts} for Alertmanager or Grafana, or ${OWN_SOURCES.jobs} for check-ins`;
 
-function* problems({ config, settings }: Loaded, damage: Damage): Iterable<Problem> {
+function* problems({ config, settings }: Loaded<typeof accessKeys>, damage: Damage): Iterable<Problem> {
   const holders = new Map<string, string>();
   for (const { name, sha256, source } of settings.access.tokens) {
     const at = (message: string, ...keys: string[]): Problem => ({ path: ['tokens', name, ...keys], message });
@@ -33,7 +33,7 @@ function* problems({ config, settings }: Loaded, damage: Damage): Iterable<Probl
   }
 }
 
-export const section: Section<'access'> = {
+export const section: Section<'access', typeof accessKeys> = {
   name: 'access',
   keys: () => ({ top: accessKeys }),
   resolve: (config) => ({

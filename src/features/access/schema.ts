@@ -35,7 +35,3 @@ export const accessKeys = {
   hosts: v.listOf(hostName).describe('The names by which a browser may reach the daemon, beside that of `url`.'),
   sessions: v.fields({ ttl: v.duration.describe('How long a browser stays signed in.') }),
 };
-
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<typeof accessKeys> {}
-}

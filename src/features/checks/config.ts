@@ -4,7 +4,7 @@ import { checksKeys } from './schema.js';
 import type { BundleSchedule } from './settings.js';
 import { BUNDLE_CHECKS } from './views.js';
 
-export const section: Section<'checks'> = {
+export const section: Section<'checks', typeof checksKeys> = {
   name: 'checks',
   keys: () => ({ top: checksKeys }),
   resolve({ checks: config }, { absolute }) {

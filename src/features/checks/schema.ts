@@ -39,7 +39,3 @@ export const checksKeys = {
     })
     .describe('When the check bundles run unasked, and their limits.'),
 };
-
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<typeof checksKeys> {}
-}

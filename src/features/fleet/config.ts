@@ -7,7 +7,7 @@ const SLOT_TTL_MS = 120_000;
 /** The engine acts on a grant for up to eight seconds, and the slot has to outlast that. */
 const SLOT_TTL_MIN_MS = 10_000;
 
-export const section: Section<'fleet'> = {
+export const section: Section<'fleet', typeof fleetKeys> = {
   name: 'fleet',
   keys: () => ({ top: fleetKeys }),
   resolve: (config) => ({

@@ -16,7 +16,3 @@ const group = v.fields({
 export const fleetKeys = {
   groups: z.record(v.plainName, group.nullable()).describe('Replicas that share a limit across daemons.'),
 };
-
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<typeof fleetKeys> {}
-}

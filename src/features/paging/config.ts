@@ -48,7 +48,7 @@ function faultOfNext(name: string, channels: NotifySettings['channels']): string
   return passed.has(name) ? 'leads back to this channel, so no page would start anywhere' : undefined;
 }
 
-export const section: Section<'notify'> = {
+export const section: Section<'notify', typeof notifyKeys> = {
   name: 'notify',
   keys: () => ({ top: notifyKeys }),
   resolve({ notify, grouping, heartbeat }) {

@@ -59,7 +59,3 @@ export const notifyKeys = {
     .union([httpUrl, z.strictObject({ url: httpUrl, ...v.optional({ every: v.duration }) })])
     .describe('A URL that is fetched for as long as remedyd runs, so that its silence can be noticed.'),
 };
-
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<typeof notifyKeys> {}
-}

@@ -37,7 +37,7 @@ function declare(name: string, own: SkillConfig, absolute: Absolute): Entry {
   };
 }
 
-export const section: Section<'skills'> = {
+export const section: Section<'skills', typeof skillsKeys, typeof skillsTargetKeys> = {
   name: 'skills',
   keys: () => ({ top: skillsKeys, target: skillsTargetKeys }),
   resolve(config, { absolute, targets }) {

@@ -62,6 +62,8 @@ export const skillsKeys = {
     .describe('What may run by itself. A rule for a skill beats one for a tag, which beats one for a safety level.'),
 };
 
+export type PolicyRules = z.output<typeof skillsKeys.policy> | undefined;
+
 /** The keys that they add to a target. */
 export const skillsTargetKeys = {
   rebalance: v
@@ -71,8 +73,3 @@ export const skillsTargetKeys = {
     })
     .describe('What rebalance-load takes for sustained pressure.'),
 };
-
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<typeof skillsKeys> {}
-  interface TargetFeatureConfig extends Written<typeof skillsTargetKeys> {}
-}

@@ -24,14 +24,12 @@ declare module '../../contracts/settings.js' {
   }
 }
 
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<{ actuators: z.ZodRecord<z.ZodString, typeof actuatorSchema> }> {}
-}
-
 const actuatorSchema = z.strictObject({
   module: v.path.describe('A JavaScript module whose default export makes the actuator.'),
   ...v.optional({ options: z.unknown().describe('Handed to the module.'), timeout: v.duration }),
 });
+
+type ByName<Value extends z.ZodType = z.ZodType> = z.ZodRecord<z.ZodString, Value>;
 
 /** An actuator may not have the name of another rung, or of the pidfile observer. */
 function actuatorName(sections: readonly TargetSection[]): z.ZodString {
@@ -59,7 +57,7 @@ function secretsOf(actuators: ReadonlyMap<string, CustomActuator>): string[] {
   return [...actuators.values()].flatMap(({ options }) => secretsOfOptions(options, ''));
 }
 
-export const section: Section<'actuators', { custom: z.ZodRecord<z.ZodString> }> = {
+export const section: Section<'actuators', { actuators: ByName<typeof actuatorSchema> }, { custom: ByName }> = {
   name: 'actuators',
   keys(sections) {
     const name = actuatorName(sections);

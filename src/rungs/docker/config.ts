@@ -12,7 +12,7 @@ import type { ContainerDeclaration, ContainerSettings } from './settings.js';
 /** Only a backstop: the actuator bounds each of its calls, and a redeploy may have to pull an image. */
 const TIMEOUT_MS = 15 * 60_000;
 
-export const section: Section<'docker', { docker: typeof containerSchema }> = {
+export const section: Section<'docker', { docker: typeof dockerSchema }, { docker: typeof containerSchema }> = {
   name: 'docker',
   keys: () => ({
     top: { docker: dockerSchema.describe('The gate before the Docker engine, which is closed by default.') },

@@ -71,7 +71,3 @@ export const containerSchema = v
     path: ['declare'],
   });
 export type ContainerConfig = z.output<typeof containerSchema>;
-
-declare module '../../config/section.js' {
-  interface FeatureConfig extends Written<{ docker: typeof dockerSchema }> {}
-}

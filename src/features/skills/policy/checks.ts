@@ -1,4 +1,4 @@
-import type { Damage, Loaded } from '../../../config/loaded.js';
+import type { Damage, Loaded as LoadedWith } from '../../../config/loaded.js';
 import { faultOfExecutable, faultOfPath } from '../../../config/on-disk.js';
 import type { Problem } from '../../../config/problems.js';
 import type { Env } from '../../../config/variables.js';
@@ -6,7 +6,10 @@ import { DISK_SKILL, RESTARTS_SERVICE, STEP_NAMES, type JsonObject } from '../..
 import { didYouMean } from '../../../contracts/suggest.js';
 import { CLASSES, type DiagnosisClass } from '../../../contracts/words.js';
 import { faultOfSchema, fit } from '../json-schema.js';
+import type { skillsKeys } from '../schema.js';
 import { CATALOGUE, KNOWN_TAGS } from './catalogue.js';
+
+type Loaded = LoadedWith<typeof skillsKeys>;
 
 export const RESERVED_NAMES = ['page', 'rollback', ...CATALOGUE.map(({ name }) => name)];
 

@@ -1,6 +1,5 @@
-import type { Config } from '../../../config/schema/top.js';
 import { PERMISSIONS, type Permission, type Skill } from '../../../contracts/skill.js';
-import type { RuleConfig } from '../schema.js';
+import type { PolicyRules, RuleConfig } from '../schema.js';
 import type { Entry } from './catalogue.js';
 
 export interface Ruling extends Pick<Skill, 'permission' | 'rate'> {
@@ -11,7 +10,7 @@ export interface Ruling extends Pick<Skill, 'permission' | 'rate'> {
 type Rule = RuleConfig & { readonly key: string };
 
 /** The rules that match, in tiers from the most specific to the least. */
-function tiersFor({ name, tags, safety }: Entry, policy: Config['policy']): Rule[][] {
+function tiersFor({ name, tags, safety }: Entry, policy: PolicyRules): Rule[][] {
   const pick = (kind: 'skills' | 'tags' | 'safety', keys: readonly string[]): Rule[] =>
     Object.entries<RuleConfig | null | undefined>(policy?.[kind] ?? {})
       .filter(([key]) => keys.includes(key))
@@ -26,7 +25,7 @@ function deciding(tiers: readonly Rule[][], strictness: (rule: Rule) => number |
 }
 
 /** The permission and the rate are decided apart, so a rule that gives only a rate loosens no permission. */
-export function rulingOn(entry: Entry, policy: Config['policy']): Ruling {
+export function rulingOn(entry: Entry, policy: PolicyRules): Ruling {
   const tiers = tiersFor(entry, policy);
   const granted = deciding(tiers, ({ permission }) => (permission ? PERMISSIONS.indexOf(permission) : undefined));
   const limit = deciding(tiers, ({ rate }) => (rate ? rate.window / rate.max : undefined))?.rate;
