@@ -5,7 +5,7 @@ import { admit } from '../../dist/api/guard.js';
 import { loadSettings } from '../../dist/app/settings.js';
 import { tokenDigest } from '../../dist/contracts/roles.js';
 import { Keyring } from '../../dist/features/access/keyring.js';
-import { Streams } from '../../dist/features/access/streams.js';
+import { EventStreams } from '../../dist/features/access/event-streams.js';
 import { DaemonEvents } from '../../dist/daemon/events.js';
 import { problemsOf, write } from '../config/files.js';
 import { until } from '../rigs/until.js';
@@ -82,7 +82,7 @@ t.test("codes expire, and a token's oldest session makes room for its newest", a
 
 t.test('news is coalesced, readers are counted, and one who does not read is dropped', async (t) => {
   const news = new DaemonEvents();
-  const streams = new Streams(news, (caller) => caller, 1024);
+  const streams = new EventStreams(news, (caller) => caller, 1024);
   const caller = { roles: ['viewer'] };
   const served = [];
   const server = createServer(({ url }, response) => {

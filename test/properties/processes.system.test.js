@@ -9,8 +9,8 @@ import { formatMarker, parseMarker } from '../../dist/sys/processes/marker.js';
 import { ProcTable } from '../../dist/sys/processes/table-proc.js';
 import { PsTable } from '../../dist/sys/processes/table-ps.js';
 import { cgroupOf, readQuotas } from '../../dist/detectors/classifier/cgroup.js';
-import { Machine, readProcess } from '../../dist/detectors/classifier/machine.js';
-import { Sockets } from '../../dist/detectors/classifier/sockets.js';
+import { MachineSampler, readProcess } from '../../dist/detectors/classifier/machine.js';
+import { SocketReader } from '../../dist/detectors/classifier/sockets.js';
 import { Pidfiles } from '../../dist/sys/pidfiles.js';
 import { until } from '../rigs/until.js';
 import { between, cuts, cutUp, folderWith, holds, oneOf, soup, spelt, word } from './rig.js';
@@ -83,7 +83,7 @@ holds(
       meminfo: `MemTotal:  ${total} kB\nMemFree: 1 kB\nMemAvailable:\t${available} kB\n`,
       'pressure/cpu': `some avg10=0.00 avg60=0.00 avg300=0.00 total=${stalled}\nfull avg10=0.00 total=1\n`,
     });
-    const { busyMs, memory, stalledMs } = await new Machine(proc).sample();
+    const { busyMs, memory, stalledMs } = await new MachineSampler(proc).sample();
     deepEqual([...busyMs], [[3, 10 * [0, 1, 2, 5, 6, 7].reduce((sum, at) => sum + ticks[at], 0)]]);
     deepEqual(memory, { totalBytes: total * 1024, availableBytes: available * 1024 });
     deepEqual(stalledMs, { cpu: stalled / 1000, memory: null, io: null });
@@ -120,7 +120,7 @@ holds(
         `${String(at).padStart(4)}: 0100007F:${hex(port, 4)} ${client(at)} ${hex(state, 2)} 00000000:${hex(unread, 8)} ` +
         `00:00000000 00000000  1000        0 ${inode} 1 0000000000000000 20 4 30 10 -1\n`,
     );
-    const read = await new Sockets().connections(
+    const read = await new SocketReader().connections(
       folderWith({ 'net/tcp': `  sl  local_address\n${rows.join('')}` }),
       80,
     );

@@ -5,7 +5,7 @@ import type { RecordTable } from '../../daemon/record-table.js';
 import type { Incident } from '../../engine/incident-state.js';
 import type { OutsideCause } from '../../engine/state.js';
 import { probedPort } from '../../sys/address.js';
-import { fileStamp, listeningPorts } from './surroundings.js';
+import { fileStamp, listeningPorts } from './files-and-ports.js';
 
 const POLL_MS = 500;
 

@@ -7,12 +7,12 @@ import { pidExists } from '../../sys/signals.js';
 import { cgroupOf, readQuotas, throttlingBetween, type Quotas } from './cgroup.js';
 import { measureContainer } from './containers.js';
 import { LongProbes } from './long-probes.js';
-import { Machine, readProcess, type MachineSample, type ProcessSample } from './machine.js';
+import { MachineSampler, readProcess, type MachineSample, type ProcessSample } from './machine.js';
 import { membersOf, ownersIn, type Owners } from './owners.js';
 import { readText } from './proc.js';
 import { NOT_SURVEYED, resourcesOf } from './resources.js';
 import type { MachineMeasures, Signals } from './signals.js';
-import { clientsOf, Sockets, type Connections } from './sockets.js';
+import { clientsOf, SocketReader, type Connections } from './sockets.js';
 import { classify, failsAtOnce } from './table.js';
 import { pressureOn, progresses, seriesGapMs, WINDOW_MS } from './thresholds.js';
 import { activityBetween, readTree, type TreeSample } from './tree.js';
@@ -58,10 +58,10 @@ function seriesKey({ name, probe }: Target): string {
 
 /** Tells why a target is failing. It reads nothing and holds nothing while all is well. */
 export class Assessor {
-  readonly #machine: Machine;
+  readonly #machine: MachineSampler;
   readonly #owners = new WeakMap<MachineSample, Promise<Owners>>();
   readonly #longProbes = new LongProbes((probe, signal) => this.surroundings.runProbe(probe, signal));
-  readonly #sockets = new Sockets();
+  readonly #sockets = new SocketReader();
   readonly #series = new Map<string, Series>();
 
   constructor(
@@ -69,7 +69,7 @@ export class Assessor {
     private readonly proc = '/proc',
     private readonly cgroupMount = '/sys/fs/cgroup',
   ) {
-    this.#machine = new Machine(proc);
+    this.#machine = new MachineSampler(proc);
   }
 
   /** Never rejects: what cannot be measured is judged by the symptom and the request rate alone. */
@@ -151,10 +151,10 @@ export class Assessor {
 
     const throttling = throttlingBetween(first.quotas, last.quotas);
     const { machine: to, members, owners } = last;
-    const scene = { proc: this.proc, from: first.machine, to, victim: owner, members, owners, throttling };
+    const samples = { proc: this.proc, from: first.machine, to, victim: owner, members, owners, throttling };
     const clients = port === null ? null : clientsOf(last.tree.connections, port);
     const waits = now.waitMs + whole.waitMs > 0 || now.majorFaults > 0 || now.blockedThreads > 0;
-    const resources = waits ? await resourcesOf(scene) : NOT_SURVEYED;
+    const resources = waits ? await resourcesOf(samples) : NOT_SURVEYED;
     const ownQuota = containerId !== undefined && throttling.group.includes(containerId);
     return { now, before, fruitlessCpuMs, clients, throttledShare: throttling.share, ownQuota, ...resources };
   }

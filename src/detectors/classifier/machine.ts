@@ -38,7 +38,7 @@ export interface MachineSample {
 }
 
 /** Reads the whole machine, once for all who ask at about the same time. */
-export class Machine {
+export class MachineSampler {
   #shared: Promise<MachineSample> | null = null;
 
   constructor(private readonly proc: string) {}

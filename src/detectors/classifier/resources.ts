@@ -11,7 +11,7 @@ import { isThrottled, total, type ResourceName } from './thresholds.js';
 /** In cores. Times come in ticks, so less than this is rounding. */
 const CPU_NOISE = 0.1;
 
-export interface Scene {
+export interface UsageSamples {
   readonly proc: string;
   readonly from: MachineSample;
   readonly to: MachineSample;
@@ -31,8 +31,8 @@ const UNUSED: Resource = { pressure: null, own: 0, managed: [], strangers: [], u
 export const NOT_SURVEYED = { cpu: UNUSED, memory: { ...UNUSED, availableShare: null }, io: UNUSED };
 
 /** Who used each resource between two samples of the machine. */
-export async function resourcesOf(scene: Scene): Promise<Pick<Measures, ResourceName>> {
-  const { from, to } = scene;
+export async function resourcesOf(samples: UsageSamples): Promise<Pick<Measures, ResourceName>> {
+  const { from, to } = samples;
   const spanS = (to.atMs - from.atMs) / 1000;
   const resident = new Map<ProcessSample, number>();
   const disk = new Map<ProcessSample, number>();
@@ -44,14 +44,14 @@ export async function resourcesOf(scene: Scene): Promise<Pick<Measures, Resource
   const usedBytes = to.memory ? to.memory.totalBytes - to.memory.availableBytes : 0;
   const availableShare = to.memory && to.memory.availableBytes / to.memory.totalBytes;
   return {
-    cpu: await cpuOf(scene),
-    memory: { ...share(scene, 'memory', resident, usedBytes), availableShare },
-    io: share(scene, 'io', disk, 0),
+    cpu: await cpuOf(samples),
+    memory: { ...share(samples, 'memory', resident, usedBytes), availableShare },
+    io: share(samples, 'io', disk, 0),
   };
 }
 
-async function cpuOf(scene: Scene): Promise<Resource> {
-  const { proc, from, to, members, throttling } = scene;
+async function cpuOf(samples: UsageSamples): Promise<Resource> {
+  const { proc, from, to, members, throttling } = samples;
   const spanMs = to.atMs - from.atMs;
   const usedMs = cpuTimes(from, to);
   const online = [...to.busyMs.keys()];
@@ -69,7 +69,7 @@ async function cpuOf(scene: Scene): Promise<Resource> {
     if (ms > 0) cores.set(each, (ms / spanMs) * rivalry(`${proc}/${each.pid}`));
   });
   const busyMs = [...ours].reduce((sum, cpu) => sum + (to.busyMs.get(cpu) ?? 0) - (from.busyMs.get(cpu) ?? 0), 0);
-  const cpu = share(scene, 'cpu', cores, throttled ? 0 : busyMs / spanMs);
+  const cpu = share(samples, 'cpu', cores, throttled ? 0 : busyMs / spanMs);
   return cpu.unseen < CPU_NOISE ? { ...cpu, unseen: 0 } : cpu;
 }
 
@@ -101,7 +101,12 @@ function allowedCpus(folder: string, online: readonly number[]): readonly number
   return online.filter((cpu) => allowed.has(cpu));
 }
 
-function share({ from, to, victim, owners }: Scene, of: ResourceName, amounts: Amounts, inAll: number): Resource {
+function share(
+  { from, to, victim, owners }: UsageSamples,
+  of: ResourceName,
+  amounts: Amounts,
+  inAll: number,
+): Resource {
   const byTarget = new Map<string, number>();
   const byName = new Map<string, number>();
   for (const [{ pid, name }, amount] of amounts) {

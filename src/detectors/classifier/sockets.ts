@@ -24,7 +24,7 @@ interface Batch {
 }
 
 /** Reads the socket tables one at a time, each for all the ports that were asked for while it waited. */
-export class Sockets {
+export class SocketReader {
   readonly #waiting = new Map<string, Batch>();
   #last: Promise<unknown> = Promise.resolve();
 

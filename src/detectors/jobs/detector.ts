@@ -24,7 +24,7 @@ export class JobDetector implements Detector {
       if (isDeepStrictEqual(settings, wanted.get(name))) continue;
       this.endings = Promise.all([this.endings, job.close(!wanted.has(name))]).then(() => undefined);
       this.jobs.delete(name);
-      if (!wanted.has(name)) job.ledger.erase();
+      if (!wanted.has(name)) job.history.erase();
     }
     for (const [name, settings] of wanted) {
       if (this.jobs.has(name)) continue;
@@ -38,18 +38,18 @@ export class JobDetector implements Detector {
   }
 
   uncountFailure(name: string): void {
-    const ledger = this.jobs.get(name)?.job.ledger;
-    ledger?.save({ failures: Math.max(0, ledger.record.failures - 1) });
+    const history = this.jobs.get(name)?.job.history;
+    history?.save({ failures: Math.max(0, history.record.failures - 1) });
   }
 
   observe({ target, actedAt }: Question): Verdict {
-    const last = this.jobs.get(target)?.job.ledger.record.last;
+    const last = this.jobs.get(target)?.job.history.record.last;
     if (!last || last.at < (actedAt ?? -Infinity)) return 'unknown';
     return last.ok ? 'healthy' : 'unhealthy';
   }
 
   describe(target: string): Readonly<Record<string, unknown>> | undefined {
-    const record = this.jobs.get(target)?.job.ledger.record;
+    const record = this.jobs.get(target)?.job.history.record;
     if (!record) return undefined;
     const { dueMs, last, running, failures } = record;
     return {

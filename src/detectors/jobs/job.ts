@@ -3,7 +3,7 @@ import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import type { JobSettings } from './config.js';
-import { JobLedger } from './ledger.js';
+import { JobHistory } from './history.js';
 import { JobRunner } from './runner.js';
 import { Schedule } from './schedule.js';
 
@@ -16,7 +16,7 @@ const RESEND_MS = 30_000;
 
 /** Keeps one job to its schedule: starts a run that is due, or finds that it was missed. */
 export class Job {
-  readonly ledger: JobLedger;
+  readonly history: JobHistory;
   private readonly schedule: Schedule;
   private readonly runner: JobRunner;
   private timer: NodeJS.Timeout;
@@ -34,25 +34,25 @@ export class Job {
   ) {
     const wallMs = Date.now();
     this.schedule = new Schedule(settings);
-    this.ledger = new JobLedger(name, settings.failures, context);
-    this.runner = new JobRunner(name, settings, this.ledger, context);
+    this.history = new JobHistory(name, settings.failures, context);
+    this.runner = new JobRunner(name, settings, this.history, context);
     this.awakeSince = context.now();
     this.slept = { wallMs, at: this.awakeSince, forMs: 0 };
 
-    const { schedule, ledger } = this;
+    const { schedule, history } = this;
     const adopted = this.runner.adopt();
-    const storedMs = adopted ? schedule.after(adopted.wallMs) : ledger.record.dueMs;
-    const same = ledger.record.schedule === schedule.id;
+    const storedMs = adopted ? schedule.after(adopted.wallMs) : history.record.dueMs;
+    const same = history.record.schedule === schedule.id;
     const dueMs = same ? schedule.afterSetback(storedMs, wallMs) : schedule.after(wallMs);
-    ledger.save({ schedule: schedule.id, dueMs });
+    history.save({ schedule: schedule.id, dueMs });
     this.timer = setTimeout(() => this.tick(), 0);
   }
 
   /** A run elsewhere has ended. */
   checkIn(ok: boolean, summary: string): void {
-    const { ledger } = this;
-    if (!this.settings.argv) ledger.save({ dueMs: this.schedule.afterCheckIn(ledger.record.dueMs, Date.now()) });
-    ledger.ended(ok, summary || (ok ? 'it checked in' : 'it checked in as failed'));
+    const { history } = this;
+    if (!this.settings.argv) history.save({ dueMs: this.schedule.afterCheckIn(history.record.dueMs, Date.now()) });
+    history.ended(ok, summary || (ok ? 'it checked in' : 'it checked in as failed'));
   }
 
   /** With `end`, a run in progress is ended too. */
@@ -75,7 +75,7 @@ export class Job {
       trouble = messageOf(error);
     }
     try {
-      const { dueMs } = this.ledger.record;
+      const { dueMs } = this.history.record;
       if (dueMs !== null && wallMs >= dueMs) this.comeDue(dueMs, wallMs);
     } catch (error) {
       trouble = messageOf(error);
@@ -84,7 +84,7 @@ export class Job {
       this.context.log.error({ target: this.name }, `cannot look after the job ${this.name}: ${trouble}`);
     this.trouble = trouble;
 
-    const { dueMs, running } = this.ledger.record;
+    const { dueMs, running } = this.history.record;
     const leftMs = (dueMs ?? Infinity) - wallMs;
     const forMs = leftMs > 0 ? Math.min(leftMs, running ? POLL_MS : LONGEST_SLEEP_MS) : POLL_MS;
     this.slept = { wallMs, at, forMs };
@@ -93,17 +93,17 @@ export class Job {
 
   /** The runs that the clock jumped over were not missed: one is made for them all, or the next is awaited. */
   private followClock(wallMs: number, at: number): void {
-    const { slept, ledger, schedule } = this;
-    const { dueMs } = ledger.record;
+    const { slept, history, schedule } = this;
+    const { dueMs } = history.record;
     const jumpMs = wallMs - slept.wallMs - (at - slept.at);
     if (at - slept.at - slept.forMs > JUMP_MS) this.awakeSince = at;
-    if (jumpMs < -JUMP_MS) ledger.save({ dueMs: schedule.afterSetback(dueMs, wallMs) });
+    if (jumpMs < -JUMP_MS) history.save({ dueMs: schedule.afterSetback(dueMs, wallMs) });
     if (jumpMs > JUMP_MS && dueMs !== null && dueMs <= wallMs)
-      ledger.save({ dueMs: this.settings.argv ? wallMs : schedule.after(wallMs) });
+      history.save({ dueMs: this.settings.argv ? wallMs : schedule.after(wallMs) });
   }
 
   private comeDue(dueMs: number, wallMs: number): void {
-    const { ledger, schedule, context, excused } = this;
+    const { history, schedule, context, excused } = this;
     const { argv, graceMs } = this.settings;
     const missed = wallMs - dueMs >= graceMs;
     const run = `the run due at ${isoTime(dueMs)}`;
@@ -112,16 +112,16 @@ export class Job {
     if (!argv) {
       const heardEnough = context.now() - this.awakeSince >= Math.min(graceMs, RESEND_MS);
       if (!paused && !(missed && heardEnough)) return;
-      ledger.save({ dueMs: schedule.after(paused ? wallMs : wallMs - graceMs) });
-      if (!paused) ledger.missed(`${run} did not check in within ${formatDuration(graceMs)}`);
+      history.save({ dueMs: schedule.after(paused ? wallMs : wallMs - graceMs) });
+      if (!paused) history.missed(`${run} did not check in within ${formatDuration(graceMs)}`);
       return;
     }
     this.excused = paused;
     if (missed) {
-      ledger.save({ dueMs: schedule.after(wallMs - graceMs) });
-      if (!paused && !excused) ledger.missed(`${run} was not made, as the daemon was not running`);
+      history.save({ dueMs: schedule.after(wallMs - graceMs) });
+      if (!paused && !excused) history.missed(`${run} was not made, as the daemon was not running`);
     } else if (!paused) {
-      ledger.save({ dueMs: schedule.after(wallMs) });
+      history.save({ dueMs: schedule.after(wallMs) });
       this.runner.start(() => this.tick());
     }
   }

@@ -3,19 +3,19 @@ import { LogFile } from '../../sys/logs/log-file.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
 import type { JobSettings } from './config.js';
-import type { JobLedger, Running } from './ledger.js';
+import type { JobHistory, Running } from './history.js';
 import { JobRun, KILL_AFTER_MS, type RunStart } from './run.js';
 
 const SHELL_CODES: Readonly<Record<number, string>> = { 126: ' (not executable)', 127: ' (command not found)' };
 
-/** Takes each run of a job from its start, past its time limit if need be, to a result in the ledger. */
+/** Takes each run of a job from its start, past its time limit if need be, to a stored result. */
 export class JobRunner {
   private readonly run: JobRun;
 
   constructor(
     private readonly name: string,
     private readonly settings: JobSettings,
-    private readonly ledger: JobLedger,
+    private readonly history: JobHistory,
     private readonly context: DetectorContext,
   ) {
     this.run = new JobRun(context.stateDir, name);
@@ -25,29 +25,29 @@ export class JobRunner {
   adopt(): RunStart | null {
     const { run } = this;
     const found = run.latest();
-    const { startedAt, schedule } = this.ledger.record;
+    const { startedAt, schedule } = this.history.record;
     if (!found || found.startedAt === startedAt || (schedule === '' && !run.isRunning())) return null;
-    this.ledger.save({ running: found, startedAt: found.startedAt });
+    this.history.save({ running: found, startedAt: found.startedAt });
     return found;
   }
 
   start(onEnd: () => void): void {
-    const { name, ledger, context, run } = this;
-    if (ledger.record.running) {
+    const { name, history, context, run } = this;
+    if (history.record.running) {
       context.log.warn({ target: name }, `${name} is still running, so the run due now is skipped`);
       return;
     }
     try {
       const running = run.start(this.settings, context.now(), onEnd);
-      ledger.save({ running, startedAt: running.startedAt });
+      history.save({ running, startedAt: running.startedAt });
       context.log.info({ target: name }, `${name} began a run`);
     } catch (error) {
-      ledger.ended(false, `it could not be started: ${messageOf(error)}`);
+      history.ended(false, `it could not be started: ${messageOf(error)}`);
     }
   }
 
   follow(): void {
-    const { running } = this.ledger.record;
+    const { running } = this.history.record;
     if (!running) return;
     const { run, context } = this;
     const now = context.now();
@@ -60,15 +60,15 @@ export class JobRunner {
     if (overdue) run.signal('SIGKILL');
     if (running.warnedAt === undefined && now - running.startedAt >= this.settings.timeoutMs) {
       run.signal('SIGTERM');
-      this.ledger.save({ running: { ...running, warnedAt: now } });
+      this.history.save({ running: { ...running, warnedAt: now } });
     }
     run.trimLog();
   }
 
   /** A run in progress is ended, and is neither a success nor a failure. */
   abandon(): Promise<void> {
-    if (!this.ledger.record.running || !this.run.isRunning()) return Promise.resolve();
-    this.ledger.save({ running: null });
+    if (!this.history.record.running || !this.run.isRunning()) return Promise.resolve();
+    this.history.save({ running: null });
     return this.run.end();
   }
 
@@ -78,8 +78,8 @@ export class JobRunner {
     const late = warnedAt !== undefined;
     const detail = late ? `it ran past its time limit of ${formatDuration(this.settings.timeoutMs)}` : ending;
     const ok = code === 0 && !late;
-    this.ledger.save({ running: null });
-    this.ledger.ended(ok, detail, ok ? [] : this.output(logOffset));
+    this.history.save({ running: null });
+    this.history.ended(ok, detail, ok ? [] : this.output(logOffset));
   }
 
   private output(offset: number): string[] {

@@ -58,8 +58,8 @@ export class RouteFindings {
     if (route.failures >= this.target.errors.count) this.suspects.add(route);
   }
 
-  forgive(): void {
-    for (const route of this.table.all()) if (route.failures > 0) route.forgive();
+  clearFailures(): void {
+    for (const route of this.table.all()) if (route.failures > 0) route.clearFailures();
     this.suspects.clear();
   }
 
@@ -85,7 +85,7 @@ export class RouteFindings {
         if (!known.open || (now - known.at >= REPEAT_MS && route.lastFailedAt > known.at)) this.fire(route, now);
       } else if (now - route.dueSince >= SETTLE_MS) {
         if (this.reported.size < REPORTED_MAX) this.fire(route, now);
-        else if (route.isWell(now, this.target.errors)) route.forgive();
+        else if (route.isWell(now, this.target.errors)) route.clearFailures();
         else others.push(route);
       }
     }

@@ -7,11 +7,11 @@ import { OpenLog, type Cursor, type LineSink } from './open-log.js';
 const FIRST_SIGHT_BYTES = 1024 * 1024;
 const BACKLOG_BYTES = 64 * 1024 * 1024;
 /** A server writes on to a rotated file until it is told to open the new one. */
-const STRAGGLERS_MS = 60_000;
+const LATE_WRITES_MS = 60_000;
 const ROTATED_CANDIDATES_MAX = 64;
 
 /** Follows a name through rotation, truncation and deletion. */
-export class Follower {
+export class LogFollower {
   private current: OpenLog | null = null;
   private rotated: { readonly file: OpenLog; grewAt: number } | null = null;
   private isFirstSight: boolean;
@@ -80,7 +80,7 @@ export class Follower {
     const { rotated } = this;
     if (!rotated) return;
     if ((await rotated.file.drain(this.sink, this.signal)) === 'read') rotated.grewAt = uptimeMs();
-    if (uptimeMs() - rotated.grewAt < STRAGGLERS_MS) return;
+    if (uptimeMs() - rotated.grewAt < LATE_WRITES_MS) return;
     this.rotated = null;
     // Should it get its name back, it is not read a second time.
     if (!this.current) this.saved = rotated.file.cursor;

@@ -24,7 +24,7 @@ export type Line = LoggedRequest | 'other' | 'unreadable';
 type Fields = Readonly<Record<string, unknown>>;
 
 /** A client that gives up sooner than this may never have wanted the answer. */
-const PATIENCE_MS = 5000;
+const CLIENT_WAIT_MIN_MS = 5000;
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
 
 /**
@@ -111,7 +111,7 @@ function parseJson(line: string, fromProxy: boolean): Line {
 /** pino-http gives no status when the connection closed before the answer began, whichever side closed it. */
 function pinoStatus({ responseTime, err }: Fields, { statusCode }: Fields): unknown {
   if (statusCode !== null) return statusCode;
-  return !err && typeof responseTime === 'number' && responseTime < PATIENCE_MS ? NO_OUTCOME : null;
+  return !err && typeof responseTime === 'number' && responseTime < CLIENT_WAIT_MIN_MS ? NO_OUTCOME : null;
 }
 
 function requestOf(format: Format, method: unknown, path: unknown, status: unknown, time: unknown): Line {

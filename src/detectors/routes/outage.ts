@@ -19,11 +19,11 @@ export interface OutageRecord {
 export interface OutageContext extends DetectorContext {
   classify(target: string): Promise<Assessment>;
   /** Failures so far belong to an outage that is over, and to no route. */
-  forgive(): void;
+  clearFailures(): void;
 }
 
 /** Finds a target that fails everywhere, and is the witness for it. */
-export class Outage {
+export class OutageTracker {
   private streak: FailureStreak | null = null;
   private readonly classes: Set<DiagnosisClass>;
   private routes: ReadonlySet<string>;
@@ -64,7 +64,7 @@ export class Outage {
     streak.served(count);
     if (streak.isUnbroken) return;
     this.streak = null;
-    if (streak.routes.has(key) && streak.isWide(this.target.errors.count)) this.context.forgive();
+    if (streak.routes.has(key) && streak.isWide(this.target.errors.count)) this.context.clearFailures();
   }
 
   failed(key: string, at: number, count: number, status: number): void {
@@ -147,7 +147,7 @@ export class Outage {
     const classes = [...this.classes];
     this.classes.clear();
     [this.streak, this.latest, this.routes, this.reportedAt] = [null, [], new Set(), -Infinity];
-    this.context.forgive();
+    this.context.clearFailures();
     for (const cause of classes) this.say(cause, 'cleared', 'it serves requests again', []);
   }
 

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { DetectorContext } from '../../daemon/detector.js';
 import { formatDuration } from '../../text/duration.js';
 import { codeOf, messageOf } from '../../text/errors.js';
-import { Follower } from './follower.js';
+import { LogFollower } from './follower.js';
 import { parseLine, type Format, type LoggedRequest } from './formats.js';
 import type { Cursor, LineSink } from './open-log.js';
 
@@ -13,13 +13,13 @@ const FIRST_REQUEST_MS = 60_000;
 /** More than a start-up banner, and more than a stack trace. */
 const STRANGE_LINES = { atFirst: 10, inARow: 1000 };
 
-export interface FeedRecord {
+export interface LogRecord {
   readonly cursor: Cursor | null;
   readonly format: Format | null;
   readonly faulty: boolean;
 }
 
-export interface FeedSource {
+export interface LogSource {
   readonly target: string;
   readonly path: string;
   readonly fromProxy: boolean;
@@ -28,11 +28,11 @@ export interface FeedSource {
 /** `at` is on the daemon's clock. */
 export type RequestSink = (request: LoggedRequest, at: number) => void;
 
-/** The requests in one log, and the witness for that log being of use. */
+/** Reads the requests in one log, and reports a log that is unreadable or in no known format. */
 export class RequestLog implements LineSink {
   readonly key: string;
   linesRead = 0;
-  private readonly follower: Follower;
+  private readonly follower: LogFollower;
   private unreadable = 0;
   private linesSinceRequest = 0;
   private hasReadRequest = false;
@@ -43,19 +43,19 @@ export class RequestLog implements LineSink {
   private clockOffsetMs = 0;
 
   constructor(
-    readonly source: FeedSource,
-    saved: FeedRecord | undefined,
+    readonly source: LogSource,
+    saved: LogRecord | undefined,
     private readonly context: DetectorContext,
     private readonly sink: RequestSink,
     signal: AbortSignal,
   ) {
     this.key = `log ${source.path.slice(-80)}`;
-    this.follower = new Follower(source.path, saved?.cursor ?? null, this, signal);
+    this.follower = new LogFollower(source.path, saved?.cursor ?? null, this, signal);
     this.format = saved?.format ?? null;
     this.faulty = saved?.faulty ?? false;
   }
 
-  get record(): FeedRecord {
+  get record(): LogRecord {
     return { cursor: this.follower.cursor, format: this.format, faulty: this.faulty };
   }
 

@@ -4,7 +4,7 @@ import { NO_ANSWER } from './formats.js';
 /** The window moves in this many steps, which bounds what a route costs. */
 const BUCKETS = 30;
 export const PROOF_REQUESTS = 3;
-/** A route that fails now and then is believed once it has lasted this many times longer than it did before. */
+/** A route that fails now and then counts as healthy after this many times its earlier run of successes. */
 const PROOF_FACTOR = 10;
 /** After this many relapses, the long runs between them raise the proof too. */
 const RELAPSES = { tolerated: 3, longRunRequests: 20 };
@@ -31,7 +31,7 @@ export class Route {
   lastStatus = NO_ANSWER;
   /** Requests served since the last failure. */
   run = 0;
-  /** Failures not yet forgiven, of which some may have left the window. */
+  /** Failures since the last `clearFailures`, of which some may have left the window. */
   failures = 0;
   /** Since when it has had failures enough for a finding. */
   dueSince: number | null = null;
@@ -88,7 +88,7 @@ export class Route {
   }
 
   /** Its failures so far count towards no further finding. */
-  forgive(): void {
+  clearFailures(): void {
     for (const bucket of this.buckets) {
       bucket.requests -= bucket.failures;
       bucket.failures = 0;
@@ -98,13 +98,13 @@ export class Route {
   }
 
   recovered(): void {
-    this.forgive();
+    this.clearFailures();
     this.relapses += 1;
   }
 
   /** The target was acted on, so nothing seen before says how it is now. */
   reset(): void {
-    this.forgive();
+    this.clearFailures();
     this.buckets = [];
     this.newest = undefined;
     this.run = 0;

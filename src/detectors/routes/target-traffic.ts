@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
 import type { Finding, Question } from '../../daemon/detector.js';
-import { RequestLog, type FeedRecord, type FeedSource } from './request-log.js';
+import { RequestLog, type LogRecord, type LogSource } from './request-log.js';
 import { Traffic, type TrafficContext, type TrafficRecord } from './traffic.js';
 
 /** A log that has been quiet is looked at less and less often. */
@@ -15,10 +15,10 @@ export interface WatchContext extends TrafficContext {
 }
 
 interface WatchRecord extends TrafficRecord {
-  readonly feeds: Readonly<Record<string, FeedRecord>>;
+  readonly feeds: Readonly<Record<string, LogRecord>>;
 }
 
-export function sourcesOf({ name, accessLogs, proxy }: Target, stateDir: string): FeedSource[] {
+export function sourcesOf({ name, accessLogs, proxy }: Target, stateDir: string): LogSource[] {
   const logs = accessLogs.map((path) => ({ target: name, path, fromProxy: false }));
   return proxy ? [...logs, { target: name, path: join(stateDir, 'proxy', `${name}.log`), fromProxy: true }] : logs;
 }
@@ -121,7 +121,7 @@ export class TargetTraffic {
     this.timer = this.schedule(Math.round(this.pollMs));
   }
 
-  /** Follows the configuration between turns, when no file is being read. Gives the feeds that it has lost. */
+  /** Follows the configuration between turns, when no file is being read. Gives the logs that are no longer configured. */
   private matchFeeds(): RequestLog[] {
     const former = this.feeds;
     this.feeds = sourcesOf(this.target, this.context.stateDir).map((source) => {

@@ -3,7 +3,7 @@ import type { Verdict } from '../../contracts/words.js';
 import type { Assessment, DetectorContext, Question } from '../../daemon/detector.js';
 import { OTHER_ROUTES, RouteFindings } from './findings.js';
 import { NO_ANSWER, NO_OUTCOME, type LoggedRequest } from './formats.js';
-import { Outage, type OutageRecord } from './outage.js';
+import { OutageTracker, type OutageRecord } from './outage.js';
 import { RateMeter } from './rate.js';
 
 /** nginx's codes for a client that never finished its request, and for one that it hung up on. */
@@ -24,7 +24,7 @@ export interface TrafficRecord {
 export class Traffic {
   readonly rate = new RateMeter();
   private readonly routes: RouteFindings;
-  private readonly outage: Outage;
+  private readonly outage: OutageTracker;
   /** Requests until then were answered by a target that has been disturbed since. */
   private disturbedAt = -Infinity;
   private oldestAt = -Infinity;
@@ -36,7 +36,10 @@ export class Traffic {
     private readonly context: TrafficContext,
   ) {
     this.routes = new RouteFindings(target, saved?.open ?? [], context);
-    this.outage = new Outage(target, saved?.outage, { ...context, forgive: () => this.routes.forgive() });
+    this.outage = new OutageTracker(target, saved?.outage, {
+      ...context,
+      clearFailures: () => this.routes.clearFailures(),
+    });
   }
 
   get record(): TrafficRecord {

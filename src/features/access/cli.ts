@@ -15,7 +15,7 @@ const OPENER_WAIT_MS = 1500;
 /** Three of the daemon's keep-alives. */
 const SILENCE_MAX_MS = 45_000;
 
-type News =
+type StreamEvent =
   | { readonly event: 'incident'; readonly data: IncidentSummary }
   | { readonly event: 'target'; readonly data: { readonly name: string } }
   | { readonly event: 'changed'; readonly data: { readonly topic: string; readonly id: string | null } };
@@ -91,7 +91,7 @@ export async function issues(options: CommonOptions & { limit?: string }): Promi
   );
 }
 
-function inWords({ event, data }: News): string | null {
+function inWords({ event, data }: StreamEvent): string | null {
   switch (event) {
     case 'incident':
       return `#${data.id} ${data.title}: ${data.state}, ${data.why}`;
@@ -105,7 +105,7 @@ function inWords({ event, data }: News): string | null {
   }
 }
 
-async function* newsIn(response: IncomingMessage): AsyncIterable<News> {
+async function* eventsIn(response: IncomingMessage): AsyncIterable<StreamEvent> {
   let rest = '';
   try {
     for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
@@ -113,7 +113,7 @@ async function* newsIn(response: IncomingMessage): AsyncIterable<News> {
       rest = frames.pop() ?? '';
       for (const frame of frames) {
         const [, event, data] = /^event: (\S+)\ndata: (.*)$/s.exec(frame) ?? [];
-        if (data !== undefined) yield { event, data: JSON.parse(data) as unknown } as News;
+        if (data !== undefined) yield { event, data: JSON.parse(data) as unknown } as StreamEvent;
       }
     }
   } catch (cause) {
@@ -127,11 +127,11 @@ export async function events(options: CommonOptions): Promise<void> {
   const response = await openStream(options, '/events');
   response.setTimeout(SILENCE_MAX_MS, () => response.destroy(new Error('silent')));
   process.stderr.write('Following events; Ctrl-C ends it.\n');
-  for await (const news of newsIn(response)) {
+  for await (const change of eventsIn(response)) {
     const at = new Date();
-    const words = inWords(news);
+    const words = inWords(change);
     const line = options.json
-      ? JSON.stringify({ at, ...news })
+      ? JSON.stringify({ at, ...change })
       : words && printable(`${at.toTimeString().slice(0, 8)}  ${words}`);
     if (line && !process.stdout.write(`${line}\n`)) await once(process.stdout, 'drain');
   }

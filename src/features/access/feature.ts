@@ -8,13 +8,13 @@ import { bindSource } from './binding.js';
 import { Keyring } from './keyring.js';
 import { NEEDS, type AccessPort } from './port.js';
 import { ROUTES } from './routes.js';
-import type { Streams } from './streams.js';
+import type { EventStreams } from './event-streams.js';
 
 /** Who may use the API, and the views that sum the daemon up for them. */
 export class AccessFeature implements Feature, Authenticator {
   private readonly keyring: Keyring;
   private adminToken: string | null = null;
-  private streams: Streams | null = null;
+  private streams: EventStreams | null = null;
 
   constructor(private readonly host: AccessPort) {
     this.keyring = new Keyring(host.table('sessions'));
@@ -75,9 +75,9 @@ export class AccessFeature implements Feature, Authenticator {
 
   /** What starts a stream of events. It gives false, and writes nothing, if there are too many. */
   async follow(caller: Caller): Promise<(response: ServerResponse) => boolean> {
-    const { Streams } = await import('./streams.js');
+    const { EventStreams } = await import('./event-streams.js');
     const { events, api } = this.host;
-    const streams = (this.streams ??= new Streams(
+    const streams = (this.streams ??= new EventStreams(
       events,
       ({ digest }) => this.keyring.find(digest),
       api.connectionsMax,

@@ -9,7 +9,7 @@ const CODE_TTL_MS = 120_000;
 /** Counted for each token, so that nobody can push another's out. */
 const GRANTS_MAX = 50;
 
-/** A session or a code, kept under its digest. It is worth whatever its token is worth at the time. */
+/** A session or a code, kept under its digest. It has whatever roles its token has at the time. */
 interface Grant {
   /** The digest of that token. */
   readonly of: string;

@@ -6,7 +6,7 @@ import type { RecordTable } from '../../daemon/record-table.js';
 import { isoTime } from '../../text/time.js';
 import { NEEDS, type ChecksPort } from './port.js';
 import { ROUTES } from './routes.js';
-import type { startTimetable, Timetable } from './timetable.js';
+import type { startTimer, BundleTimer } from './bundle-timer.js';
 import {
   BUNDLE_CHECKS,
   CHECK_STATUSES,
@@ -42,26 +42,26 @@ const TITLES: Record<BundleName | CheckName, string> = {
 export class ChecksFeature implements Feature, CheckRunner {
   private readonly results: RecordTable<CheckResult>;
   private readonly running = new Map<CheckName, Promise<CheckResult>>();
-  private readonly timetables = new Map<BundleName, Timetable>();
+  private readonly timers = new Map<BundleName, BundleTimer>();
   private readonly closing = new AbortController();
-  private startTimetable: typeof startTimetable | undefined;
+  private startTimer: typeof startTimer | undefined;
 
   constructor(private readonly host: ChecksPort) {
     this.results = host.table('checks');
   }
 
   async prepare({ checks }: Settings): Promise<void> {
-    if (checks.schedules.size > 0) this.startTimetable = (await import('./timetable.js')).startTimetable;
+    if (checks.schedules.size > 0) this.startTimer = (await import('./bundle-timer.js')).startTimer;
   }
 
   configure({ checks: { schedules } }: Settings): void {
-    this.stopTimetables();
+    this.stopTimers();
     for (const [name, { when, checks }] of schedules) {
       const lastMs = Math.min(...checks.map((check) => Date.parse(this.results.get(check)?.at ?? isoTime(0))));
-      const timetable = this.startTimetable?.(when, lastMs, () => {
+      const timer = this.startTimer?.(when, lastMs, () => {
         for (const check of checks) void this.runScheduled(name, check);
       });
-      if (timetable) this.timetables.set(name, timetable);
+      if (timer) this.timers.set(name, timer);
     }
     // Nothing would ever close the incident of a check that has lost its schedule.
     for (const name of BUNDLE_NAMES) {
@@ -83,13 +83,13 @@ export class ChecksFeature implements Feature, CheckRunner {
   }
 
   close(): void {
-    this.stopTimetables();
+    this.stopTimers();
     this.closing.abort();
   }
 
-  private stopTimetables(): void {
-    for (const timetable of this.timetables.values()) timetable.stop();
-    this.timetables.clear();
+  private stopTimers(): void {
+    for (const timer of this.timers.values()) timer.stop();
+    this.timers.clear();
   }
 
   private isScheduled(bundle: BundleName, check: CheckName): boolean {
@@ -134,13 +134,13 @@ export class ChecksFeature implements Feature, CheckRunner {
       running: this.running.has(check),
       last: this.results.get(check) ?? null,
     }));
-    const timetable = this.timetables.get(name);
-    const nextMs = timetable?.nextMs() ?? null;
+    const timer = this.timers.get(name);
+    const nextMs = timer?.nextMs() ?? null;
     return {
       name,
       title: TITLES[name],
       status: CHECK_STATUSES.find((status) => checks.some(({ last }) => last?.status === status)) ?? null,
-      schedule: timetable?.words ?? null,
+      schedule: timer?.words ?? null,
       nextAt: nextMs === null ? null : isoTime(nextMs),
       checks,
     };

@@ -6,7 +6,7 @@ import type { Claim, ClaimAnswer } from '../../engine/events.js';
 import { succeedsWithin } from '../../sys/pause.js';
 import { SerialQueue } from '../../sys/serial-queue.js';
 import { messageOf } from '../../text/errors.js';
-import { Ageing } from './ageing.js';
+import { GroupExpiry } from './group-expiry.js';
 import {
   disagreementOf,
   EMPTY_GROUP,
@@ -32,13 +32,13 @@ const GRANTED: ClaimAnswer = { refusal: null, detail: null };
 
 const unreachable = (detail: string): ClaimAnswer => ({ refusal: 'fleet-unreachable', detail });
 
-/** This daemon's entry in one group's record: its terms and its slots, as a lease that it renews. */
+/** This daemon's entry in a group's shared record: the limits that it declares and the slots that it holds. */
 export class GroupLease {
   failure: string | null = null;
   private known = EMPTY_GROUP;
-  private readonly ageing = new Ageing();
-  /** How the charge's id begins, for each target whose grant may be stored but unheard: asking again is free. */
-  private readonly unheard = new Map<string, string>();
+  private readonly expiry = new GroupExpiry();
+  /** By target, the id prefix of a charge whose grant may not have reached the engine, so that a retry costs nothing. */
+  private readonly unconfirmed = new Map<string, string>();
   /** Each update begins with a read, by the end of which the engine has heard the grant before it. */
   private readonly queue = new SerialQueue();
   private nextSync: Promise<void> | null = null;
@@ -51,11 +51,11 @@ export class GroupLease {
     private readonly host: FleetPort,
     private readonly bucket: Bucket,
     private readonly name: string,
-    private terms: GroupSettings,
+    private limits: GroupSettings,
   ) {}
 
-  declare(terms: GroupSettings): void {
-    this.terms = terms;
+  declare(limits: GroupSettings): void {
+    this.limits = limits;
     void this.sync();
   }
 
@@ -78,7 +78,7 @@ export class GroupLease {
     // A grant that comes later never reaches the engine's state, so the next sync drops it.
     late = !(await succeedsWithin(ANSWER_WITHIN_MS, answer));
     const given = (late ? null : await answer) ?? unreachable(this.failure ?? 'no answer came in time');
-    if (given.refusal === null) this.unheard.delete(claim.target);
+    if (given.refusal === null) this.unconfirmed.delete(claim.target);
     return given;
   }
 
@@ -90,7 +90,7 @@ export class GroupLease {
   }
 
   view(): FleetGroup {
-    return viewGroup(this.name, this.seated(this.known, this.entry(this.known)));
+    return viewGroup(this.name, this.withMember(this.known, this.entry(this.known)));
   }
 
   private async update(claim: Claim | null): Promise<ClaimAnswer> {
@@ -102,7 +102,7 @@ export class GroupLease {
       this.failure = null;
       if (failed !== null) log.info({ group: this.name }, `group ${this.name} can be reached again`);
     } catch (error) {
-      this.ageing.interrupt();
+      this.expiry.interrupt();
       this.failure = redactor.clean(messageOf(error));
       answer = unreachable(this.failure);
       const consequence = 'so actions that need a slot are held, and dead children are still restarted';
@@ -111,7 +111,7 @@ export class GroupLease {
     }
     if (failed !== this.failure || !isDeepStrictEqual(before.slots, this.view().slots)) events.emit('changed', 'fleet');
     clearTimeout(this.timer);
-    const waitMs = this.failure === null ? Math.min(LOOK_EVERY_MAX_MS, this.terms.slotTtlMs / 10) : RETRY_MS;
+    const waitMs = this.failure === null ? Math.min(LOOK_EVERY_MAX_MS, this.limits.slotTtlMs / 10) : RETRY_MS;
     if (!this.leaving) this.timer = setTimeout(() => void this.sync(), waitMs).unref();
     return answer;
   }
@@ -134,15 +134,15 @@ export class GroupLease {
     if (!stored) throw new Error(`key ${key} of the groups' bucket is damaged, or from a newer remedyd`);
     const now = performance.now();
     if (this.failure !== null) this.settledAt = now + SETTLE_MS;
-    const { group, expired } = this.ageing.look(stored, now);
+    const { group, expired } = this.expiry.look(stored, now);
     const own = this.entry(stored);
-    const seated = this.seated(group, own);
-    const { answer, granted } = claim ? this.decide(claim, seated, own, now) : { answer: GRANTED, granted: null };
-    let next = granted ?? seated;
+    const current = this.withMember(group, own);
+    const { answer, granted } = claim ? this.decide(claim, current, own, now) : { answer: GRANTED, granted: null };
+    let next = granted ?? current;
     if (this.leaving && own.slots.length === 0)
       next = { ...next, members: next.members.filter(({ id }) => id !== own.id) };
 
-    const due = now - this.renewedAt >= this.terms.slotTtlMs / 4;
+    const due = now - this.renewedAt >= this.limits.slotTtlMs / 4;
     if (granted || due || !isDeepStrictEqual(next.members, stored.members)) {
       const members = next.members.map((each) => (each.id === own.id ? { ...each, stamp: randomUUID() } : each));
       if (!(await this.bucket.put(key, { ...next, members }, entry?.revision ?? 0))) return null;
@@ -154,16 +154,16 @@ export class GroupLease {
 
   private decide(claim: Claim, group: Group, own: Member, now: number): { answer: ClaimAnswer; granted: Group | null } {
     const { target, charge } = claim;
-    const series = this.unheard.get(target) ?? randomUUID();
+    const series = this.unconfirmed.get(target) ?? randomUUID();
     const unpaid = { ...group, charges: group.charges.filter(({ id }) => !id.startsWith(series)) };
     const holds = own.slots.some((slot) => slot.target === target);
     const refusal = refusalOf(this.name, unpaid, holds, charge);
     if (refusal) return { answer: refusal, granted: null };
     if (now < this.settledAt) return { answer: unreachable('the cluster has only just come back'), granted: null };
     const slots = holds ? own.slots : [...own.slots, { target, forced: false, sinceMs: Date.now() }];
-    const granted = this.seated(unpaid, { ...own, slots });
+    const granted = this.withMember(unpaid, { ...own, slots });
     if (!charge) return { answer: GRANTED, granted };
-    this.unheard.set(target, series);
+    this.unconfirmed.set(target, series);
     // Under the id of the charge that it replaces, it would have that one's age.
     return { answer: GRANTED, granted: withCharge(granted, `${series}.${Math.round(now)}`) };
   }
@@ -178,10 +178,10 @@ export class GroupLease {
       if (slot !== this.name || slots.length >= GROUP_LIMIT_MAX) continue;
       slots.push(listed.get(target) ?? { target, forced: true, sinceMs: Date.now() });
     }
-    return { id, daemon: this.host.settings().name, stamp: before?.stamp ?? '', ...this.terms, slots };
+    return { id, daemon: this.host.settings().name, stamp: before?.stamp ?? '', ...this.limits, slots };
   }
 
-  private seated(group: Group, own: Member): Group {
+  private withMember(group: Group, own: Member): Group {
     const at = group.members.findIndex(({ id }) => id === own.id);
     return { ...group, members: at < 0 ? [...group.members, own] : group.members.with(at, own) };
   }

@@ -26,7 +26,7 @@ const memberSchema = z.looseObject({
 export const groupSchema = z.looseObject({
   v: z.literal(1),
   members: z.array(memberSchema),
-  /** `ageMs` is how old the last writer knew it to be at least. */
+  /** The attempts that count against the shared cap. `ageMs` is the least age that the last writer knew of. */
   charges: z.array(z.object({ id: word, ageMs: z.number().min(0), keepMs: z.number() })),
 });
 
@@ -65,10 +65,10 @@ export function withCharge(group: Group, id: string): Group {
 }
 
 export function disagreementOf(name: string, { members }: Group): string | null {
-  const terms = ({ maxDisrupted, caps }: Member): string =>
+  const limits = ({ maxDisrupted, caps }: Member): string =>
     `maxDisrupted ${maxDisrupted} and ${caps ? `${caps.max} attempts in ${formatDuration(caps.windowMs)}` : 'no cap'}`;
-  if (new Set(members.map(terms)).size <= 1) return null;
-  const sides = members.map((member) => `${member.daemon} has ${terms(member)}`).sort();
+  if (new Set(members.map(limits)).size <= 1) return null;
+  const sides = members.map((member) => `${member.daemon} has ${limits(member)}`).sort();
   return clip(`the daemons disagree on group ${name}, so the strictest holds: ${sides.join('; ')}`, DETAIL_MAX_CHARS);
 }
 

@@ -10,7 +10,7 @@ const MIB = 1024 * 1024;
 const GROUPS: BucketPlan = { name: 'REMEDYD_GROUPS', maxBytes: 3 * MIB, keepMs: null };
 const DAEMONS: BucketPlan = { name: 'REMEDYD_DAEMONS', maxBytes: 3 * MIB, keepMs: 3_600_000 };
 const VIEW_WITHIN_MS = 3000;
-const FAREWELL_MS = 1000;
+const LEAVE_WITHIN_MS = 1000;
 
 /** The heartbeats of the daemons, and a lease in each group that this daemon declares. */
 export class Membership {
@@ -31,16 +31,16 @@ export class Membership {
       this.leases.delete(name);
       void lease.leave();
     }
-    for (const [name, terms] of groups) {
-      const lease = this.leases.get(name) ?? new GroupLease(this.host, this.groups, name, terms);
+    for (const [name, limits] of groups) {
+      const lease = this.leases.get(name) ?? new GroupLease(this.host, this.groups, name, limits);
       this.leases.set(name, lease);
-      lease.declare(terms);
+      lease.declare(limits);
     }
   }
 
   async view(): Promise<FleetView> {
     const leases = [...this.leases.values()];
-    const asked = Promise.all([this.heartbeat.call(), ...leases.map((lease) => lease.sync())]);
+    const asked = Promise.all([this.heartbeat.exchange(), ...leases.map((lease) => lease.sync())]);
     const answered = await succeedsWithin(VIEW_WITHIN_MS, asked);
     const failure = [...leases, this.heartbeat].map((part) => part.failure).find((each) => each !== null);
     const detail = failure ?? (answered ? null : 'no answer came in time');
@@ -55,7 +55,7 @@ export class Membership {
   }
 
   async close(): Promise<void> {
-    const farewells = [this.heartbeat.leave(), ...[...this.leases.values()].map((lease) => lease.leave())];
-    await succeedsWithin(FAREWELL_MS, Promise.all(farewells));
+    const departures = [this.heartbeat.leave(), ...[...this.leases.values()].map((lease) => lease.leave())];
+    await succeedsWithin(LEAVE_WITHIN_MS, Promise.all(departures));
   }
 }

@@ -17,7 +17,7 @@ import { SilencePager } from './silence-pager.js';
 import type { Reading } from './silence.js';
 import type { FleetDaemon } from './views.js';
 
-/** The streams get the first call on a small store. */
+/** Lets the streams be created first, as a small JetStream store may not have room for everything. */
 const FIRST_REPORT_MS = 1000;
 const DAEMONS_MAX = 500;
 const TARGETS_PER_TURN = 10;
@@ -31,7 +31,7 @@ export class PeerHeartbeat {
   private readonly pager: SilencePager;
   /** The state of each target that has not changed since it was last worked out. */
   private readonly states = new Map<string, string>();
-  private calling: Promise<void> | null = null;
+  private exchanging: Promise<void> | null = null;
   private timer: NodeJS.Timeout | undefined;
   private stopped = false;
 
@@ -49,9 +49,9 @@ export class PeerHeartbeat {
   }
 
   /** Reports, reads what the others have said, and pages for the silent. Callers at one time share the work. */
-  call(): Promise<void> {
-    this.calling ??= this.attempt((bucket) => this.read(bucket)).finally(() => (this.calling = null));
-    return this.calling;
+  exchange(): Promise<void> {
+    this.exchanging ??= this.attempt((bucket) => this.read(bucket)).finally(() => (this.exchanging = null));
+    return this.exchanging;
   }
 
   async view(): Promise<FleetDaemon[]> {
@@ -70,7 +70,7 @@ export class PeerHeartbeat {
 
   private reportIn(ms: number): void {
     if (this.stopped) return;
-    const report = (): void => void this.call().then(() => this.reportIn(REPORT_EVERY_MS));
+    const report = (): void => void this.exchange().then(() => this.reportIn(REPORT_EVERY_MS));
     this.timer = setTimeout(report, ms).unref();
   }
 

@@ -1,7 +1,7 @@
 import { SUBJECT_TOKEN } from '../../contracts/subjects.js';
 import { counted } from '../../text/counted.js';
 import { isoTime } from '../../text/time.js';
-import { BLIND_MS } from './ageing.js';
+import { READ_GAP_MAX_MS } from './group-expiry.js';
 import type { Report } from './report.js';
 
 /** Long enough for a daemon to be restarted, or to move to another server of the cluster. */
@@ -30,7 +30,7 @@ export class SilenceTimer {
 
   /** Those that have not changed for `afterMs`, did not stop in good order, and that nobody has paged for. */
   overdue(readings: readonly Reading[], now: number, afterMs: number): Reading[] {
-    if (now - this.lookedAt > BLIND_MS) this.interrupt();
+    if (now - this.lookedAt > READ_GAP_MAX_MS) this.interrupt();
     this.lookedAt = now;
     const seenAt = ({ revision }: Reading): number => this.revisionsSeenAt.get(revision) ?? now;
     this.revisionsSeenAt = new Map(readings.map((reading) => [reading.revision, seenAt(reading)]));

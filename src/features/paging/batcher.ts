@@ -3,12 +3,12 @@ import type { IncidentMessage } from './message.js';
 import type { GroupingSettings } from './settings.js';
 
 /** Long enough to see that a page is the first of a burst, and too short for a person to notice. */
-const GLANCE_MS = 200;
+const FIRST_WAIT_MS = 200;
 const RELATED_WITHIN_MS = 60_000;
 /** A burst that never goes quiet is sent after this many times its wait. */
 const WAITS_MAX = 10;
 
-export interface Held {
+export interface HeldMessage {
   readonly message: IncidentMessage;
   /** The channels that are not to get it. */
   readonly except?: readonly string[];
@@ -16,9 +16,9 @@ export interface Held {
 
 interface Burst {
   readonly beganAt: number;
-  readonly members: Held[];
+  readonly members: HeldMessage[];
   /** Later messages about the members' incidents, which must not overtake them. */
-  readonly followers: Held[];
+  readonly followers: HeldMessage[];
   large: boolean;
   timer?: NodeJS.Timeout;
 }
@@ -36,10 +36,10 @@ export class PageBatcher {
   private settings: GroupingSettings | null = null;
 
   constructor(
-    private readonly rows: RecordTable<Held>,
+    private readonly rows: RecordTable<HeldMessage>,
     private readonly now: () => number,
     /** Gets one message, or several that are to go as one. */
-    private readonly deliver: (related: readonly Held[]) => void,
+    private readonly deliver: (related: readonly HeldMessage[]) => void,
   ) {}
 
   get size(): number {
@@ -59,7 +59,7 @@ export class PageBatcher {
     if (first) for (const [, held] of this.rows.entries()) this.offer(held);
   }
 
-  offer(held: Held): void {
+  offer(held: HeldMessage): void {
     const { type, id, incident } = held.message;
     const ahead = type === 'notice' ? undefined : this.byIncident.get(incident.id);
     if (ahead) {
@@ -79,7 +79,7 @@ export class PageBatcher {
     for (const [relation, burst] of this.bursts) this.end(relation, burst);
   }
 
-  private gather(held: Held, { min, waitMs }: GroupingSettings): void {
+  private gather(held: HeldMessage, { min, waitMs }: GroupingSettings): void {
     const now = this.now();
     const relation = relationOf(held.message);
     const recent = (this.arrivals.get(relation) ?? []).filter((at) => now - at < RELATED_WITHIN_MS);
@@ -91,7 +91,7 @@ export class PageBatcher {
     burst.members.push(held);
     burst.large ||= arrivals.length >= min;
     if (held.message.type === 'page') this.byIncident.set(held.message.incident.id, burst);
-    const quietMs = burst.large ? Math.min(waitMs, burst.beganAt + WAITS_MAX * waitMs - now) : GLANCE_MS;
+    const quietMs = burst.large ? Math.min(waitMs, burst.beganAt + WAITS_MAX * waitMs - now) : FIRST_WAIT_MS;
     const count = burst.members.length;
     clearTimeout(burst.timer);
     // After a stall, timers run before the requests that came meanwhile are read, and those may belong to the burst.
@@ -111,7 +111,7 @@ export class PageBatcher {
     for (const follower of followers) this.offer(follower);
   }
 
-  private leave(related: readonly Held[]): void {
+  private leave(related: readonly HeldMessage[]): void {
     for (const { message } of related) if (this.rows.get(message.id)) this.rows.set(message.id, null);
     this.deliver(related);
   }

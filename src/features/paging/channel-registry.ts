@@ -24,8 +24,8 @@ export class ChannelRegistry {
     this.outbox = new Outbox({
       log,
       messages: outbox.rows as ReadonlyMap<string, QueuedMessage>,
-      set(key, letter) {
-        outbox.set(key, letter);
+      set(key, row) {
+        outbox.set(key, row);
         loop.afterSync();
       },
       afterSync: (work) => loop.afterSync(work),
@@ -62,8 +62,8 @@ export class ChannelRegistry {
       const queue = this.outbox.queue(name);
       if (!queue) return [];
       const { service, takes = ['pages'] as const, standby = false, next = null } = channels.get(name) ?? {};
-      const { tally, waiting, dropped } = queue;
-      return [{ name, kind: service?.kind ?? 'nats', takes, standby, next, ...tally.view, waiting, dropped }];
+      const { stats, waiting, dropped } = queue;
+      return [{ name, kind: service?.kind ?? 'nats', takes, standby, next, ...stats.view, waiting, dropped }];
     });
   }
 

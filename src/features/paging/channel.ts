@@ -1,14 +1,14 @@
 import type { Message, Topic } from './message.js';
 
 /** A service's rate limit: `burst` messages at once, and then one in each `everyMs`. */
-export interface Pace {
+export interface RateLimit {
   readonly burst: number;
   readonly everyMs: number;
 }
 
 export interface Channel {
-  readonly pace?: Pace;
-  /** Resolves once the receiver has taken the message. Any rejection but a `Rebuff` is taken to pass. */
+  readonly rateLimit?: RateLimit;
+  /** Resolves once the receiver has taken the message. Any error but a `DeliveryError` counts as temporary. */
   send(message: Message, topic: Topic): Promise<void>;
   /** Resolves if the receiver can be connected to. It sends nothing. */
   reach(): Promise<void>;

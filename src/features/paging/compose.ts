@@ -12,7 +12,7 @@ const EVIDENCE_LINES = 4;
 const DRILL = '[DRILL] ';
 
 export interface Sender {
-  /** Unique to this daemon's line of state. */
+  /** Unique to this daemon and its state folder. */
   readonly idPrefix: string;
   readonly url: string;
   readonly configFile: string | null;

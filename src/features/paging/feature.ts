@@ -29,9 +29,9 @@ import type { ChannelTrial, ChannelView, DeliveryView } from './views.js';
 const NOTICES_REMEMBERED = 200;
 const SUMMARY_MAX_CHARS = 2000;
 
-/** Tells the world: state changes as log lines and events, and pages and notices through the channels. */
+/** Logs and publishes changes of state, and sends pages and notices through the channels. */
 export class PagingFeature implements Feature, Notifier {
-  private readonly post: ChannelRegistry;
+  private readonly registry: ChannelRegistry;
   /** Null for as long as no channel has been configured. */
   private pager: Pager | null = null;
   private sender: Sender;
@@ -40,26 +40,27 @@ export class PagingFeature implements Feature, Notifier {
 
   constructor(private readonly host: PagingPort) {
     this.sender = { idPrefix: host.idPrefix, url: '', configFile: null };
-    this.post = new ChannelRegistry(host, (channel, topic) => this.pager?.threads.refused(channel, topic));
+    this.registry = new ChannelRegistry(host, (channel, topic) => this.pager?.threads.refused(channel, topic));
   }
 
   async prepare(settings: Settings): Promise<void> {
-    await this.post.prepare(settings.notify);
+    await this.registry.prepare(settings.notify);
     if (this.pager || settings.notify.channels.size === 0) return;
     const { Pager } = await import('./pager.js');
-    this.pager = new Pager(this.host, this.post.outbox, () => this.sender);
+    this.pager = new Pager(this.host, this.registry.outbox, () => this.sender);
   }
 
   connect(settings: Settings): void {
     const url = (settings.url ?? this.host.api.url).replace(/\/+$/, '');
     this.sender = { ...this.sender, url, configFile: settings.file };
-    this.post.connect(settings);
+    this.registry.connect(settings);
     this.pager?.configure(settings.notify);
   }
 
   configure(): void {
     this.pager?.sweep();
-    for (const incident of this.host.loop.state.incidents.values()) if (isTold(incident)) this.pager?.catchUp(incident);
+    for (const incident of this.host.loop.state.incidents.values())
+      if (notifiesPeople(incident)) this.pager?.catchUp(incident);
   }
 
   get undelivered(): number {
@@ -79,7 +80,8 @@ export class PagingFeature implements Feature, Notifier {
       const event: IncidentEvent = { v: 1, id: eventId, at: summary.updatedAt, state, reason, incident: summary };
       this.host.bus.announce(subjects.event(this.host.settings().name, state), event, eventId);
 
-      const notice = this.pager && isTold(incident) && !incident.ignored ? noticeOfState(this.sender, incident) : null;
+      const notice =
+        this.pager && notifiesPeople(incident) && !incident.ignored ? noticeOfState(this.sender, incident) : null;
       if (notice && (notice.notice === 'recovered' || !this.host.loop.ask(isMuted, incident)))
         this.pager?.offer(notice, this.resolving.get(id));
     };
@@ -100,7 +102,7 @@ export class PagingFeature implements Feature, Notifier {
   }
 
   acknowledge(incident: Incident): Deferred {
-    if (isTold(incident)) this.pager?.offer(composeAcknowledgement(this.sender, incident));
+    if (notifiesPeople(incident)) this.pager?.offer(composeAcknowledgement(this.sender, incident));
     const { id, target } = incident;
     const actor = incident.acknowledged?.actor;
     return () => this.host.log.info({ incident: id, target, actor }, `${target} #${id} is acknowledged`);
@@ -110,7 +112,7 @@ export class PagingFeature implements Feature, Notifier {
   notice(notice: Notice): void {
     const { incident, summary } = notice;
     const live = this.host.loop.state.incidents.get(incident.id);
-    if (!this.pager || (incident.drill && !(live && isTold(live)))) return;
+    if (!this.pager || (incident.drill && !(live && notifiesPeople(live)))) return;
     const message = composeNotice(this.sender, {
       ...notice,
       summary: this.host.redactor.clean(summary, SUMMARY_MAX_CHARS),
@@ -124,22 +126,22 @@ export class PagingFeature implements Feature, Notifier {
 
   /** Every channel, and last the pages on NATS if there is a server. */
   channels(): ChannelView[] {
-    return this.post.channels();
+    return this.registry.channels();
   }
 
   heartbeat(): DeliveryView | null {
-    return this.post.heartbeat?.view ?? null;
+    return this.registry.heartbeat?.view ?? null;
   }
 
   /** Connects to a channel's server and sends nothing. It never rejects. */
   reach(name: string): Promise<ChannelTrial> {
-    return this.post.trial(name, 'it accepts connections', (queue) => queue.channel.reach());
+    return this.registry.trial(name, 'it accepts connections', (queue) => queue.channel.reach());
   }
 
   /** Sends a test message, once. It never rejects. */
   test(name: string, actor: string): Promise<ChannelTrial> {
     this.host.log.info({ channel: name, actor }, `a test message is sent to ${name}`);
-    return this.post.trial(name, 'the test message was delivered', (queue) =>
+    return this.registry.trial(name, 'the test message was delivered', (queue) =>
       queue.trial(composeTest(this.sender, randomUUID(), actor)),
     );
   }
@@ -148,14 +150,14 @@ export class PagingFeature implements Feature, Notifier {
   async close(): Promise<void> {
     this.pager?.close();
     await this.host.loop.stored();
-    await this.post.close();
+    await this.registry.close();
   }
 
   /** Every page is a log line too, which with no channel is all that it is. */
   private send(incident: Incident, page: IncidentMessage): Deferred {
     const { nats, name } = this.host.settings();
-    const told = isTold(incident);
-    if (told && nats) this.post.outbox.post(NATS_CHANNEL, page);
+    const told = notifiesPeople(incident);
+    if (told && nats) this.registry.outbox.post(NATS_CHANNEL, page);
     if (told) this.pager?.offer(page);
     return () => {
       const { type, id, reason, next, summary } = page;
@@ -168,7 +170,7 @@ export class PagingFeature implements Feature, Notifier {
 }
 
 /** A drill disturbs people only if it was asked to. */
-function isTold({ drill }: Incident): boolean {
+function notifiesPeople({ drill }: Incident): boolean {
   return !drill || drill.pages;
 }
 

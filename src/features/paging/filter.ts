@@ -1,5 +1,5 @@
 import { OWN_SOURCES } from '../../contracts/words.js';
-import type { Held } from './batcher.js';
+import type { HeldMessage } from './batcher.js';
 import type { IncidentMessage } from './message.js';
 import type { ChannelSettings } from './settings.js';
 
@@ -22,7 +22,7 @@ export function wants({ takes, classes, targets, service }: ChannelSettings, { n
   );
 }
 
-export function wantedBy(name: string, channel: ChannelSettings, related: readonly Held[]): IncidentMessage[] {
+export function wantedBy(name: string, channel: ChannelSettings, related: readonly HeldMessage[]): IncidentMessage[] {
   return related.flatMap(({ message, except }) =>
     wants(channel, message) && !except?.includes(name) ? [message] : [],
   );

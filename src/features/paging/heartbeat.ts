@@ -8,7 +8,7 @@ const TIMEOUT_MS = 10_000;
 
 /** Fetches a URL at once and then at intervals, for a monitor that raises the alarm when that stops. */
 export class Heartbeat {
-  private readonly tally = new DeliveryStats();
+  private readonly stats = new DeliveryStats();
   private readonly stopped = new AbortController();
   private timer: NodeJS.Timeout | undefined;
 
@@ -20,7 +20,7 @@ export class Heartbeat {
   }
 
   get view(): DeliveryView {
-    return this.tally.view;
+    return this.stats.view;
   }
 
   stop(): void {
@@ -37,8 +37,8 @@ export class Heartbeat {
       (cause: unknown) => this.owner.describe(cause),
     );
     if (signal.aborted) return;
-    if (error === null) this.tally.succeeded();
-    else this.tally.failed(error, false);
+    if (error === null) this.stats.succeeded();
+    else this.stats.failed(error, false);
     if (error !== null && before !== 'failing') this.owner.log.warn({}, `the heartbeat failed: ${error}`);
     if (this.view.state !== before) this.owner.changed();
     this.timer = setTimeout(() => void this.beat(), everyMs);

@@ -20,9 +20,9 @@ export interface Reply {
 }
 
 /** What a status says about trying again; undefined if the trouble may simply pass. */
-export type Judge = (status: number) => DeliveryError['fault'] | undefined;
+export type StatusPolicy = (status: number) => DeliveryError['fault'] | undefined;
 
-const asServicesMeanIt: Judge = (status) => {
+const usualStatusPolicy: StatusPolicy = (status) => {
   if (status >= 500 || status === 408 || status === 425) return undefined;
   return status === 400 || status === 413 || status === 422 ? 'message' : 'channel';
 };
@@ -75,12 +75,12 @@ export function exchange(url: string, call: HttpCall, timeoutMs: number): Promis
 export async function post(
   { url, headers, timeoutMs }: Pick<ChannelSettings, 'url' | 'headers' | 'timeoutMs'>,
   body: string,
-  judge = asServicesMeanIt,
+  statusPolicy = usualStatusPolicy,
 ): Promise<void> {
   const call: HttpCall = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body };
   const { ok, status, said, retryAfterMs } = await exchange(url, call, timeoutMs);
   if (ok) return;
-  const fault = status === 429 ? 'busy' : (judge(status) ?? (retryAfterMs > 0 ? 'busy' : undefined));
+  const fault = status === 429 ? 'busy' : (statusPolicy(status) ?? (retryAfterMs > 0 ? 'busy' : undefined));
   throw fault ? new DeliveryError(said, fault, retryAfterMs) : new Error(said);
 }
 

@@ -16,7 +16,7 @@ export interface QueuedMessage {
 export interface OutboxOwner extends Omit<ChannelQueueOwner, 'finished'> {
   /** Oldest first. */
   readonly messages: ReadonlyMap<string, QueuedMessage>;
-  set(key: string, letter: QueuedMessage | null): void;
+  set(key: string, row: QueuedMessage | null): void;
   /** Calls back once what was set is on disk, or is known not to get there. */
   afterSync(work: () => void): void;
 }
@@ -47,7 +47,7 @@ export class Outbox {
         this.queue(name) ?? new ChannelQueue(name, channel, { ...owner, finished: (key) => this.forget(key) });
       byStoredName.set(storedName(name), queue);
       queue.channel = channel;
-      queue.revive();
+      queue.retryNow();
     }
     for (const key of [...owner.messages.keys()]) if (!this.unsynced.has(key)) this.release(key);
   }
@@ -64,7 +64,7 @@ export class Outbox {
     });
   }
 
-  /** Says again what has been said, unless something on that topic is still waiting. It is not worth storing. */
+  /** Sends an open page again, unless something on that topic is still waiting. It is not stored. */
   refresh(name: string, message: Message, topic: Topic): void {
     const queue = this.queue(name);
     if (queue && !queue.holds(topic)) queue.add(`again ${topic.key}`, { message, topic, queuedAt: this.owner.now() });
@@ -75,9 +75,9 @@ export class Outbox {
   }
 
   private release(key: string): void {
-    const letter = this.owner.messages.get(key);
-    if (!letter) return;
-    const { channel, page: message, topic = topicOf(message.incident?.id ?? message.id, message), queuedAt } = letter;
+    const row = this.owner.messages.get(key);
+    if (!row) return;
+    const { channel, page: message, topic = topicOf(message.incident?.id ?? message.id, message), queuedAt } = row;
     const queue = this.byStoredName.get(channel);
     if (queue) {
       queue.add(key, { message, topic, queuedAt });

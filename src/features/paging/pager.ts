@@ -2,7 +2,7 @@ import { inForce } from '../../engine/holds.js';
 import type { Incident } from '../../engine/incident-state.js';
 import { isMuted } from '../../engine/pages.js';
 import type { Pass } from '../../engine/pass.js';
-import { PageBatcher, type Held } from './batcher.js';
+import { PageBatcher, type HeldMessage } from './batcher.js';
 import { composeGroup } from './compose-thread.js';
 import { composePage, type Sender } from './compose.js';
 import { wantedBy, wants } from './filter.js';
@@ -10,14 +10,14 @@ import { topicOf, type IncidentMessage } from './message.js';
 import type { Outbox } from './outbox.js';
 import type { PagingPort } from './port.js';
 import type { NotifySettings } from './settings.js';
-import { Threads, type Seats, type Thread } from './threads.js';
+import { Threads, type IncidentThreads, type Thread } from './threads.js';
 
 /** The pause covers the daemon's own incidents too, which have no target to be muted. */
 function isAnswered(pass: Pass, incident: Incident): boolean {
   return !!incident.acknowledged || isMuted(pass, incident) || inForce(pass, pass.ledger().pause) !== null;
 }
 
-/** Decides which channel is told what, and when. The outbox does the telling. */
+/** Decides which channel gets which message, and when. The outbox sends them. */
 export class Pager {
   readonly threads: Threads;
   private readonly batcher: PageBatcher;
@@ -29,10 +29,10 @@ export class Pager {
     private readonly sender: () => Sender,
   ) {
     const now = (): number => host.loop.now();
-    this.batcher = new PageBatcher(host.table<Held>('notify-held'), now, (related) => this.deliver(related));
+    this.batcher = new PageBatcher(host.table<HeldMessage>('notify-held'), now, (related) => this.deliver(related));
     this.threads = new Threads({
       threads: host.table<Thread>('notify-threads'),
-      seats: host.table<Seats>('notify-seats'),
+      byIncident: host.table<IncidentThreads>('notify-seats'),
       outbox,
       now,
       sender,
@@ -58,7 +58,7 @@ export class Pager {
 
   /** Lets no page outlive its incident, as one would whose incident was lost with damaged state. */
   sweep(): void {
-    for (const [id] of this.host.table<Seats>('notify-seats').entries()) this.abandon(id);
+    for (const [id] of this.host.table<IncidentThreads>('notify-seats').entries()) this.abandon(id);
   }
 
   /** Gives an unanswered page to the channels that want it and never had it, as one that replaces a broken one. */
@@ -81,7 +81,7 @@ export class Pager {
     if (!this.host.loop.state.incidents.has(id) && !this.batcher.holds(id)) this.threads.abandon(id);
   }
 
-  private deliver(related: readonly Held[]): void {
+  private deliver(related: readonly HeldMessage[]): void {
     const first = related[0]?.message;
     if (first?.type === 'page') this.threads.page(related);
     else if (first?.type === 'resolved') this.threads.resolve(first);
@@ -89,7 +89,7 @@ export class Pager {
     else this.tell(related);
   }
 
-  private tell(notices: readonly Held[]): void {
+  private tell(notices: readonly HeldMessage[]): void {
     for (const [name, channel] of this.channels) {
       const notice = composeGroup(this.sender(), wantedBy(name, channel, notices));
       if (notice) this.outbox.post(name, notice, topicOf(notice.id, notice));

@@ -1,5 +1,5 @@
 import type { RecordTable } from '../../daemon/record-table.js';
-import type { Held } from './batcher.js';
+import type { HeldMessage } from './batcher.js';
 import { composeGroup, composeGroupResolution, composeReminder, composeWithdrawal } from './compose-thread.js';
 import type { Sender } from './compose.js';
 import { wantedBy, wants } from './filter.js';
@@ -24,13 +24,13 @@ export interface Thread {
 }
 
 /** The threads that one incident is in. Kept by incident, so that one of 500 can leave without a rewrite of the rest. */
-export interface Seats {
+export interface IncidentThreads {
   readonly threads: readonly string[];
 }
 
 export interface ThreadsOwner {
   readonly threads: RecordTable<Thread>;
-  readonly seats: RecordTable<Seats>;
+  readonly byIncident: RecordTable<IncidentThreads>;
   readonly outbox: Outbox;
   now(): number;
   sender(): Sender;
@@ -42,12 +42,12 @@ export interface ThreadsOwner {
 export class Threads {
   private channels: ReadonlyMap<string, ChannelSettings> = new Map();
   private readonly members = new Map<string, Set<string>>();
-  private readonly nudges = new Map<string, NodeJS.Timeout>();
-  private readonly resends = new Map<string, NodeJS.Timeout>();
+  private readonly repeatTimers = new Map<string, NodeJS.Timeout>();
+  private readonly resendTimers = new Map<string, NodeJS.Timeout>();
   private closed = false;
 
   constructor(private readonly owner: ThreadsOwner) {
-    for (const [incident, { threads }] of owner.seats.entries())
+    for (const [incident, { threads }] of owner.byIncident.entries())
       for (const id of threads) this.membersOf(id).add(incident);
   }
 
@@ -65,7 +65,7 @@ export class Threads {
   }
 
   /** Sends related pages to each channel that wants some of them, as one. */
-  page(pages: readonly Held[]): void {
+  page(pages: readonly HeldMessage[]): void {
     for (const [name, channel] of this.channels) {
       const wanted = wantedBy(name, channel, pages).filter(
         ({ incident }) => !channel.standby || this.channelsOf(incident.id).includes(name),
@@ -99,17 +99,17 @@ export class Threads {
   }
 
   /** Takes an incident out of its threads, and ends those that it was the last of. */
-  private leave(incident: string, farewell: (thread: Thread) => IncidentMessage): void {
+  private leave(incident: string, resolution: (thread: Thread) => IncidentMessage): void {
     for (const [id, thread] of this.threadsOf(incident)) {
       this.membersOf(id).delete(incident);
       if (this.membersOf(id).size > 0) continue;
       this.remove(id);
-      this.send(thread, farewell(thread));
+      this.send(thread, resolution(thread));
     }
-    if (this.owner.seats.get(incident)) this.owner.seats.set(incident, null);
+    if (this.owner.byIncident.get(incident)) this.owner.byIncident.set(incident, null);
   }
 
-  /** Waiting for an answer to a page that nobody got would only lose time. */
+  /** A page that the channel did not take goes to the next one at once. */
   refused(channel: string, topic: Topic): void {
     const id = `${channel} ${topic.key}`;
     const thread = this.owner.threads.get(id);
@@ -119,7 +119,7 @@ export class Threads {
 
   close(): void {
     this.closed = true;
-    for (const timer of [...this.nudges.values(), ...this.resends.values()]) clearTimeout(timer);
+    for (const timer of [...this.repeatTimers.values(), ...this.resendTimers.values()]) clearTimeout(timer);
   }
 
   private open(channel: string, topic: Topic, page: IncidentMessage, about: readonly IncidentMessage[]): void {
@@ -128,12 +128,12 @@ export class Threads {
     const sent = [...(earlier?.sent ?? []), page.id].slice(-SENT_MAX);
     const fresh = { repeats: 0, since: this.owner.now(), acknowledged: false, passedOn: false };
     const thread: Thread = { channel, topic: earlier?.topic ?? topic, page, sent, ...fresh };
-    for (const { incident } of about) this.seat(incident.id, id);
+    for (const { incident } of about) this.join(incident.id, id);
     this.save(id, thread);
     this.send(thread, page);
   }
 
-  private nudge(id: string): void {
+  private repeat(id: string): void {
     const thread = this.owner.threads.get(id);
     const channel = thread && this.channels.get(thread.channel);
     if (!thread || !channel) return;
@@ -147,7 +147,7 @@ export class Threads {
       const again = composeReminder(this.owner.sender(), page, thread.page, `r${repeats}`, 'Still unacknowledged');
       // A backlog of one page, said several times, would help nobody when the channel comes back.
       const queue = this.owner.outbox.queue(thread.channel);
-      const stuck = queue?.tally.view.state === 'failing' && queue.holds(thread.topic);
+      const stuck = queue?.stats.view.state === 'failing' && queue.holds(thread.topic);
       const sent = stuck ? thread.sent : [...thread.sent, again.id].slice(-SENT_MAX);
       this.save(id, { ...thread, repeats, since, sent });
       if (!stuck) this.send(thread, again);
@@ -191,28 +191,28 @@ export class Threads {
     if (!channel || this.closed) return;
     const { repeat, next } = channel;
     const { resendMs } = channel.service;
-    clearTimeout(this.nudges.get(id));
+    clearTimeout(this.repeatTimers.get(id));
     const more = thread.repeats < repeat.times || (next !== null && !thread.passedOn);
     if (more && !thread.acknowledged) {
       const waitMs = Math.max(Math.ceil(thread.since + repeat.everyMs - this.owner.now()), 0);
-      this.nudges.set(
+      this.repeatTimers.set(
         id,
-        setTimeout(() => this.nudge(id), waitMs),
+        setTimeout(() => this.repeat(id), waitMs),
       );
     }
-    if (!resendMs || (firstResendMs === undefined && this.resends.has(id))) return;
+    if (!resendMs || (firstResendMs === undefined && this.resendTimers.has(id))) return;
     const resend = (): void => {
       const current = this.owner.threads.get(id);
       if (!current || !this.channels.get(current.channel)?.service.resendMs) return;
       this.owner.outbox.refresh(current.channel, current.page, current.topic);
-      this.resends.set(id, setTimeout(resend, resendMs));
+      this.resendTimers.set(id, setTimeout(resend, resendMs));
     };
-    clearTimeout(this.resends.get(id));
-    this.resends.set(id, setTimeout(resend, firstResendMs ?? resendMs));
+    clearTimeout(this.resendTimers.get(id));
+    this.resendTimers.set(id, setTimeout(resend, firstResendMs ?? resendMs));
   }
 
   private remove(id: string): void {
-    for (const timers of [this.nudges, this.resends]) {
+    for (const timers of [this.repeatTimers, this.resendTimers]) {
       clearTimeout(timers.get(id));
       timers.delete(id);
     }
@@ -220,14 +220,14 @@ export class Threads {
     this.owner.threads.set(id, null);
   }
 
-  private seat(incident: string, id: string): void {
+  private join(incident: string, id: string): void {
     const others = this.threadsOf(incident).flatMap(([each]) => (each === id ? [] : [each]));
-    this.owner.seats.set(incident, { threads: [...others, id] });
+    this.owner.byIncident.set(incident, { threads: [...others, id] });
     this.membersOf(id).add(incident);
   }
 
   private threadsOf(incident: string): [string, Thread][] {
-    return (this.owner.seats.get(incident)?.threads ?? []).flatMap((id): [string, Thread][] => {
+    return (this.owner.byIncident.get(incident)?.threads ?? []).flatMap((id): [string, Thread][] => {
       const thread = this.owner.threads.get(id);
       return thread ? [[id, thread]] : [];
     });

@@ -7,7 +7,7 @@ import { MINUTE_MS } from '../../text/duration.js';
 import { destructionIn } from './policy/backstop.js';
 import { CATALOGUE, DESTROYS_DATA, NO_INPUT, type Entry } from './policy/catalogue.js';
 import { problems, RESERVED_NAMES, warnings } from './policy/checks.js';
-import { rulingOn } from './policy/rules.js';
+import { decidePolicy } from './policy/rules.js';
 import { skillsKeys, skillsTargetKeys, type SkillConfig } from './schema.js';
 import type { Definition, RebalanceSettings } from './settings.js';
 
@@ -49,9 +49,9 @@ export const section: Section<'skills', typeof skillsKeys, typeof skillsTargetKe
     const definitions = new Map<string, Definition>();
     for (const entry of [...CATALOGUE, ...declared]) {
       const { kind, input, output, destroys, commands, ...skill } = entry;
-      const { rule, ...ruling } = rulingOn(entry, config.policy);
+      const { rule, ...decision } = decidePolicy(entry, config.policy);
       const fingerprint = digest([skill.name, commands, input, skill.name === DISK_SKILL ? disks : null]);
-      known.set(skill.name, { ...skill, ...ruling, fingerprint });
+      known.set(skill.name, { ...skill, ...decision, fingerprint });
       definitions.set(skill.name, { kind, input, output, destroys, commands, rule });
     }
     const rebalance = new Map<string, Partial<RebalanceSettings>>();

@@ -1,7 +1,7 @@
 import type { JsonObject, StepRequest, StepResult } from '../../contracts/skill.js';
 import type { Outcome } from '../../sys/run-command.js';
 
-export interface Job {
+export interface StepCommand {
   readonly request: StepRequest;
   readonly argv: readonly string[];
   readonly cwd: string;
@@ -14,7 +14,7 @@ export interface Job {
 }
 
 /** Runs one step's command to its end, or its time limit. */
-export type Launch = (job: Job, signal: AbortSignal) => Promise<Outcome>;
+export type Launch = (job: StepCommand, signal: AbortSignal) => Promise<Outcome>;
 
 export function result(
   outcome: StepResult['outcome'],

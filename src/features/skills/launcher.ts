@@ -5,7 +5,7 @@ import { openHost, type Host as Machine } from '../../sys/processes/host.js';
 import { isAlive, type Entry } from '../../sys/processes/table.js';
 import { run, type Outcome } from '../../sys/run-command.js';
 import { signalGroup } from '../../sys/signals.js';
-import type { Job } from './launch.js';
+import type { StepCommand } from './launch.js';
 import type { SkillsPort } from './port.js';
 
 const POLL_MS = 100;
@@ -19,7 +19,7 @@ const HOLDER = '(shift; exec "$@"); exit $?';
 /** The limit is on data and not on address space, of which runtimes reserve far more than they use. */
 const LIMITED = 'ulimit -d "$1" && shift && exec nice -n "$@"';
 
-interface Survivor {
+interface OrphanedStep {
   readonly skill: string;
   readonly target: string;
   /** Resolves once it has gone, or false if it cannot be ended. */
@@ -27,9 +27,9 @@ interface Survivor {
 }
 
 /** Runs the commands of steps as the exec rung runs its own, and keeps them from running beside an earlier daemon's. */
-export class Launcher {
+export class StepLauncher {
   private readonly mark: string;
-  private readonly survivors: readonly Survivor[];
+  private readonly orphans: readonly OrphanedStep[];
 
   constructor(
     private readonly host: Pick<SkillsPort, 'loop' | 'log' | 'settings'>,
@@ -37,17 +37,17 @@ export class Launcher {
   ) {
     const machine = openHost(host.settings().stateDir);
     this.mark = `remedyd-step:${machine.variable}`;
-    this.survivors = machine.table.select(() => true).flatMap((entry) => this.recognise(machine, entry) ?? []);
+    this.orphans = machine.table.select(() => true).flatMap((entry) => this.recognise(machine, entry) ?? []);
   }
 
   /** Waits for what an earlier daemon left running of this skill or on this target. False if some of it will not end. */
   async clear({ skill, target }: StepRequest, signal: AbortSignal): Promise<boolean> {
-    const inTheWay = this.survivors.filter((survivor) => survivor.skill === skill || survivor.target === target);
+    const inTheWay = this.orphans.filter((orphan) => orphan.skill === skill || orphan.target === target);
     const aborted = new Promise<boolean[]>((resolve) => signal.addEventListener('abort', () => resolve([false])));
     return (await Promise.race([Promise.all(inTheWay.map(({ gone }) => gone)), aborted])).every(Boolean);
   }
 
-  launch({ request, argv, cwd, env, timeoutMs, limits, facts }: Job, signal: AbortSignal): Promise<Outcome> {
+  launch({ request, argv, cwd, env, timeoutMs, limits, facts }: StepCommand, signal: AbortSignal): Promise<Outcome> {
     const { skill, step, target, attempt, incident } = request;
     // A scan or a verification changes nothing and will be run again, so it is given no time to finish.
     const deadline = step === 'remediate' ? Math.ceil(this.host.loop.now() + timeoutMs) : 0;
@@ -60,7 +60,7 @@ export class Launcher {
     return run(['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
   }
 
-  private recognise(machine: Machine, entry: Entry): Survivor | null {
+  private recognise(machine: Machine, entry: Entry): OrphanedStep | null {
     const prefix = `/bin/sh -c ${HOLDER} sh ${this.mark}:`;
     const line = machine.table.commandLine(entry.pid);
     const [, deadline, skill, target] =

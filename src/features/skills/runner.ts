@@ -12,7 +12,7 @@ import { runDiskStep } from './disk/steps.js';
 import { resultOf } from './ending.js';
 import { fit } from './json-schema.js';
 import { result, type Launch } from './launch.js';
-import { Launcher } from './launcher.js';
+import { StepLauncher } from './launcher.js';
 import { cleanOutput, OUTPUT_MAX_BYTES } from './output.js';
 import type { SkillsPort } from './port.js';
 import { inspect, scanLoad, scanService } from './scans.js';
@@ -23,14 +23,14 @@ const MEASURE_TIMEOUT_MS = 60_000;
 
 /** Carries out one step of a skill, holding its input and output to their schemas. */
 export class SkillRunner {
-  private readonly launcher: Launcher;
+  private readonly launcher: StepLauncher;
 
   constructor(
     private readonly host: SkillsPort,
     private readonly closing: AbortSignal,
   ) {
     setMaxListeners(0, closing);
-    this.launcher = new Launcher(host, closing);
+    this.launcher = new StepLauncher(host, closing);
   }
 
   async run(request: StepRequest, cancel: AbortSignal): Promise<StepResult> {

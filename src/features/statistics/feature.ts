@@ -14,7 +14,7 @@ export class StatisticsFeature implements Feature {
 
   configure(): void {
     this.opened().then(
-      (recorder) => recorder.survey(),
+      (recorder) => recorder.checkTargets(),
       (error: unknown) => this.host.log.error({}, `no statistics are kept: ${messageOf(error)}`),
     );
   }
@@ -23,7 +23,7 @@ export class StatisticsFeature implements Feature {
   async queries(): Promise<StatisticsQueries> {
     const [{ StatisticsQueries }, recorder] = await Promise.all([import('./queries.js'), this.opened()]);
     await recorder.settle();
-    return new StatisticsQueries(this.host, recorder.book, recorder.uptime);
+    return new StatisticsQueries(this.host, recorder.stats, recorder.uptime);
   }
 
   /** The latest tries of remedies, for each target and pattern that is declared. */

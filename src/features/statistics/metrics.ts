@@ -5,7 +5,7 @@ import type { StatsView } from './views.js';
 
 /** Every name in here is from the configuration or from a list of ours, and so is fit for a label. */
 export interface Readings {
-  readonly book: Statistics;
+  readonly stats: Statistics;
   readonly lastDay: StatsView;
   /** The state of each open incident. */
   readonly openStates: readonly string[];
@@ -47,8 +47,8 @@ function repairHistogram({ counts, sumMs }: Statistics['repairs']): Metric {
 }
 
 export async function renderMetrics(readings: Readings): Promise<{ text: string; type: string }> {
-  const { book, lastDay, channels } = readings;
-  const { counters } = book;
+  const { stats, lastDay, channels } = readings;
+  const { counters } = stats;
   const registry = new Registry();
   const add = (suffix: string, help: string, labelNames: readonly string[], samples: readonly Sample[]): void => {
     const options = { name: `remedyd_${suffix}`, help, labelNames, registers: [registry] };
@@ -60,7 +60,7 @@ export async function renderMetrics(readings: Readings): Promise<{ text: string;
       const value = read(target) ?? null;
       return value === null ? [] : [[[target.name], value]];
     });
-  const seconds = (name: string, figure: 'upMs' | 'downMs'): number => (book.accounts.get(name)?.[figure] ?? 0) / 1000;
+  const seconds = (name: string, figure: 'upMs' | 'downMs'): number => (stats.accounts.get(name)?.[figure] ?? 0) / 1000;
   const refusals = (kind: 'holds' | 'commands', label: string): Sample[] =>
     samplesOf(counters[kind]).map(([reason, value]) => [[label, ...reason], value]);
 
@@ -87,7 +87,7 @@ export async function renderMetrics(readings: Readings): Promise<{ text: string;
   const { successRate } = lastDay.plans;
   if (successRate !== null)
     add('plan_success_ratio', 'The share of plans that succeeded in the last 24 hours.', [], [[[], successRate]]);
-  registry.registerMetric(repairHistogram(book.repairs));
+  registry.registerMetric(repairHistogram(stats.repairs));
   add(
     'actions_total',
     'Actions that were begun.',

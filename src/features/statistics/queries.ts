@@ -5,28 +5,28 @@ import { lessonsFor } from './lessons.js';
 import type { StatisticsPort } from './port.js';
 import type { Statistics } from './statistics.js';
 import { viewStats } from './stats.js';
-import type { Uptime } from './uptime.js';
+import type { UptimeTracker } from './uptime.js';
 import type { LessonList, StatsRange, StatsView } from './views.js';
 
 export class StatisticsQueries {
   constructor(
     private readonly host: StatisticsPort,
-    private readonly book: Statistics,
-    private readonly uptime: Uptime,
+    private readonly stats: Statistics,
+    private readonly uptime: UptimeTracker,
   ) {}
 
   /** Undefined for a target that is neither declared nor on record. */
-  async stats(range: StatsRange, target: string | null): Promise<StatsView | undefined> {
+  async view(range: StatsRange, target: string | null): Promise<StatsView | undefined> {
     const listed = this.declared().map(({ name }) => name);
     if (target === null)
-      return viewStats(this.book, range, { counted: [...this.book.accounts.keys()], listed }, Date.now());
+      return viewStats(this.stats, range, { counted: [...this.stats.accounts.keys()], listed }, Date.now());
     const name = this.host.loop.registry.preview(target)?.pattern?.name ?? target;
-    const known = listed.includes(name) || this.book.accounts.has(name);
-    return known ? viewStats(this.book, range, { counted: [name], listed: [name] }, Date.now()) : undefined;
+    const known = listed.includes(name) || this.stats.accounts.has(name);
+    return known ? viewStats(this.stats, range, { counted: [name], listed: [name] }, Date.now()) : undefined;
   }
 
   trials(): Map<string, readonly Trial[]> {
-    return new Map(this.declared().map(({ name }) => [name, this.book.accounts.get(name)?.trials ?? []]));
+    return new Map(this.declared().map(({ name }) => [name, this.stats.accounts.get(name)?.trials ?? []]));
   }
 
   lessons(): LessonList {
@@ -37,7 +37,9 @@ export class StatisticsQueries {
     return {
       lessons: targets
         .filter(({ name }) => !proxies.includes(name))
-        .flatMap((target) => lessonsFor(target, policy, this.book.accounts.get(target.name)?.trials ?? [], Date.now())),
+        .flatMap((target) =>
+          lessonsFor(target, policy, this.stats.accounts.get(target.name)?.trials ?? [], Date.now()),
+        ),
     };
   }
 
@@ -48,8 +50,8 @@ export class StatisticsQueries {
     for (const span of this.uptime.observed.values()) up.set(span.account, span.up && (up.get(span.account) ?? true));
     const listed = this.declared().map(({ name }) => name);
     return renderMetrics({
-      book: this.book,
-      lastDay: await viewStats(this.book, '24h', { counted: [...this.book.accounts.keys()], listed }, Date.now()),
+      stats: this.stats,
+      lastDay: await viewStats(this.stats, '24h', { counted: [...this.stats.accounts.keys()], listed }, Date.now()),
       openStates: [...this.host.loop.state.incidents.values()].filter(({ drill }) => !drill).map(({ state }) => state),
       up,
       channels: paging

@@ -6,21 +6,21 @@ import { conditionOf } from './condition.js';
 import type { StatisticsPort } from './port.js';
 import { StatisticsFile } from './statistics-file.js';
 import { count, prune, type Statistics } from './statistics.js';
-import { tally } from './tally.js';
-import { HEARTBEAT_MS, Uptime, type Moment } from './uptime.js';
+import { countIncident } from './count-incident.js';
+import { SAVE_EVERY_MS, UptimeTracker, type Moment } from './uptime.js';
 
 /** The changes of this long share one write, well clear of the respawn that caused them. */
 const WRITE_DELAY_MS = 2000;
-/** How far back the history is read for incidents that the book has missed. */
+/** How far back the history is read for incidents that were not counted. */
 const CATCH_UP_INCIDENTS = 500;
 
-/** Keeps the book from the daemon's news. What a kill -9 cuts off is made up from the state and the history. */
+/** Updates the statistics from the daemon's events. What a kill -9 cuts off is made up from the state and the history. */
 export class StatisticsRecorder {
-  readonly uptime: Uptime;
-  /** Open incidents that have changed since they were last tallied. */
+  readonly uptime: UptimeTracker;
+  /** Open incidents that have changed since they were last counted. */
   private readonly changed = new Set<string>();
   private readonly unseen = new Set<string>();
-  private readonly heartbeat = setInterval(() => this.write(), HEARTBEAT_MS).unref();
+  private readonly saveTimer = setInterval(() => this.write(), SAVE_EVERY_MS).unref();
   private delay: NodeJS.Timeout | undefined;
   private writing = Promise.resolve();
   private closed = false;
@@ -28,9 +28,9 @@ export class StatisticsRecorder {
   private constructor(
     private readonly host: StatisticsPort,
     private readonly file: StatisticsFile,
-    readonly book: Statistics,
+    readonly stats: Statistics,
   ) {
-    this.uptime = new Uptime(book);
+    this.uptime = new UptimeTracker(stats);
   }
 
   static async open(host: StatisticsPort): Promise<StatisticsRecorder> {
@@ -41,11 +41,11 @@ export class StatisticsRecorder {
     return recorder;
   }
 
-  /** Brings the book up to this moment. */
+  /** Brings the statistics up to this moment. */
   async settle(): Promise<void> {
     for (const id of [...this.changed]) {
       const incident = this.host.loop.state.incidents.get(id);
-      if (this.changed.delete(id) && incident) this.tally(detail(incident));
+      if (this.changed.delete(id) && incident) this.countIncident(detail(incident));
       // A flood of incidents must not hold up a respawn.
       await new Promise(setImmediate);
     }
@@ -53,13 +53,13 @@ export class StatisticsRecorder {
   }
 
   /** Looks at every target, as after a reload. */
-  survey(): void {
+  checkTargets(): void {
     for (const name of new Set([...this.uptime.observed.keys(), ...this.host.loop.targets.keys()])) this.see(name);
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    clearInterval(this.heartbeat);
+    clearInterval(this.saveTimer);
     this.write();
     await this.writing;
   }
@@ -68,10 +68,10 @@ export class StatisticsRecorder {
     const { events, loop } = this.host;
     this.expect(this.lastIncident() - CATCH_UP_INCIDENTS);
     for (const id of loop.state.incidents.keys()) {
-      if (!this.book.counted.has(id)) this.book.counted.set(id, []);
+      if (!this.stats.counted.has(id)) this.stats.counted.set(id, []);
       this.changed.add(id);
     }
-    this.survey();
+    this.checkTargets();
     events.on('target', (name) => this.see(name));
     events.on('incident', ({ id, target }) => {
       this.changed.add(id);
@@ -79,11 +79,11 @@ export class StatisticsRecorder {
       this.writeSoon();
     });
     events.on('closed', (incident) => {
-      this.tally(incident);
+      this.countIncident(incident);
       this.writeSoon();
     });
     events.on('refused', (reason) => {
-      count(this.book, 'commands', reason);
+      count(this.stats, 'commands', reason);
       this.writeSoon();
     });
   }
@@ -93,28 +93,28 @@ export class StatisticsRecorder {
     return ledger?.lastIncident ?? 0;
   }
 
-  /** Has the book await the incidents that are new to it, from after the id `floor`. */
+  /** Marks the new incidents, from after the id `floor`, as still to be counted. */
   private expect(floor = 0): void {
-    const { book } = this;
+    const { stats } = this;
     const last = this.lastIncident();
-    for (let id = Math.max(book.lastIncident, floor) + 1; id <= last; id++) book.counted.set(String(id), []);
-    book.lastIncident = last;
+    for (let id = Math.max(stats.lastIncident, floor) + 1; id <= last; id++) stats.counted.set(String(id), []);
+    stats.lastIncident = last;
   }
 
-  private tally(incident: IncidentDetail): void {
+  private countIncident(incident: IncidentDetail): void {
     this.expect();
-    tally(this.book, incident, this.accountFor(incident.target), Date.now());
+    countIncident(this.stats, incident, this.nameFor(incident.target), Date.now());
   }
 
   /** The name of an instance came from outside, and there is no end of them. */
-  private accountFor(target: string): string {
+  private nameFor(target: string): string {
     return this.host.loop.registry.preview(target)?.pattern?.name ?? target;
   }
 
-  /** Tallies the incidents that closed unheard, and gives up on those that left no record. */
+  /** Counts the incidents whose closing was missed, and gives up on those that left no record. */
   private async catchUp(): Promise<void> {
     const { loop, history } = this.host;
-    const missed = [...this.book.counted.keys()]
+    const missed = [...this.stats.counted.keys()]
       .filter((id) => !loop.state.incidents.has(id))
       .sort((a, b) => Number(a) - Number(b));
     if (missed.length === 0) return;
@@ -122,8 +122,8 @@ export class StatisticsRecorder {
     const listed = new Map(entries.map((entry) => [entry.id, entry]));
     for (const id of missed) {
       const incident = listed.get(id) ?? (await history.get(id));
-      if (incident) this.tally(incident);
-      this.book.counted.delete(id);
+      if (incident) this.countIncident(incident);
+      this.stats.counted.delete(id);
       await new Promise(setImmediate);
     }
   }
@@ -160,8 +160,8 @@ export class StatisticsRecorder {
       .then(async () => {
         await this.catchUp();
         await this.settle();
-        prune(this.book, Date.now());
-        await this.file.write(this.book);
+        prune(this.stats, Date.now());
+        await this.file.write(this.stats);
         this.host.events.emit('changed', 'stats');
       })
       .catch((error: unknown) => this.host.log.error({}, `the statistics could not be kept: ${messageOf(error)}`));

@@ -14,7 +14,7 @@ async function report({ control, params: [id = ''], query }: Call<StatisticsFeat
 async function stats({ control, service, query }: Call<StatisticsFeature>): Promise<Answer> {
   const target = query.get('target');
   const range = choice(query, 'range', STATS_RANGES, '24h');
-  const view = await (await service.queries()).stats(range, target);
+  const view = await (await service.queries()).view(range, target);
   return ok(view ?? unknownTarget(control, target ?? ''));
 }
 

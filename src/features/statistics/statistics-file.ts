@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import type { Log } from '../../contracts/log.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { codeOf, messageOf } from '../../text/errors.js';
-import { BOOK_VERSION, emptyBook, readBook, writeBook, type Statistics } from './statistics.js';
+import { FORMAT_VERSION, emptyStatistics, fromStored, toStored, type Statistics } from './statistics.js';
 
 const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
-/** Keeps the book as two lines of JSON: its version and checksum, and itself. No trouble here stops the daemon. */
+/** Two lines of JSON: a version and a checksum, and then the data. No trouble here stops the daemon. */
 export class StatisticsFile {
   private readonly path: string;
   private readOnly = false;
@@ -25,30 +25,30 @@ export class StatisticsFile {
     try {
       const [head = '', body = ''] = (await readFile(this.path, 'utf8')).split('\n');
       const { version, checksum } = JSON.parse(head) as { version: number; checksum: string };
-      if (version > BOOK_VERSION) {
+      if (version > FORMAT_VERSION) {
         this.readOnly = true;
         this.log.warn({}, `${this.path} is from a newer remedyd and is left untouched; statistics are kept in memory`);
-        return emptyBook();
+        return emptyStatistics();
       }
       if (checksum !== sha256(body)) throw new Error('its checksum is wrong');
-      return readBook(JSON.parse(body));
+      return fromStored(JSON.parse(body));
     } catch (error) {
-      if (codeOf(error) === 'ENOENT') return emptyBook();
+      if (codeOf(error) === 'ENOENT') return emptyStatistics();
       this.log.warn(
         {},
         `${this.path} is unreadable, so the statistics begin again from the history: ${messageOf(error)}`,
       );
       await rename(this.path, `${this.path}.damaged`).catch(() => undefined);
-      return emptyBook();
+      return emptyStatistics();
     }
   }
 
-  /** One at a time. The book is copied before the first wait, so it may change meanwhile. */
-  async write(book: Statistics): Promise<void> {
+  /** One at a time. The statistics are serialised before the first wait, so they may change meanwhile. */
+  async write(statistics: Statistics): Promise<void> {
     if (this.readOnly) return;
-    const body = JSON.stringify(writeBook(book));
+    const body = JSON.stringify(toStored(statistics));
     try {
-      const head = JSON.stringify({ version: BOOK_VERSION, checksum: sha256(body) });
+      const head = JSON.stringify({ version: FORMAT_VERSION, checksum: sha256(body) });
       await writePrivate(this.path, `${head}\n${body}\n`, { sync: true });
       this.failing = false;
     } catch (error) {

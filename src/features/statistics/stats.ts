@@ -24,7 +24,7 @@ function availabilityFigures({ upMs = 0, downMs = 0 }: Figures): AvailabilityFig
 
 /** The totals are over the accounts in `counted`, and those in `listed` are shown one by one. */
 export async function viewStats(
-  book: Statistics,
+  stats: Statistics,
   range: StatsRange,
   { counted, listed }: { counted: readonly string[]; listed: readonly string[] },
   nowMs: number,
@@ -36,7 +36,7 @@ export async function viewStats(
   const from = isoTime(first * stepMs);
   const emptySteps = (): Figures[] => times.map(() => ({}));
   const addTo = (figures: readonly Figures[], name: string): void => {
-    for (const bucket of book.accounts.get(name)?.series[tier] ?? []) {
+    for (const bucket of stats.accounts.get(name)?.series[tier] ?? []) {
       const into = figures[bucket.step - first];
       if (into) merge(into, bucket);
     }
@@ -50,7 +50,7 @@ export async function viewStats(
       ...availabilityFigures(total),
       incidents: incidentFigures(total),
       points: times.map((at, index) => ({ at, ...availabilityFigures(own[index] ?? {}) })),
-      actions: (book.accounts.get(name)?.marks ?? [])
+      actions: (stats.accounts.get(name)?.marks ?? [])
         .filter(({ at }) => at >= from)
         .sort((a, b) => Date.parse(a.at) - Date.parse(b.at)),
     };

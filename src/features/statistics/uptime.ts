@@ -1,11 +1,11 @@
 import type { Condition } from './condition.js';
 import { addSpan } from './series.js';
-import { accountOf, type Statistics } from './statistics.js';
+import { figuresOf, type Statistics } from './statistics.js';
 
 /** How often the time that has passed is written down when nothing happens, and so the most that a kill -9 loses. */
-export const HEARTBEAT_MS = 600_000;
-/** A span that outlasts the heartbeat by much was slept through, and nobody saw it. */
-const LONGEST_SPAN_MS = HEARTBEAT_MS + 60_000;
+export const SAVE_EVERY_MS = 600_000;
+/** A span that is much longer than that was slept through, and nobody saw it. */
+const LONGEST_SPAN_MS = SAVE_EVERY_MS + 60_000;
 
 /** `now` is the daemon's clock, which measures a span. The wall clock only says where it goes. */
 export interface Moment {
@@ -20,10 +20,10 @@ interface Span {
 }
 
 /** Turns the conditions of targets into time up and time down. Only what a living daemon saw is ever counted. */
-export class Uptime {
+export class UptimeTracker {
   private readonly spans = new Map<string, Span>();
 
-  constructor(private readonly book: Statistics) {}
+  constructor(private readonly stats: Statistics) {}
 
   /** The targets that are up or down. */
   get observed(): ReadonlyMap<string, Pick<Span, 'account' | 'up'>> {
@@ -42,14 +42,14 @@ export class Uptime {
     return true;
   }
 
-  /** Brings the book up to this moment. */
+  /** Brings the statistics up to this moment. */
   settle(moment: Moment): void {
     for (const span of this.spans.values()) this.credit(span, moment);
   }
 
   private credit(span: Span, { now, wallMs }: Moment): void {
     const lengthMs = Math.round(Math.min(now - span.since, LONGEST_SPAN_MS));
-    const account = accountOf(this.book, span.account, wallMs);
+    const account = figuresOf(this.stats, span.account, wallMs);
     const figure = span.up ? 'upMs' : 'downMs';
     account[figure] += lengthMs;
     addSpan(account.series, figure, wallMs - lengthMs, wallMs);

@@ -161,7 +161,7 @@ await t.test("a dead holder's slot expires, and it takes it up again when it is 
   await calm();
 });
 
-await t.test('the strictest terms hold, and the cap is shared', { skip }, async (t) => {
+await t.test('the strictest limits hold, and the cap is shared', { skip }, async (t) => {
   configure(a, { ...WEB, maxDisrupted: 3, caps: { max: 1, window: '1h' } });
   await a.api('POST', '/reload');
   await b.logged(/disagree on group web.*a has maxDisrupted 3/);

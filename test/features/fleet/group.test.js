@@ -1,5 +1,5 @@
 import t from 'tap';
-import { Ageing } from '../../../dist/features/fleet/ageing.js';
+import { GroupExpiry } from '../../../dist/features/fleet/group-expiry.js';
 import { EMPTY_GROUP, groupSchema, refusalOf, withCharge } from '../../../dist/features/fleet/group.js';
 import { listDaemons, reportSchema } from '../../../dist/features/fleet/report.js';
 
@@ -25,10 +25,10 @@ t.test('the lowest limit holds, and a holder keeps its slot', async (t) => {
 });
 
 t.test('a member expires only after it was watched for its whole time without renewing', async (t) => {
-  const ageing = new Ageing();
-  const expired = (stamp, now) => ageing.look(groupOf(member('a', { stamp })), now).expired.length;
+  const expiry = new GroupExpiry();
+  const expired = (stamp, now) => expiry.look(groupOf(member('a', { stamp })), now).expired.length;
   t.same([expired('1', 0), expired('1', 9999), expired('2', 10_000), expired('2', 19_999)], [0, 0, 0, 0]);
-  ageing.interrupt();
+  expiry.interrupt();
   t.same([expired('2', 20_000), expired('2', 29_999)], [0, 0], 'an outage begins the count again');
   t.same([expired('2', 90_000), expired('2', 100_000)], [0, 1], 'and so does our own suspension');
 });
@@ -37,7 +37,7 @@ t.test('a charge lasts its window, through daemons whose clocks have nothing in 
   const charged = withCharge(groupOf(member('a', { slotTtlMs: 1e9, caps: { max: 1, windowMs: 60_000 } })), 'x');
   t.match(refusalOf('web', charged, true, true), { refusal: 'group-cap' });
   t.equal(refusalOf('web', charged, false, false), null, 'it does not hold a person');
-  const [first, second] = [new Ageing(), new Ageing()];
+  const [first, second] = [new GroupExpiry(), new GroupExpiry()];
   first.look(charged, 5e9);
   const written = first.look(charged, 5e9 + 40_000).group;
   second.look(written, 7);

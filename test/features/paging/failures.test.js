@@ -6,7 +6,7 @@ import { post } from '../../../dist/features/paging/http.js';
 import { ChannelQueue } from '../../../dist/features/paging/channel-queue.js';
 import { until } from '../../rigs/until.js';
 
-/** A lane on a clock of the test's, whose channel fails with `error`. */
+/** A queue on a clock of the test's, whose channel fails with `error`. */
 function failing(t, error) {
   const scene = { now: 0, refused: [] };
   const quiet = () => undefined;
@@ -18,14 +18,14 @@ function failing(t, error) {
     changed: quiet,
     refused: (_, { key }) => scene.refused.push(key),
   };
-  const lane = new ChannelQueue('phone', { send: () => Promise.reject(error) }, owner);
-  t.teardown(() => lane.close());
+  const queue = new ChannelQueue('phone', { send: () => Promise.reject(error) }, owner);
+  t.teardown(() => queue.close());
   const page = async (key) => {
-    const { failed } = lane.tally.view;
-    lane.add(key, { message: { type: 'page', id: key }, topic: { key }, queuedAt: scene.now });
-    await until(() => lane.tally.view.failed > failed);
+    const { failed } = queue.stats.view;
+    queue.add(key, { message: { type: 'page', id: key }, topic: { key }, queuedAt: scene.now });
+    await until(() => queue.stats.view.failed > failed);
   };
-  return Object.assign(scene, { lane, page });
+  return Object.assign(scene, { queue, page });
 }
 
 t.test('a page that a channel has not taken within a minute is passed on, and kept', async (t) => {
@@ -35,7 +35,7 @@ t.test('a page that a channel has not taken within a minute is passed on, and ke
   down.now = 61_000;
   await down.page('b');
   t.same(down.refused, ['a'], 'and each has a minute of its own');
-  t.equal(down.lane.waiting, 2);
+  t.equal(down.queue.waiting, 2);
 
   const busy = failing(t, new DeliveryError('HTTP 429', 'busy', 600_000));
   await busy.page('a');

@@ -1,5 +1,5 @@
-import { emptyBook } from '../../../dist/features/statistics/statistics.js';
-import { tally } from '../../../dist/features/statistics/tally.js';
+import { emptyStatistics } from '../../../dist/features/statistics/statistics.js';
+import { countIncident } from '../../../dist/features/statistics/count-incident.js';
 
 export const NOW = Date.parse('2026-03-10T12:30:00Z');
 export const at = (seconds) => new Date(NOW - 600_000 + seconds * 1000).toISOString();
@@ -25,10 +25,10 @@ export function incident(timeline, more) {
   return { ...names, ...rest, state, reason, why: reason, openedAt: timeline[0].at, timeline, ...more };
 }
 
-/** A book that has been shown these, in order. */
-export function bookOf(...incidents) {
-  const book = emptyBook();
-  for (const { id } of incidents) book.counted.set(id, []);
-  for (const each of incidents) tally(book, each, each.target, NOW);
-  return book;
+/** Statistics that have counted these, in order. */
+export function statisticsOf(...incidents) {
+  const statistics = emptyStatistics();
+  for (const { id } of incidents) statistics.counted.set(id, []);
+  for (const each of incidents) countIncident(statistics, each, each.target, NOW);
+  return statistics;
 }

@@ -2,7 +2,7 @@ import t from 'tap';
 import { parse } from 'yaml';
 import { lessonsFor } from '../../../dist/features/statistics/lessons.js';
 import { DEFAULT_ROUTES } from '../../../dist/contracts/words.js';
-import { attempt, bookOf, entry, incident, NOW } from './incidents.js';
+import { attempt, statisticsOf, entry, incident, NOW } from './incidents.js';
 
 const skill = (tags, permission = 'automatic') => ({ tags, permission });
 const policy = {
@@ -53,8 +53,10 @@ t.test('a remedy that does not hold is no fix', async (t) => {
     entry(from + 1, 'watching', 'healthy'),
     entry(from + 10, 'observing', 'did-not-hold'),
   ]);
-  const book = bookOf(incident(timeline, { attempts: rounds.map((from) => attempt(from, 'restart', 'healthy')) }));
-  t.match(lessons(book.accounts.get('api').trials), [
+  const statistics = statisticsOf(
+    incident(timeline, { attempts: rounds.map((from) => attempt(from, 'restart', 'healthy')) }),
+  );
+  t.match(lessons(statistics.accounts.get('api').trials), [
     { kind: 'useless-remedy', summary: /after 5 of them/, change: { value: ['page'] } },
   ]);
 });

@@ -32,7 +32,7 @@ export default defineChannel({
     const url = withPath(settings.url, (path) => path.replace(/[^/]+$/, ''));
     return {
       // The server's default is a burst of 60, and then one in 5 s.
-      pace: { burst: 50, everyMs: 5000 },
+      rateLimit: { burst: 50, everyMs: 5000 },
       send(message) {
         const { type, group, incident } = message;
         const about = group ? `${group.count} incidents` : (incident?.title ?? `remedyd ${daemon}`);

@@ -54,7 +54,7 @@ export default defineChannel({
 
     return {
       // 120 calls a minute for each key.
-      pace: { burst: 10, everyMs: 600 },
+      rateLimit: { burst: 10, everyMs: 600 },
       async send(message, topic) {
         switch (message.type) {
           case 'page':

@@ -15,7 +15,7 @@ export default defineChannel({
   address: ({ httpUrl }) => httpUrl.describe('The URL of a Slack incoming webhook.'),
   create: (settings, daemon) => ({
     // One message a second, and a little over for the jitter of the network.
-    pace: { burst: 1, everyMs: 1100 },
+    rateLimit: { burst: 1, everyMs: 1100 },
     send(message) {
       const body = layOut(message, TEXT_MAX, (text) => utf8Bytes(escape(text)));
       const text = escape(`remedyd ${daemon}: ${labelOf(message).toUpperCase()}\n${body}`);

@@ -1,9 +1,9 @@
 import { createHmac } from 'node:crypto';
-import { post, type Judge } from '../http.js';
+import { post, type StatusPolicy } from '../http.js';
 import { defineChannel } from './definition.js';
 
 /** Nothing is known of what a receiver means by its other refusals: a 404 may be a deploy in progress. */
-const judge: Judge = (status) => (status === 410 ? 'gone' : undefined);
+const statusPolicy: StatusPolicy = (status) => (status === 410 ? 'gone' : undefined);
 
 /** Posts the message as it stands, with the headers of Standard Webhooks. Each secret is a key in base64. */
 export default defineChannel({
@@ -39,7 +39,7 @@ export default defineChannel({
         ...(signatures.length > 0 && { 'webhook-signature': signatures.join(' ') }),
         ...settings.headers,
       };
-      return post({ ...settings, headers }, body, judge);
+      return post({ ...settings, headers }, body, statusPolicy);
     },
   }),
 });

@@ -13,7 +13,7 @@ import { remove } from './remove.js';
 const LISTED_MAX = 10;
 const LISTED_MAX_CHARS = 250;
 
-export interface Order {
+export interface CleanRequest {
   readonly target: string;
   readonly attempt: string;
   readonly stateDir: string;
@@ -21,7 +21,7 @@ export interface Order {
 }
 
 /** Removes files, oldest first, until use is under the goal, the limit is reached, or nothing more may go. */
-export async function clean({ target, attempt, stateDir, disk }: Order): Promise<StepResult> {
+export async function clean({ target, attempt, stateDir, disk }: CleanRequest): Promise<StepResult> {
   const use = (): number => usedPercent(statfsSync(disk.path));
   const record = new RemovalRecord(stateDir, attempt);
   const skipped: string[] = [];

@@ -2,10 +2,10 @@ import { json } from 'node:stream/consumers';
 import { reportCrashes } from '../../../sys/crash-report.js';
 import { isDenial, messageOf } from '../../../text/errors.js';
 import { result } from '../launch.js';
-import { clean, type Order } from './clean.js';
+import { clean, type CleanRequest } from './clean.js';
 
 reportCrashes();
-const ended = await clean((await json(process.stdin)) as Order).catch((error: unknown) =>
+const ended = await clean((await json(process.stdin)) as CleanRequest).catch((error: unknown) =>
   result(isDenial(error) ? 'denied' : 'failed', messageOf(error)),
 );
 process.stdout.write(`${JSON.stringify(ended)}\n`);

@@ -2,7 +2,7 @@ import { PERMISSIONS, type Permission, type Skill } from '../../../contracts/ski
 import type { PolicyRules, RuleConfig } from '../schema.js';
 import type { Entry } from './catalogue.js';
 
-export interface Ruling extends Pick<Skill, 'permission' | 'rate'> {
+export interface PolicyDecision extends Pick<Skill, 'permission' | 'rate'> {
   /** The key of the rule that gave the permission. */
   readonly rule: string | null;
 }
@@ -25,7 +25,7 @@ function deciding(tiers: readonly Rule[][], strictness: (rule: Rule) => number |
 }
 
 /** The permission and the rate are decided apart, so a rule that gives only a rate loosens no permission. */
-export function rulingOn(entry: Entry, policy: PolicyRules): Ruling {
+export function decidePolicy(entry: Entry, policy: PolicyRules): PolicyDecision {
   const tiers = tiersFor(entry, policy);
   const granted = deciding(tiers, ({ permission }) => (permission ? PERMISSIONS.indexOf(permission) : undefined));
   const limit = deciding(tiers, ({ rate }) => (rate ? rate.window / rate.max : undefined))?.rate;

@@ -14,10 +14,10 @@ const UNREAD_MAX_BYTES = 1024 * 1024;
 const READERS_MAX = 256;
 const READERS_PER_ACTOR_MAX = 32;
 
-/** Tells readers the news as server-sent events. Nothing is replayed: one who was cut off asks for the present again. */
-export class Streams {
+/** Sends changes as server-sent events. Nothing is replayed: a reader that was cut off fetches the state again. */
+export class EventStreams {
   private readonly readers = new Map<ServerResponse, Caller>();
-  /** By subject, so that only the latest word on each is sent. */
+  /** By subject, so that only the latest event for each is sent. */
   private readonly pending = new Map<string, { event: string; data: () => object }>();
   private readonly readersMax: number;
   private flushing: NodeJS.Timeout | undefined;
@@ -25,7 +25,7 @@ export class Streams {
 
   constructor(
     events: DaemonEvents,
-    /** What a caller's token is worth now. */
+    /** The caller as its token now stands; undefined once that is revoked. */
     private readonly recheck: (caller: Caller) => Caller | undefined,
     connectionsMax: number,
   ) {

@@ -7,7 +7,7 @@ const message = (type, id, reason = 'cap-reached') => ({
   message: { type, id: `${type} ${id}`, reason, incident: { id, class: 'crash' } },
 });
 
-function gathering(stored = new Map()) {
+function batching(stored = new Map()) {
   const left = [];
   const rows = {
     get: (key) => stored.get(key),
@@ -15,14 +15,14 @@ function gathering(stored = new Map()) {
     entries: () => [...stored],
   };
   const deliver = (related) => left.push(related.map(({ message }) => message.id).join(', '));
-  const gatherer = new PageBatcher(rows, () => performance.now(), deliver);
-  gatherer.configure(GROUPING);
-  const offer = (...all) => all.forEach((held) => gatherer.offer(held));
-  return { gatherer, stored, left, offer, settled: () => until(() => stored.size === 0) };
+  const batcher = new PageBatcher(rows, () => performance.now(), deliver);
+  batcher.configure(GROUPING);
+  const offer = (...all) => all.forEach((held) => batcher.offer(held));
+  return { batcher, stored, left, offer, settled: () => until(() => stored.size === 0) };
 }
 
 t.test('too few go alone, and those that follow within the minute go together', async (t) => {
-  const { left, offer, settled } = gathering();
+  const { left, offer, settled } = batching();
   offer(message('page', 1), message('page', 2), message('page', 3, 'unverified'));
   await settled();
   offer(message('page', 4), message('page', 5));
@@ -31,18 +31,18 @@ t.test('too few go alone, and those that follow within the minute go together', 
 });
 
 t.test('what is held outlives the daemon, and nothing about its incident overtakes it', async (t) => {
-  const before = gathering();
+  const before = batching();
   before.offer(message('page', 1), message('acknowledged', 1), message('resolved', 1));
   before.offer(message('page', 2), message('page', 3));
-  const after = gathering(new Map(before.stored));
+  const after = batching(new Map(before.stored));
   await after.settled();
   t.same(after.left, ['page 1, page 2, page 3', 'acknowledged 1', 'resolved 1']);
 });
 
 t.test('closing lets everything go', async (t) => {
-  const { gatherer, left, offer } = gathering();
+  const { batcher, left, offer } = batching();
   offer(message('page', 1));
-  gatherer.close();
+  batcher.close();
   offer(message('page', 2));
   t.same(left, ['page 1', 'page 2']);
 });

@@ -1,17 +1,17 @@
 import type { Group, Member } from './group.js';
 
-/** After so long without a look, we cannot say that the others had a cluster to renew on. */
-export const BLIND_MS = 15_000;
+/** After this long without a read, the cluster may have been away, and the others unable to renew. */
+export const READ_GAP_MAX_MS = 15_000;
 
-/** Ages a group by what this daemon has watched on its own monotonic clock, so that no two clocks are ever compared. */
-export class Ageing {
+/** Expires a group's members and charges by this daemon's monotonic clock, so that no two clocks are compared. */
+export class GroupExpiry {
   private stampsSeenAt = new Map<string, number>();
   private chargesMadeBy = new Map<string, number>();
   private lookedAt = -Infinity;
 
   /** The group as it was just read, less the charges that have run out and the members that have stopped renewing. */
   look(group: Group, now: number): { group: Group; expired: Member[] } {
-    if (now - this.lookedAt > BLIND_MS) this.interrupt();
+    if (now - this.lookedAt > READ_GAP_MAX_MS) this.interrupt();
     this.lookedAt = now;
     this.stampsSeenAt = new Map(group.members.map(({ stamp }) => [stamp, this.stampsSeenAt.get(stamp) ?? now]));
     this.chargesMadeBy = new Map(

@@ -5,14 +5,14 @@ import type { BundleSchedule } from './settings.js';
 /** A run that is overdue waits this long, so that the targets and the bus have come up. */
 const WARM_UP_MS = 10_000;
 
-export interface Timetable {
+export interface BundleTimer {
   readonly words: string;
   nextMs(): number | null;
   stop(): void;
 }
 
 /** The interval goes on from `lastMs`, so that restarts and reloads neither starve a bundle nor hurry it. */
-function atIntervals(everyMs: number, lastMs: number, run: () => void): Timetable {
+function atIntervals(everyMs: number, lastMs: number, run: () => void): BundleTimer {
   let timer: NodeJS.Timeout;
   let nextMs: number;
   const arm = (waitMs: number): void => {
@@ -26,7 +26,7 @@ function atIntervals(everyMs: number, lastMs: number, run: () => void): Timetabl
   return { words: `every ${formatDuration(everyMs)}`, nextMs: () => nextMs, stop: () => clearTimeout(timer) };
 }
 
-export function startTimetable(when: BundleSchedule['when'], lastMs: number, run: () => void): Timetable {
+export function startTimer(when: BundleSchedule['when'], lastMs: number, run: () => void): BundleTimer {
   if ('everyMs' in when) return atIntervals(when.everyMs, lastMs, run);
   const cron = new Cron(when.cron, { timezone: when.timezone ?? undefined, unref: true }, run);
   const words = when.timezone === null ? when.cron : `${when.cron} (${when.timezone})`;

@@ -4,7 +4,7 @@ import type { Trial } from '../../daemon/peers.js';
 import { RESTART_POLICY } from '../../engine/observations.js';
 import { isRefusal, outcomeOf, recoveredAt, timeToRepairMs } from './outcome.js';
 import { addAt, type Figures } from './series.js';
-import { accountOf, count, REPAIR_BOUNDS_S, type Account, type Statistics } from './statistics.js';
+import { figuresOf, count, REPAIR_BOUNDS_S, type TargetFigures, type Statistics } from './statistics.js';
 
 const MARKS_KEPT = 50;
 const TRIALS_KEPT = 60;
@@ -16,30 +16,32 @@ const UNROUTED: readonly string[] = [OWN_SOURCES.operator, OWN_SOURCES.disk, OWN
 type Attempt = IncidentDetail['attempts'][number];
 
 /**
- * Adds what is new in an incident to the book, under `name`. Each fact has a key, so an incident may be shown any
- * number of times and at any stage, and counts once. One that the book does not await is finished with.
+ * Adds what is new in an incident to the statistics, under `name`. Each fact has a key, so an incident may be shown any
+ * number of times and at any stage, and counts once. One that is not in `counted` has been counted in full.
  */
-export function tally(book: Statistics, incident: IncidentDetail, name: string, nowMs: number): void {
-  const counted = book.counted.get(incident.id);
+export function countIncident(stats: Statistics, incident: IncidentDetail, name: string, nowMs: number): void {
+  const counted = stats.counted.get(incident.id);
   if (!counted) return;
-  const keys = incident.drill ? [] : new Tally(book, incident, accountOf(book, name, nowMs), counted, nowMs).run();
-  if (incident.state === 'resolved') book.counted.delete(incident.id);
-  else book.counted.set(incident.id, keys);
+  const keys = incident.drill
+    ? []
+    : new IncidentCounter(stats, incident, figuresOf(stats, name, nowMs), counted, nowMs).run();
+  if (incident.state === 'resolved') stats.counted.delete(incident.id);
+  else stats.counted.set(incident.id, keys);
 }
 
-class Tally {
+class IncidentCounter {
   private readonly keys = new Set<string>();
 
   constructor(
-    private readonly book: Statistics,
+    private readonly stats: Statistics,
     private readonly incident: IncidentDetail,
-    private readonly account: Account,
+    private readonly account: TargetFigures,
     private readonly counted: readonly string[],
     private readonly nowMs: number,
   ) {}
 
   run(): string[] {
-    // What a person or a deploy asked for is an action, and no trouble.
+    // What a person or a deploy asked for is an action, and no fault.
     if (this.incident.source !== OWN_SOURCES.operator) this.trouble();
     for (const attempt of this.incident.attempts) this.attempt(attempt);
     for (const entry of this.incident.timeline) this.entry(entry);
@@ -58,10 +60,10 @@ class Tally {
   }
 
   private trouble(): void {
-    const { book, incident } = this;
+    const { stats, incident } = this;
     if (this.isNew('opened')) {
       this.add(incident.openedAt, { opened: 1 });
-      count(book, 'opened', incident.class);
+      count(stats, 'opened', incident.class);
     }
     const escalation = incident.timeline.find(({ state }) => state === 'escalated');
     if (escalation && this.isNew('escalated')) this.add(escalation.at, { escalated: 1 });
@@ -69,19 +71,19 @@ class Tally {
     if (at !== null && repairMs !== null && this.isNew('repaired')) {
       this.add(at, { repaired: 1, repairMs, longestRepairMs: repairMs });
       const rank = REPAIR_BOUNDS_S.filter((seconds) => repairMs > seconds * 1000).length;
-      book.repairs.counts[rank] = (book.repairs.counts[rank] ?? 0) + 1;
-      book.repairs.sumMs += repairMs;
+      stats.repairs.counts[rank] = (stats.repairs.counts[rank] ?? 0) + 1;
+      stats.repairs.sumMs += repairMs;
     }
-    if (incident.state === 'resolved') count(book, 'closed', outcomeOf(incident).toLowerCase());
+    if (incident.state === 'resolved') count(stats, 'closed', outcomeOf(incident).toLowerCase());
   }
 
   private attempt({ at, action, skill = action, actuator, actor, outcome, approvedBy, input = {} }: Attempt): void {
-    const { book, account, incident } = this;
+    const { stats, account, incident } = this;
     const automatic = actor === OWN_SOURCES.daemon || actor === RESTART_POLICY;
     const mark = { at, incident: incident.id, action: skill, actor, automatic, outcome };
     if (this.isNew(`began ${at} ${action} ${actuator}`)) {
       this.add(at, automatic ? { automatic: 1 } : { byPeople: 1 });
-      count(book, 'actions', skill, automatic ? 'automatic' : 'person');
+      count(stats, 'actions', skill, automatic ? 'automatic' : 'person');
       account.marks = [...account.marks, mark].slice(-MARKS_KEPT);
     } else {
       account.marks = account.marks.map((old) =>
@@ -93,7 +95,7 @@ class Tally {
     const succeeded = SUCCEEDED.includes(outcome);
     if (!(succeeded || FAILED.includes(outcome)) || !this.isNew(`ended ${at} ${action} ${actuator}`)) return;
     this.add(at, succeeded ? { succeeded: 1 } : { failed: 1 });
-    count(book, 'plans', skill, succeeded ? 'succeeded' : 'failed');
+    count(stats, 'plans', skill, succeeded ? 'succeeded' : 'failed');
     // A route gives a skill no input, so a run that had some says nothing of what a route would do.
     if ((outcome === 'healthy' || outcome === 'failed') && Object.keys(input).length === 0)
       this.trial(at, skill, succeeded ? 'fixed' : 'failed', !!approvedBy);
@@ -103,7 +105,7 @@ class Tally {
     const { at, reason } = entry;
     if (!(isRefusal(entry) || reason === 'did-not-hold') || !this.isNew(`${at} ${reason}`)) return;
     if (reason === 'rejected') this.trial(at, '', 'rejected', false);
-    if (reason !== 'did-not-hold') count(this.book, 'holds', reason);
+    if (reason !== 'did-not-hold') count(this.stats, 'holds', reason);
     else {
       // The restart that answers a recurrence may begin in the same millisecond.
       const last = this.account.trials.findLast(

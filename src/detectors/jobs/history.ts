@@ -33,7 +33,7 @@ const BLANK: JobRecord = {
 };
 
 /** One job's durable record, and the diagnoses that its successes and failures amount to. */
-export class JobLedger {
+export class JobHistory {
   record: JobRecord;
 
   constructor(
