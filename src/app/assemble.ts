@@ -28,7 +28,6 @@ import { openDaemonStore } from '../daemon/tables.js';
 import { CauseReader } from '../detectors/causes/cause-reader.js';
 import { ChangeWatcher } from '../detectors/causes/change-watcher.js';
 import { LazyClassifier } from '../detectors/classifier/classifier.js';
-import { compareFiles } from '../detectors/drift/files.js';
 import { runProbe } from '../detectors/probe/run.js';
 import { ProcessActuator } from '../rungs/process/actuator.js';
 import { createSupervisor } from '../rungs/process/supervisor.js';
@@ -97,7 +96,6 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     rungs,
     redactor,
     log,
-    compareFiles,
     onLastOutput,
   });
   const causes: CauseReader = new CauseReader({ loop, supervisor, controllers, redactor });

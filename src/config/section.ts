@@ -8,6 +8,7 @@ import type { TargetScope } from './target-scope.js';
 import type { Absolute, Env } from './variables.js';
 
 export type Shape = Readonly<Record<string, z.ZodType>>;
+// eslint-disable-next-line @typescript-eslint/no-generated-empty-object-type -- it is the shape with no keys
 export type NoKeys = Record<never, z.ZodType>;
 
 /** Optional keys for the top level of the file, and for each target. */

@@ -75,7 +75,7 @@ export interface NatsSettings {
  * As much of a rung's or a detector's settings as is read outside its folder. That folder declares the whole field on
  * `Target`. In a build without it, the field is undefined.
  */
-interface SharedTargetSettings {
+export interface SharedTargetSettings {
   readonly controller?: { readonly name: string } | null;
   readonly exec?:
     (Pick<ProcessSettings, 'env'> & { readonly commands: { readonly restart?: readonly string[] } }) | null;

@@ -6,6 +6,7 @@ import type { Target } from '../contracts/settings.js';
 import type { Effect } from '../engine/events.js';
 import type { Incident } from '../engine/incident-state.js';
 import { rungOf } from '../engine/ladder.js';
+import { compareFiles } from '../sys/declared-files.js';
 import { Pidfiles } from '../sys/pidfiles.js';
 import { messageOf } from '../text/errors.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
@@ -23,7 +24,6 @@ export interface ControllerObserverParts extends Pick<HealthTimeoutsParts, 'asse
   readonly rungs: Rungs;
   readonly redactor: Redactor;
   readonly log: Log;
-  readonly compareFiles: (files: Target['files']) => Promise<Drift>;
   onLastOutput(target: string, lines: readonly string[]): void;
 }
 
@@ -105,7 +105,7 @@ export class ControllerObserver {
     const rejected = loop.state.targets.get(target.name)?.rejected ?? null;
     const theirs =
       name && (await this.ask(target, name, async (actuator, signal) => actuator.compare?.(target, rejected, signal)));
-    const files = !target.process && target.files.length > 0 ? await this.parts.compareFiles(target.files) : null;
+    const files = !target.process && target.files.length > 0 ? await compareFiles(target.files) : null;
     const drifts = [theirs, files].filter((drift) => !!drift);
     const differences = drifts
       .flatMap((drift) => drift.differences)
@@ -153,7 +153,9 @@ export class ControllerObserver {
 
   private rungsWith(target: Target, method: 'compare' | 'logs'): string[] {
     return target.rungs
-      .filter(({ actuator, queries }) => queries?.includes(method) && this.parts.rungs.get(actuator)?.[method])
+      .filter(
+        ({ actuator, queries }) => queries?.includes(method) && this.parts.rungs.get(actuator)?.[method] !== undefined,
+      )
       .map(({ actuator }) => actuator);
   }
 

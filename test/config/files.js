@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from '
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Ajv from 'ajv';
+import t from 'tap';
 import { parse } from 'yaml';
 import { ConfigError } from '../../dist/config/problems.js';
 import { loadSettings } from '../../dist/app/settings.js';
@@ -37,4 +38,17 @@ export function problemsOf(content, env = {}) {
     if (!(error instanceof ConfigError)) throw error;
     return error.message.split('\n').map((line) => line.replace(`${file}:`, '').trim());
   }
+}
+
+export const top = (yaml) => `${yaml}\ntargets: {}`;
+export const target = (yaml) => `targets:\n  a: { ${yaml} }\n  b: { process: { command: x } }\n  watched:`;
+
+/** Each case is a file, and the one line of its error. */
+export function refuses(name, cases) {
+  t.test(name, async (t) => {
+    for (const [content, line] of cases) {
+      const lines = problemsOf(content);
+      t.match({ count: lines.length, lines }, { count: 1, lines: [line] }, String(line));
+    }
+  });
 }

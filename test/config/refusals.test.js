@@ -1,19 +1,7 @@
 import { join } from 'node:path';
 import t from 'tap';
 import { loadSettings } from '../../dist/app/settings.js';
-import { folder, problemsOf } from './files.js';
-
-const top = (yaml) => `${yaml}\ntargets: {}`;
-const target = (yaml) => `targets:\n  a: { ${yaml} }\n  b: { process: { command: x } }\n  watched:`;
-
-function refuses(name, cases) {
-  t.test(name, async (t) => {
-    for (const [content, line] of cases) {
-      const lines = problemsOf(content);
-      t.match({ count: lines.length, lines }, { count: 1, lines: [line] }, String(line));
-    }
-  });
-}
+import { folder, problemsOf, refuses, target, top } from './files.js';
 
 t.test('every problem at once, in the order of the file', async (t) => {
   const lines = problemsOf(`maxAge: 5m
@@ -126,50 +114,8 @@ refuses('relations between targets', [
 ]);
 
 const boxes = (yaml) => `${target(yaml)}\n  box: { docker: { container: box } }\n  "w-*":`;
-const declare = (yaml) => target(`docker: { container: a, declare: { image: a, ${yaml} } }`);
 
-refuses('rungs', [
-  [target('controller: {}'), /controller.name: is required/],
-  [target('controller: { name: a.b }'), /expected up to 64/],
-  [target('controller: { name: a, actions: page }'), /expected one of restart, shed, redeploy/],
-  [target('exec: { cwd: . }'), /needs at least one of status/],
-  [target('exec: { restrat: x, status: x }'), /did you mean "restart"/],
-  [target('exec: { shed: x }'), /exec.shed: needs unshed/],
-  [target('exec: { restart: x, every: 1s }'), /exec.every: needs status/],
-  [target('pidfile: a, process: { command: x }'), /pidfile: cannot be combined with process/],
-  [target('custom: { own: }'), /custom.own: is not declared under actuators/],
-  [`actuators: { own: {} }\n${target('custom: { own: }')}`, /own.module: is required/],
-  [top('actuators: { own: { module: absent.js } }'), /absent.js" does not exist/],
-  ...['exec', 'pidfile'].map((name) => [top(`actuators: { ${name}: { module: remedyd.yaml } }`), /reserved/]),
-]);
-
-refuses('docker', [
-  ...['ssh://a', 'tcp://a', 'tcp://2375', 'tcp://a:0', 'a:2375', 'unix://'].map((socket) => [
-    top(`docker: { socket: "${socket}" }`),
-    /expected a path, unix:\/\/PATH or tcp:\/\/HOST:PORT/,
-  ]),
-  [top('docker: { tls: true }'), /applies only when socket is tcp/],
-  [top('docker: { socket: "tcp://a:1", tls: { key: remedyd.yaml } }'), /cert and key must be given together/],
-  [top('docker: { allow: [exec] }'), /expected one of restart/],
-  [target('docker: {}'), /exactly one of container, compose and label/],
-  [target('docker: { container: a, label: b }'), /exactly one of container, compose and label/],
-  [target('docker: { container: a/../b }'), /expected a container's name/],
-  [target('docker: { compose: { project: p } }'), /service: is required/],
-  [target('docker: { compose: { project: p, service: s }, declare: { image: a } }'), /declare: cannot be combined/],
-  [declare('memory: 1MiB'), /at least 6MiB/],
-  [declare('workdir: srv'), /an absolute path/],
-  [declare('devices: fuse'), /expected \/on\/host/],
-  [boxes('shed: { stop: box }'), /no process to stop/],
-  [boxes('shed: { limit: { b: 1 } }'), /limit is for containers/],
-  [boxes('shed: { limit: { box: 0 } }'), /expected a number from 0.01/],
-  [boxes('shed: { limit: { bxo: 1 } }'), /limit.bxo: "bxo" is not a target/],
-  [boxes('shed: { pause: box, limit: { box: 1 } }'), /both pause and limit/],
-  [boxes('docker: { container: box }, shed: { pause: box }'), /shares its container with "a"$/],
-  [
-    `${boxes('dependsOn: twin, shed: { pause: box }')}\n  twin: { docker: { container: box } }`,
-    /shares its container with "twin", which "a" depends on/,
-  ],
-]);
+refuses('pidfiles', [[target('pidfile: a, process: { command: x }'), /pidfile: cannot be combined with process/]]);
 
 refuses('patterns', [
   ...[

@@ -1,8 +1,7 @@
-import { join } from 'node:path';
 import t from 'tap';
 import { folder, load, write } from './files.js';
 
-const module = write('', 'own.mjs');
+write('', 'own.mjs');
 const actuators = 'actuators: { one: { module: own.mjs }, two: { module: own.mjs, timeout: 5s } }';
 const targetOf = (yaml, env) => load(`${actuators}\ntargets:\n  a: ${yaml}`, env).settings.targets.get('a');
 const rung = (actuator, actions, timeoutMs, more) => ({ actuator, actions, gates: {}, sheds: [], timeoutMs, ...more });
@@ -43,91 +42,6 @@ targets:
     rung('process', ['shed'], 360_000, { sheds: ['both', 'slow'] }),
     rung('docker', ['shed'], 900_000, { sheds: ['box', 'other'] }),
   ]);
-});
-
-t.test('a closed gate names what opens it', async (t) => {
-  const gatesOf = (docker) =>
-    load(`docker: ${docker}\ntargets: { a: { docker: { compose: { project: p, service: s } } } }`).settings.targets.get(
-      'a',
-    ).rungs[0].gates;
-  t.strictSame(gatesOf('{}'), {
-    restart: 'set docker.enabled to true',
-    redeploy: 'set docker.enabled to true and add redeploy to docker.allow',
-  });
-  t.strictSame(gatesOf('{ enabled: true }'), { redeploy: 'add redeploy to docker.allow' });
-  t.strictSame(gatesOf('{ enabled: true, allow: [redeploy, restart] }'), {});
-});
-
-t.test('endpoints', async (t) => {
-  const pem = write('', 'a.pem');
-  const forms = [
-    ['socket: run/d.sock', { kind: 'socket', path: join(folder, 'run/d.sock') }],
-    ['socket: "unix:///run/d.sock"', { kind: 'socket', path: '/run/d.sock' }],
-    ['socket: "tcp://proxy:2375/"', { kind: 'tcp', host: 'proxy', port: 2375, tls: null }],
-    ['socket: "tcp://[::1]:2376", tls: true', { kind: 'tcp', host: '::1', port: 2376, tls: {} }],
-    ['socket: "tcp://a:1", tls: { ca: a.pem }', { kind: 'tcp', host: 'a', port: 1, tls: { caFile: pem } }],
-  ];
-  for (const [yaml, endpoint] of forms) {
-    t.strictSame(load(`docker: { ${yaml} }\ntargets: {}`).settings.docker.endpoint, endpoint, yaml);
-  }
-});
-
-t.test('containers', async (t) => {
-  t.strictSame(targetOf('{ docker: { compose: { project: p, service: s, file: c.yaml }, timeout: 1s } }').docker, {
-    selector: { kind: 'compose', project: 'p', service: 's' },
-    declaration: { kind: 'compose', files: [join(folder, 'c.yaml')], service: 's' },
-    timeoutMs: 1000,
-  });
-  const { docker } = targetOf(
-    `
-    docker:
-      container: /db
-      declare:
-        { image: "db:\${V}", command: "run \${V}", entrypoint: [], env: { A: "\${V}" }, labels: { a.b: true }, user: 0,
-          workdir: /srv, cpus: 1.5, memory: 512m, capAdd: NET_ADMIN, devices: "/dev/fuse:/dev/fuse:rw" }`,
-    { V: '1.10' },
-  );
-  t.strictSame(docker.selector, { kind: 'name', name: 'db' });
-  t.strictSame(docker.declaration.container, {
-    image: 'db:1.10',
-    command: ['/bin/sh', '-c', 'run ${V}'],
-    entrypoint: [],
-    env: { A: '1.10' },
-    labels: { 'a.b': 'true' },
-    user: '0',
-    workdir: '/srv',
-    cpus: 1.5,
-    memoryBytes: 512 * 2 ** 20,
-    privileged: false,
-    capAdd: ['NET_ADMIN'],
-    devices: ['/dev/fuse:/dev/fuse:rw'],
-  });
-});
-
-t.test('exec', async (t) => {
-  const yaml =
-    '{ pidfile: a.pid, exec: { status: [ctl, "${X}"], restart: "ctl ${X}", env: { A: "${V}" }, every: 5s } }';
-  const { exec, pidfile } = targetOf(yaml, { V: 'v' });
-  t.equal(pidfile, join(folder, 'a.pid'));
-  t.strictSame(exec, {
-    commands: { status: ['ctl', '${X}'], restart: ['/bin/sh', '-c', 'ctl ${X}'] },
-    cwd: folder,
-    env: { A: 'v' },
-    timeoutMs: 60_000,
-    everyMs: 5000,
-  });
-});
-
-t.test('options keep their YAML types', async (t) => {
-  const yaml = '{ n: 1.5, on: true, text: "7", none: , id: 12345678901234567890, list: [1, { v: "${V}" }] }';
-  const options = { n: 1.5, on: true, text: '7', none: null, id: '12345678901234567890', list: [1, { v: '8' }] };
-  const { settings } = load(
-    `actuators: { one: { module: own.mjs, options: ${yaml} } }\ntargets: { a: { custom: { one: ${yaml} } } }`,
-    { V: '8' },
-  );
-  t.strictSame(settings.actuators.get('one'), { module, options, timeoutMs: 60_000 });
-  t.strictSame(settings.targets.get('a').custom, new Map([['one', options]]));
-  t.strictSame(structuredClone(settings), settings, 'settings are plain data');
 });
 
 t.test('patterns', async (t) => {

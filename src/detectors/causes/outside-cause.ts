@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { sight, SIGNS } from '../../contracts/failure-signs.js';
-import type { Target } from '../../contracts/settings.js';
+import type { SharedTargetSettings, Target } from '../../contracts/settings.js';
 import type { OutsideCause } from '../../engine/state.js';
 import { probedPort } from '../../sys/address.js';
 
@@ -56,8 +56,8 @@ export function upstreamCause(
   targets: ReadonlyMap<string, Target>,
 ): OutsideCause | null {
   const upstream = target.dependsOn.find((name) => {
-    const other = targets.get(name);
-    return other?.probe?.check.kind === 'http' || !!other?.proxy || !!other?.accessLogs?.length;
+    const other: SharedTargetSettings | undefined = targets.get(name);
+    return targets.get(name)?.probe?.check.kind === 'http' || !!other?.proxy || !!other?.accessLogs?.length;
   });
   const commands = [...(target.process?.argv ?? []), ...(target.exec?.commands.restart ?? [])];
   const names = [program ?? '', target.name, JSON.stringify(target.docker?.selector ?? ''), ...commands];

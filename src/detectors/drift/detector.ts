@@ -2,9 +2,9 @@ import type { Drift } from '../../contracts/observation.js';
 import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
 import type { Detector, DetectorContext, Finding } from '../../daemon/detector.js';
+import { stampOf } from '../../sys/declared-files.js';
 import { digest } from '../../text/digest.js';
 import { messageOf } from '../../text/errors.js';
-import { stampOf } from './files.js';
 
 /** A live file that differs and never comes to rest is not half-written any more, after this many looks. */
 const RESTLESS_LOOKS = 6;

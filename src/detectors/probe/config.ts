@@ -7,7 +7,7 @@ import * as v from '../../config/schema/values.js';
 import type { TargetContext, TargetSection } from '../../config/section.js';
 import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
 import { secretsIn, secretsOfCommands } from '../../contracts/secrets.js';
-import type { ProbeCheck } from '../../contracts/settings.js';
+import type { ProbeCheck, SharedTargetSettings } from '../../contracts/settings.js';
 
 /** Headers that hold no secret, and whose values are words that logs and pages need. */
 const PLAIN_HEADER =
@@ -110,9 +110,11 @@ export const section: TargetSection<typeof keys> = {
     if (fault) yield { path: at('tls', 'ca'), message: `${quote(at('tls', 'ca'), caFile)} ${fault}` };
   },
 
-  *targetWarnings({ probe, pattern, docker, job, accessLogs }, { checkProgram }) {
+  *targetWarnings(target, { checkProgram }) {
+    const { probe, pattern } = target;
+    const shared: SharedTargetSettings = target;
     const message = 'no probe, so remedyd cannot see a hang, or verify a remedy when the source does not answer';
-    if (!probe && !pattern && !docker && !job && !accessLogs?.length) yield { path: [], message };
+    if (!probe && !pattern && !shared.docker && !shared.job && !shared.accessLogs?.length) yield { path: [], message };
     const check = probe?.check;
     if (check?.kind === 'exec') yield* checkProgram(['probe', 'exec'], check.argv, { cwd: check.cwd, env: check.env });
   },

@@ -13,7 +13,7 @@ import {
   type Route,
 } from '../../api/route.js';
 import { PAGE_ROUTES } from '../../api/routes/page.js';
-import type { HealthView, IssueList, NewSession, SessionView, SignIn } from '../../contracts/access-views.js';
+import type { SessionView } from '../../contracts/access-views.js';
 import { isoTime } from '../../text/time.js';
 import type { AccessFeature } from './feature.js';
 

@@ -2,7 +2,7 @@ import { HttpError, ok, quoted, type Answer, type Call, type Route } from '../..
 import { didYouMean } from '../../contracts/suggest.js';
 import { BUNDLE_NAMES } from '../../contracts/words.js';
 import type { ChecksFeature } from './feature.js';
-import { BUNDLE_CHECKS, type BundleList, type BundleView, type CheckName } from './views.js';
+import { BUNDLE_CHECKS, type CheckName } from './views.js';
 
 function named<Name extends string>(kind: 'bundle' | 'check', names: readonly Name[], text: string): Name {
   const name = names.find((each) => each === text);

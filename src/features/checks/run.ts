@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import type { SharedTargetSettings, Target } from '../../contracts/settings.js';
 import { bounded } from '../../daemon/actuator-call.js';
 import type { Trial } from '../../daemon/peers.js';
 import type { Incident } from '../../engine/incident-state.js';
@@ -26,8 +27,9 @@ function openIncidents({ loop }: ChecksPort): Incident[] {
 
 function disks(host: ChecksPort): Promise<CheckFinding[]> {
   const { stateDir, targets, checks } = host.settings();
-  const used = [...targets.values()].flatMap(({ process, job, accessLogs }) =>
-    [process?.cwd ?? [], job?.cwd ?? [], accessLogs.map((path) => dirname(path))].flat(),
+  const used = [...targets.values()].flatMap(
+    ({ process, job, accessLogs }: SharedTargetSettings & Pick<Target, 'process'>) =>
+      [process?.cwd ?? [], job?.cwd ?? [], accessLogs?.map((path) => dirname(path)) ?? []].flat(),
   );
   return checkDisks([stateDir, ...checks.resources.paths], used, checks.resources.diskPercent);
 }

@@ -1,6 +1,5 @@
 import { ok, type Route } from '../../api/route.js';
 import type { FleetFeature } from './feature.js';
-import type { FleetView } from './views.js';
 
 export const ROUTES: readonly Route<FleetFeature>[] = [
   {

@@ -14,7 +14,7 @@ import {
 import type { JsonObject } from '../../contracts/skill.js';
 import { didYouMean } from '../../contracts/suggest.js';
 import type { SkillsFeature } from './feature.js';
-import type { QueuedRun, SkillList } from './views.js';
+import type { QueuedRun } from './views.js';
 
 const runSchema = z.strictObject({
   target: z.string().min(1).max(200).describe("A target's name, or remedyd for the daemon itself."),

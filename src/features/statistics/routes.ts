@@ -1,6 +1,6 @@
 import { choice, ok, unknownIncident, unknownTarget, type Answer, type Call, type Route } from '../../api/route.js';
 import type { StatisticsFeature } from './feature.js';
-import { REPORT_FORMATS, STATS_RANGES, type IncidentReport, type LessonList, type StatsView } from './views.js';
+import { REPORT_FORMATS, STATS_RANGES } from './views.js';
 
 async function report({ control, params: [id = ''], query }: Call<StatisticsFeature>): Promise<Answer> {
   const format = choice(query, 'format', REPORT_FORMATS, 'json');

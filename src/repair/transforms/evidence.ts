@@ -2,6 +2,7 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { requireStored } from '../../api/route.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
+import type { SharedTargetSettings } from '../../contracts/settings.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import type { RecordTable } from '../../daemon/record-table.js';
 import { lastAddedAt, poolOf, poolsFolder } from '../../payload/pool.js';
@@ -56,7 +57,8 @@ export class IncidentEvidence {
     const { stateDir, targets } = host.settings();
     const { id, target } = incident;
     const earlier = this.notes(id).dataset?.id ?? null;
-    const fromMs = Date.parse(incident.openedAt) - (targets.get(target)?.errors.windowMs ?? 0);
+    const config: SharedTargetSettings | undefined = targets.get(target);
+    const fromMs = Date.parse(incident.openedAt) - (config?.errors?.windowMs ?? 0);
     const untilMs = host.loop.state.incidents.has(id) ? Infinity : Date.parse(incident.updatedAt);
     // The route detector counts 5xx alone, so a client's junk that got a 400 is no cause of its incidents.
     const withRefused = incident.source !== OWN_SOURCES.routes;

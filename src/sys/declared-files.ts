@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import type { Drift } from '../../contracts/observation.js';
-import type { DeclaredFile } from '../../contracts/settings.js';
-import { digest } from '../../text/digest.js';
-import { codeOf } from '../../text/errors.js';
+import type { Drift } from '../contracts/observation.js';
+import type { DeclaredFile } from '../contracts/settings.js';
+import { digest } from '../text/digest.js';
+import { codeOf } from '../text/errors.js';
 
 const HASHED_MAX_BYTES = 8 * 1024 * 1024;
 
