@@ -32,7 +32,7 @@ export class DiskDetector implements Detector {
   ) {}
 
   configure(targets: readonly Target[]): void {
-    this.stop();
+    this.close();
     for (const { name: target, disk } of targets) {
       if (!disk) continue;
       const timer = setInterval(() => void this.look(watch), disk.everyMs);
@@ -66,10 +66,6 @@ export class DiskDetector implements Detector {
   }
 
   close(): void {
-    this.stop();
-  }
-
-  private stop(): void {
     for (const { timer } of this.watches.values()) clearInterval(timer);
     this.watches = new Map();
   }

@@ -10,6 +10,7 @@ import { problems, RESERVED_NAMES, warnings } from './policy/checks.js';
 import { decidePolicy } from './policy/rules.js';
 import { skillsKeys, skillsTargetKeys, type SkillConfig } from './schema.js';
 import type { Definition, RebalanceSettings } from './settings.js';
+import type { SkillView } from './views.js';
 
 const GIB = 1024 ** 3;
 
@@ -47,12 +48,15 @@ export const section: Section<'skills', typeof skillsKeys, typeof skillsTargetKe
       .map(([name, own]) => declare(name, own, absolute));
     const known = new Map<string, Skill>();
     const definitions = new Map<string, Definition>();
+    const views: SkillView[] = [];
     for (const entry of [...CATALOGUE, ...declared]) {
-      const { kind, input, output, destroys, commands, ...skill } = entry;
-      const { rule, ...decision } = decidePolicy(entry, config.policy);
-      const fingerprint = digest([skill.name, commands, input, skill.name === DISK_SKILL ? disks : null]);
-      known.set(skill.name, { ...skill, ...decision, fingerprint });
-      definitions.set(skill.name, { kind, input, output, destroys, commands, rule });
+      const { commands, ...described } = entry;
+      const view = { ...described, ...decidePolicy(entry, config.policy) };
+      const { name, description, tags, safety, steps, repeatable, heavy, permission, rate } = view;
+      const fingerprint = digest([name, commands, entry.input, name === DISK_SKILL ? disks : null]);
+      known.set(name, { name, description, tags, safety, steps, repeatable, heavy, permission, rate, fingerprint });
+      definitions.set(name, { ...view, commands });
+      views.push(view);
     }
     const rebalance = new Map<string, Partial<RebalanceSettings>>();
     for (const [name, own] of Object.entries(config.targets)) {
@@ -64,6 +68,7 @@ export const section: Section<'skills', typeof skillsKeys, typeof skillsTargetKe
     return {
       policy: { skills: known, maxPlans: maxPlans ?? 4, approvalTtlMs: approvalTtl ?? 60 * MINUTE_MS },
       definitions,
+      views,
       maintenance: {
         windows: (maintenance?.windows ?? []).map((window) => ({
           schedule: window.schedule,

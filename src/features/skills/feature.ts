@@ -48,30 +48,7 @@ export class SkillsFeature implements Feature, StepRunner {
   }
 
   list(): SkillList {
-    const { policy, definitions } = this.host.settings().skills;
-    const skills = [...policy.skills.values()].flatMap(
-      ({ name, description, tags, safety, steps, repeatable, heavy, permission, rate }) => {
-        const definition = definitions.get(name);
-        if (!definition) return [];
-        const { kind, rule, destroys, input, output } = definition;
-        return {
-          name,
-          kind,
-          description,
-          tags,
-          safety,
-          steps,
-          repeatable,
-          heavy,
-          permission,
-          rule,
-          destroys,
-          rate,
-          input,
-          output,
-        };
-      },
-    );
+    const { policy, views: skills } = this.host.settings().skills;
     const until = this.windowUntilMs === null ? null : isoTime(this.windowUntilMs);
     return {
       skills,

@@ -1,26 +1,21 @@
-import type { JsonObject, StepName } from '../../contracts/skill.js';
+import type { StepName } from '../../contracts/skill.js';
+import type { SkillView } from './views.js';
 
 export const CONNECTIVITY_SKILL = 'diagnose-connectivity';
 export const BEHAVIOUR_SKILL = 'review-behaviour';
 
 declare module '../../contracts/settings.js' {
   interface SkillsSettings {
-    /** The rest of each skill in the policy. */
     readonly definitions: ReadonlyMap<string, Definition>;
+    /** The same without their commands, which may hold secrets. */
+    readonly views: readonly SkillView[];
     readonly maintenance: Maintenance;
     /** By target or pattern, where it is declared. */
     readonly rebalance: ReadonlyMap<string, Partial<RebalanceSettings>>;
   }
 }
 
-export interface Definition {
-  readonly kind: 'action' | 'built-in' | 'declared';
-  readonly input: JsonObject;
-  readonly output: JsonObject;
-  /** The key of the rule that gave it its permission; null where none did. */
-  readonly rule: string | null;
-  /** What its commands plainly destroy, in words. */
-  readonly destroys: string | null;
+export interface Definition extends SkillView {
   readonly commands: Commands | null;
 }
 

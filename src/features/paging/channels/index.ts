@@ -4,15 +4,9 @@ import type { ChannelSettings } from '../settings.js';
 import type { ChannelDefinition } from './definition.js';
 import { CHANNEL_KINDS, type ChannelKind } from './kinds.js';
 
-const load = async (kind: ChannelKind): Promise<unknown[]> => [
-  kind,
-  ((await import(`./${kind}.js`)) as { default: unknown }).default,
-];
-
-export const CHANNELS = Object.fromEntries(await Promise.all(CHANNEL_KINDS.map(load))) as Record<
-  ChannelKind,
-  ChannelDefinition
->;
+export const CHANNELS = {} as Record<ChannelKind, ChannelDefinition>;
+for (const kind of CHANNEL_KINDS)
+  CHANNELS[kind] = ((await import(`./${kind}.js`)) as { default: ChannelDefinition }).default;
 
 export function createChannel(settings: ChannelSettings, daemon: string): Channel {
   return { ...CHANNELS[settings.service.kind].create(settings, daemon), reach: () => reach(settings) };

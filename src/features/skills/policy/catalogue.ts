@@ -5,12 +5,11 @@ import {
   RESTARTS_SERVICE,
   STABILISE_SKILL,
   type JsonObject,
-  type Skill,
 } from '../../../contracts/skill.js';
 import { BEHAVIOUR_SKILL, CONNECTIVITY_SKILL, type Definition } from '../settings.js';
 
 /** A skill before the policy is applied to it. */
-export type Entry = Omit<Skill, 'permission' | 'rate' | 'fingerprint'> & Omit<Definition, 'rule'>;
+export type Entry = Omit<Definition, 'permission' | 'rate' | 'rule'>;
 
 const MODIFIES_STORAGE = 'modifies_storage';
 export const DESTROYS_DATA = 'destroys_data';
