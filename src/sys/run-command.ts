@@ -62,7 +62,7 @@ export class Tail {
 export async function run(
   argv: readonly string[],
   exec: { readonly cwd: string; readonly env: Readonly<Record<string, string>>; readonly timeoutMs: number },
-  facts: Facts<string>,
+  facts: Facts,
   cancel: AbortSignal,
 ): Promise<Outcome> {
   if (cancel.aborted) return { kind: 'unstarted', why: 'it was called off' };
