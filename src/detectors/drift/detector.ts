@@ -5,6 +5,7 @@ import type { Detector, DetectorContext, Finding } from '../../daemon/detector.j
 import { stampOf } from '../../sys/declared-files.js';
 import { digest } from '../../text/digest.js';
 import { messageOf } from '../../text/errors.js';
+import { watchesDrift } from './index.js';
 
 /** A live file that differs and never comes to rest is not half-written any more, after this many looks. */
 const RESTLESS_LOOKS = 6;
@@ -19,10 +20,6 @@ interface Watch {
   differing: { readonly declared: string; readonly seen: string; readonly looks: number } | null;
   reported: boolean;
   trouble: string | null;
-}
-
-export function watchesDrift({ driftEveryMs, files, docker }: Target): boolean {
-  return driftEveryMs !== null && (files.length > 0 || !!docker?.declaration);
 }
 
 /** It can drift while its declared files stay as they are. */

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { withinAwake } from '../../sys/awake-timeout.js';
-import { httpRequest, type HttpCall } from '../../sys/http.js';
+import type { HttpCall } from '../../sys/http.js';
 import { formatDuration } from '../../text/duration.js';
 import { DeliveryError } from './channel.js';
 import type { ChannelSettings } from './settings.js';
@@ -59,6 +59,8 @@ function withoutAddress(body: string, url: string): string {
 
 export function exchange(url: string, call: HttpCall, timeoutMs: number): Promise<Reply> {
   const work = async (signal: AbortSignal): Promise<Reply> => {
+    // The process that reads the configuration loads this file too, and node:http would slow every start.
+    const { httpRequest } = await import('../../sys/http.js');
     const response = await httpRequest(url, { ...call, signal });
     const { statusCode: status = 0, headers } = response;
     const ok = status >= 200 && status < 300;

@@ -4,9 +4,13 @@ import type { ChannelSettings } from '../settings.js';
 import type { ChannelDefinition } from './definition.js';
 import { CHANNEL_KINDS, type ChannelKind } from './kinds.js';
 
-export const CHANNELS = {} as Record<ChannelKind, ChannelDefinition>;
-for (const kind of CHANNEL_KINDS)
-  CHANNELS[kind] = ((await import(`./${kind}.js`)) as { default: ChannelDefinition }).default;
+const load = async (kind: ChannelKind): Promise<[ChannelKind, unknown]> => {
+  const module = (await import(`./${kind}.js`)) as { default: unknown };
+  return [kind, module.default];
+};
+const definitions = await Promise.all(CHANNEL_KINDS.map(load));
+
+export const CHANNELS = Object.fromEntries(definitions) as Record<ChannelKind, ChannelDefinition>;
 
 export function createChannel(settings: ChannelSettings, daemon: string): Channel {
   return { ...CHANNELS[settings.service.kind].create(settings, daemon), reach: () => reach(settings) };
