@@ -7,7 +7,7 @@ const short = (fingerprint: string): string => fingerprint.slice(0, 16);
 const oneLine = (json: string): string => json.replace(/\n\s*/g, ' ');
 const titled = (title: string, lines: readonly string[]): string[] =>
   lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  ${line}`)];
-const spell = (operation: Operation): string =>
+const describeOperation = (operation: Operation): string =>
   operation.op === 'copy' ? `copy ${operation.from} to ${operation.to}` : `coerce ${operation.path} to ${operation.to}`;
 
 function renderDataset({ id, failing, passing, faults }: DatasetView): string[] {
@@ -56,7 +56,7 @@ export function renderProposal(proposal: ProposalView): string[] {
     ...renderDataset(proposal.dataset),
     ...titled(
       `Operations (proposer: ${proposal.proposer})`,
-      operations.length > 0 ? [...operations.map(spell), explanation] : [],
+      operations.length > 0 ? [...operations.map(describeOperation), explanation] : [],
     ),
     ...titled('Checks', table(checks.map(({ name, result, detail }) => [name, result, detail]))),
     ...titled('Replay, of redacted samples', replay ? renderReplay(replay) : []),
@@ -80,7 +80,7 @@ export function renderProposals(proposals: readonly ProposalView[]): string[] {
     target,
     route,
     stopgap ? `${state}, on` : state,
-    refusal?.reason ?? operations.map(spell).join('; '),
+    refusal?.reason ?? operations.map(describeOperation).join('; '),
   ]);
   return table([['ID', 'INCIDENT', 'TARGET', 'ROUTE', 'STATE', 'WHAT'], ...rows]);
 }

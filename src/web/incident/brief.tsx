@@ -13,23 +13,23 @@ const OUTCOMES: Readonly<Partial<Record<string, string>>> = {
 };
 
 /** "restart through docker". The skill runner is no rung, and goes unnamed. */
-export function deedOf(deed: { action: string; actuator: string | null; skill?: string | undefined }): string {
-  const name = deed.skill ?? deed.action;
-  return deed.actuator === null || deed.actuator === 'skill' ? name : `${name} through ${deed.actuator}`;
+export function remedyLabel(remedy: { action: string; actuator: string | null; skill?: string | undefined }): string {
+  const name = remedy.skill ?? remedy.action;
+  return remedy.actuator === null || remedy.actuator === 'skill' ? name : `${name} through ${remedy.actuator}`;
 }
 
 /** One line for each remedy, with how the last try of it ended. */
 function Tried({ incident: { attempts, state } }: { incident: IncidentDetail }): VNode {
   const relapsed = state !== 'watching' && state !== 'resolved';
-  const lastOfEach = new Map(attempts.map((attempt) => [deedOf(attempt), attempt]));
+  const lastOfEach = new Map(attempts.map((attempt) => [remedyLabel(attempt), attempt]));
   return (
     <ul>
-      {[...lastOfEach].map(([deed, { outcome }]) => {
-        const tries = attempts.filter((attempt) => deedOf(attempt) === deed);
+      {[...lastOfEach].map(([label, { outcome }]) => {
+        const tries = attempts.filter((attempt) => remedyLabel(attempt) === label);
         const which = tries.every((attempt) => attempt.outcome === outcome) ? '' : 'the last ';
         return (
-          <li key={deed}>
-            {capital(deed)}, {tries.length === 1 ? 'once' : count(tries.length, 'time')}: {which}
+          <li key={label}>
+            {capital(label)}, {tries.length === 1 ? 'once' : count(tries.length, 'time')}: {which}
             {outcome === 'healthy' && relapsed ? 'did not hold' : (OUTCOMES[outcome] ?? outcome)}
           </li>
         );
@@ -80,7 +80,7 @@ export function Brief({ incident }: { incident: IncidentDetail }): VNode {
       )}
       {plan && (
         <Fact name={incident.reason === 'dry-run' ? 'Would have run' : 'Plan'}>
-          <strong>{deedOf(plan)}</strong>
+          <strong>{remedyLabel(plan)}</strong>
           {plan.expiresAt !== undefined && (
             <span class="muted">
               {' '}

@@ -3,7 +3,7 @@ import type { IncidentDetail } from '../../contracts/views.js';
 import { Badge, Lines } from '../parts/basics.js';
 import { Clock, dayOf } from '../parts/time.js';
 import { capital, spaced, toneOf } from '../parts/words.js';
-import { deedOf, type Attempt } from './brief.js';
+import { remedyLabel, type Attempt } from './brief.js';
 
 type Entry = IncidentDetail['timeline'][number];
 type Happening = { at: string; entry: Entry } | { at: string; attempt: Attempt };
@@ -23,7 +23,7 @@ function AttemptCard({ attempt }: { attempt: Attempt }): VNode {
   return (
     <div class="attempt tight">
       <div class="row spread">
-        <strong>{capital(deedOf(attempt))}</strong>
+        <strong>{capital(remedyLabel(attempt))}</strong>
         <Badge word={outcome} />
       </div>
       <p class="muted small">

@@ -4,7 +4,7 @@ import type { IncidentDetail, StatusView, TargetView } from '../../contracts/vie
 import { at, download } from '../client/api.js';
 import { useData } from '../client/data.js';
 import { Extensions } from '../extension.js';
-import { Brief, deedOf } from '../incident/brief.js';
+import { Brief, remedyLabel } from '../incident/brief.js';
 import { FixButton, IncidentButtons } from '../incident/buttons.js';
 import { InvestigationSection } from '../incident/investigation.js';
 import { IncidentBadges } from '../incident/table.js';
@@ -40,7 +40,7 @@ function Options({ incident: { id, options } }: { incident: IncidentDetail }): V
         {options.map(({ skill, actuator, left, tried, permission, refusal }) => (
           <li key={skill} class="row spread">
             <div class="grow">
-              <strong>{capital(deedOf({ action: skill, actuator }))}</strong>
+              <strong>{capital(remedyLabel({ action: skill, actuator }))}</strong>
               <p class="muted small">
                 {tried === 0 ? 'Not tried yet' : `Tried ${count(tried, 'time')}`} ·{' '}
                 {permission === 'automatic' ? `${count(left, 'automatic attempt')} left` : `policy: ${permission}`}

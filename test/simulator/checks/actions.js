@@ -91,13 +91,13 @@ export function checkActions(world, facts) {
       facts.expect('policy', plans.length <= policy.maxPlans, `${what} is one plan too many`);
   }
 
-  function checkAutomatic(deed) {
-    const { target, verb, effect, attempt, config, incident, service, opens } = deed;
+  function checkAutomatic(order) {
+    const { target, verb, effect, attempt, config, incident, service, opens } = order;
     const what = `${verb} of ${target}`;
     const word = facts.surely(target);
     facts.expect('7', !word, `${what} goes against "${word}"`);
     if (verb === 'rollback') return;
-    if (opens) checkPermission(deed);
+    if (opens) checkPermission(order);
     if (effect.respawn) facts.expect('9', !service.alive, `${target} was started though it runs`);
     if (attempt.budget === null && !incident.drill)
       facts.expect(
@@ -115,11 +115,11 @@ export function checkActions(world, facts) {
     if (REPLICAS.includes(target) && verb !== 'shed') effect.needsSlot = true;
   }
 
-  world.on('deed', (deed) => {
-    const { target, verb, effect, attempt, config, service } = deed;
-    checkOverlap(deed);
-    busy.set(effect.operation ?? effect.run, deed);
-    if (deed.automatic) checkAutomatic(deed);
+  world.on('ordered', (order) => {
+    const { target, verb, effect, attempt, config, service } = order;
+    checkOverlap(order);
+    busy.set(effect.operation ?? effect.run, order);
+    if (order.automatic) checkAutomatic(order);
     else if (attempt?.actor === PERSON)
       facts.expect('13', asked.has(target) && attempt.budget === null, `${verb} of ${target} is not a person's own`);
     if (verb === 'start') facts.expect('7', !facts.surely(target, ['stop', 'announced']), `${target} was started`);
@@ -129,7 +129,7 @@ export function checkActions(world, facts) {
         facts.maybe(target) || world.daemon.loop.life === 'stopping' || facts.damaged,
         `${target} was stopped unasked`,
       );
-    if (verb === 'rollback' && deed.automatic && service.ours) {
+    if (verb === 'rollback' && order.automatic && service.ours) {
       const { running, declared } = service;
       if (running === declared)
         facts.whenStored(() => service.declared === declared && !asked.has(target) && rejected.set(target, running));
@@ -141,7 +141,7 @@ export function checkActions(world, facts) {
     for (const { name } of effect.order.members) {
       facts.expect('7', !facts.surely(name, ['stop', 'announced']), `${name} was shed against a person's word`);
       leases.delete(name);
-      facts.whenStored(() => busy.get(effect.operation) === deed && leases.set(name, deed.at + forMs));
+      facts.whenStored(() => busy.get(effect.operation) === order && leases.set(name, order.at + forMs));
     }
   });
 

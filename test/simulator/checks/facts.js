@@ -3,7 +3,7 @@ import { PERSON } from '../people.js';
 const FOR_EVER = Infinity;
 
 /**
- * What people asked for, what the daemon was told and what it ordered. Each order is told on as a `deed`. Its record
+ * What people asked for, what the daemon was told and what it ordered. Each order is emitted as `ordered`. Its record
  * is read only for what it claims, such as who asked for it, and the checks hold each claim against the rest.
  */
 export class Facts {
@@ -119,12 +119,12 @@ export class Facts {
       if (effect.kind === 'announce') this.seen[effect.incident.reason] = (this.seen[effect.incident.reason] ?? 0) + 1;
       // A step that is called off in the very pass that ordered it never begins.
       const runs = effect.kind === 'run-step' && !effects.some(({ operation }) => operation === effect.run);
-      if (effect.kind === 'operate' || runs) world.emit('deed', this.#deedOf(effect, step));
+      if (effect.kind === 'operate' || runs) world.emit('ordered', this.#orderOf(effect, step));
     }
     world.emit('decided', step);
   }
 
-  #deedOf(effect, { event, effects }) {
+  #orderOf(effect, { event, effects }) {
     const { daemon, clock, machine } = this.#world;
     const { order, request } = effect;
     const target = effect.target ?? request.target;

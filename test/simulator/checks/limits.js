@@ -12,8 +12,8 @@ export function checkLimits(world, facts) {
   const damagedAt = new Map();
   const lastDeed = new Map();
   const checkTrial = trialCheck(world, facts);
-  const forget = (matches) => (spent = spent.filter((deed) => !matches(deed)));
-  const endStreaks = (target) => streaks.forEach((deed, id) => deed.target === target && streaks.delete(id));
+  const forget = (matches) => (spent = spent.filter((order) => !matches(order)));
+  const endStreaks = (target) => streaks.forEach((order, id) => order.target === target && streaks.delete(id));
 
   world.on('reached', (effect) => reached.add(effect));
   world.on('died', ({ power }) => {
@@ -24,7 +24,7 @@ export function checkLimits(world, facts) {
   function heardOf(target, generation, settles) {
     const name = `${target} ${generation}`;
     if (!generation || credited.has(name)) return;
-    forget((deed) => deed.target === target && ['restart', 'exit'].includes(deed.attempt.budget));
+    forget((order) => order.target === target && ['restart', 'exit'].includes(order.attempt.budget));
     endStreaks(target);
     if (settles) facts.whenStored(() => credited.add(name));
   }
@@ -36,8 +36,8 @@ export function checkLimits(world, facts) {
     heardOf(target, event.result?.generation ?? event.sighting?.drift?.declared, false);
     if (event.damage) for (const name of world.settings.targets.keys()) damagedAt.set(name, clock.now);
     if (command?.verb === 'reset') {
-      forget((deed) => deed.service === machine.of(command.target) && !deed.config.pattern);
-      for (const deed of spent) if (deed.target === command.target) deed.forgiven = true;
+      forget((order) => order.service === machine.of(command.target) && !order.config.pattern);
+      for (const order of spent) if (order.target === command.target) order.forgiven = true;
       if (command.target === 'remedyd') damagedAt.clear();
       damagedAt.delete(command.target);
     }
@@ -46,12 +46,12 @@ export function checkLimits(world, facts) {
     if (event.result?.failure === 'cancelled' || event.result?.outcome === 'cancelled') endStreaks(target);
   });
 
-  world.on('deed', (deed) => {
-    const { target, attempt, config, incident, at, verb, effect } = deed;
+  world.on('ordered', (order) => {
+    const { target, attempt, config, incident, at, verb, effect } = order;
     lastDeed.set(target, [lastDeed.get(target)?.[1] ?? 0, at]);
-    if (!deed.automatic || attempt.budget === null) return;
-    const charged = effect.order ? true : deed.opens && attempt.skill === undefined;
-    if (deed.opens) {
+    if (!order.automatic || attempt.budget === null) return;
+    const charged = effect.order ? true : order.opens && attempt.skill === undefined;
+    if (order.opens) {
       const before = streaks.get(incident.id);
       const waited =
         !before ||
@@ -59,7 +59,7 @@ export function checkLimits(world, facts) {
         at - before.at >= config.backoffMs[0] ||
         facts.sight.changedSince(target, before.at);
       facts.expect('3', waited, `${verb} of ${target} came with no backoff`);
-      streaks.set(incident.id, deed);
+      streaks.set(incident.id, order);
       const lowest = config.rungs.find(({ actions }) => actions.includes(verb))?.actuator;
       if (effect.order && attempt.number === 1 && verb === 'restart')
         facts.expect('3', attempt.actuator === lowest, `${target} was first restarted through ${attempt.actuator}`);
@@ -68,20 +68,20 @@ export function checkLimits(world, facts) {
 
     const { windowMs, max } = config.caps;
     if (at - damagedAt.get(target) < windowMs)
-      checkTrial('11', deed, damagedAt.get(target), 'on a budget that was lost');
+      checkTrial('11', order, damagedAt.get(target), 'on a budget that was lost');
     forget((other) => other.at <= at - 5 * 60_000);
     const alike = spent.filter((other) => reached.has(other.effect) && other.attempt.budget === attempt.budget);
     const recent = alike.filter((other) => other.at > at - windowMs);
     const own = recent.filter((other) => other.target === target && !other.forgiven);
-    if (own.length >= max) checkTrial('2', deed, own.at(-1).at, `past the cap of ${max}`);
+    if (own.length >= max) checkTrial('2', order, own.at(-1).at, `past the cap of ${max}`);
     if (config.pattern) {
       const shared = recent.filter((other) => other.config.pattern);
       facts.expect('2', shared.length < config.pattern.caps.max, `${verb} of ${target} is past its pattern's cap`);
     }
     const { rate } = world.settings.skills.policy.skills.get(verb);
     if (rate && !facts.damaged) facts.expect('policy', alike.length < rate.max, `${verb} ran past its rate limit`);
-    spent.push(deed);
-    facts.whenStored(() => (deed.stored = true));
+    spent.push(order);
+    facts.whenStored(() => (order.stored = true));
   });
 
   world.on('decided', ({ event, effects }) => {

@@ -25,7 +25,7 @@ export function checkLiveness(world, facts) {
   world.on('relented', () => (calm = true));
   world.on('launched', ({ name }) => [finished, owedSince, wellSince].forEach((each) => each.delete(name)));
   world.on('died', () => wellSince.clear());
-  world.on('deed', ({ target }) => wellSince.delete(target));
+  world.on('ordered', ({ target }) => wellSince.delete(target));
   world.on('told', ({ event: { kind, target, code, failure, damage } }) => {
     if (damage) wellAt.clear();
     if (kind === 'probed' && failure !== null) wellSince.delete(target);

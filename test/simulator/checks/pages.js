@@ -43,7 +43,7 @@ export function checkPages(world, facts) {
 
   // An action or a shed may let the daemon see the target well, or hide it, for less than one round.
   world.on('told', ({ event }) => event.failure === null && downSince.delete(event.target));
-  world.on('deed', ({ verb, target }) => verb === 'unshed' && downSince.delete(target));
+  world.on('ordered', ({ verb, target }) => verb === 'unshed' && downSince.delete(target));
   const round = () => {
     clock.after(ROUND_MS, round);
     for (const { name, probe, pageAfterMs } of world.settings.targets.values()) {

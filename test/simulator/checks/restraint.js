@@ -68,11 +68,11 @@ export function checkRestraint(world, facts) {
     if (event.kind === 'operation-ended' && last?.effect.operation === event.operation) last.done = true;
   });
 
-  world.on('deed', (deed) => {
-    const { target, verb, config, incident, service, automatic, opens, at } = deed;
+  world.on('ordered', (order) => {
+    const { target, verb, config, incident, service, automatic, opens, at } = order;
     const kills = automatic && opens && DISRUPTING.includes(verb) && service.alive && !sight.of(target).dead;
     if (!kills || !config.probe || incident.class !== 'crash' || incident.drill) return;
-    if (sight.shows(target, 'error')) checkAnswering(deed);
+    if (sight.shows(target, 'error')) checkAnswering(order);
     // An outside source is believed when its word is fresh. These two rules are about our own probe.
     if (incident.reports > 0) return;
     const blind = unknowns.get(target) >= config.probe.failures;

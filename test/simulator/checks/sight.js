@@ -17,7 +17,7 @@ export class Sight {
     this.#facts = facts;
     world.on('read', (reading) => this.#read(reading));
     world.on('told', (step) => this.#take(step));
-    world.on('deed', ({ target, effect }) => {
+    world.on('ordered', ({ target, effect }) => {
       for (const { name } of [{ name: target }, ...(effect.order?.members ?? [])]) this.of(name).away = true;
     });
     let afresh = false;

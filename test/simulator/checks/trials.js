@@ -34,7 +34,7 @@ export function trialCheck(world, facts) {
     if (trouble?.dead) Object.assign(trouble, { dead: false, lastAt: clock.now });
     else if (ours) troubles.delete(name);
   });
-  world.on('deed', ({ target, attempt, service, at }) => {
+  world.on('ordered', ({ target, attempt, service, at }) => {
     if (attempt?.budget !== 'exit' || !service.ours || troubles.get(target)?.dead) return;
     troubles.set(target, { since: at, lastAt: at, dead: true });
   });

@@ -18,7 +18,7 @@ export function checkVerdicts(world, facts) {
   world.on('died', () => {
     for (const each of [lookBegan, working, doubted, actedAt]) each.clear();
   });
-  world.on('deed', ({ effect, attempt, incident, automatic, verb, target, service, opens }) => {
+  world.on('ordered', ({ effect, attempt, incident, automatic, verb, target, service, opens }) => {
     if (!attempt) return;
     working.set(effect.operation ?? effect.run, incident.id);
     const doubt = doubted.get(incident.id);
