@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
+import { orElse } from '../text/errors.js';
 
 const CONNECTIONS_MAX = 1024;
 /** The rest is for probes, children's logs and the state. */
@@ -11,12 +12,8 @@ const SILENCE_MAX_MS = 5000;
 const PIPELINED_MAX = 32;
 
 function descriptorLimit(): number {
-  try {
-    const [, soft] = /^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8')) ?? [];
-    return Number(soft ?? USUAL_DESCRIPTOR_LIMIT);
-  } catch {
-    return USUAL_DESCRIPTOR_LIMIT;
-  }
+  const limits = orElse(() => readFileSync('/proc/self/limits', 'utf8'), '');
+  return Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? USUAL_DESCRIPTOR_LIMIT);
 }
 
 interface Use {

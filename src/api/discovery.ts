@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writePrivateSync } from '../sys/private-files.js';
-import { codeOf } from '../text/errors.js';
+import { unlessMissing } from '../text/errors.js';
+import { jsonIn } from '../text/json.js';
 
 /** The two files in the state folder by which the CLI finds a running daemon and is let in. */
 const TOKEN_FILE = 'token';
@@ -14,12 +15,7 @@ export interface DaemonAddress {
 }
 
 function readIfThere(path: string): string {
-  try {
-    return readFileSync(path, 'utf8').trim();
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return '';
-    throw error;
-  }
+  return unlessMissing(() => readFileSync(path, 'utf8').trim(), '');
 }
 
 export function readToken(stateDir: string): string | null {
@@ -35,12 +31,7 @@ export function writeToken(stateDir: string, token: string): void {
 }
 
 export function readAddress(stateDir: string): DaemonAddress | null {
-  const text = readIfThere(join(stateDir, ADDRESS_FILE));
-  try {
-    return JSON.parse(text) as DaemonAddress;
-  } catch {
-    return null;
-  }
+  return jsonIn(readIfThere(join(stateDir, ADDRESS_FILE)), null) as DaemonAddress | null;
 }
 
 export function writeAddress(stateDir: string, address: DaemonAddress): void {

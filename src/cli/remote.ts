@@ -4,6 +4,7 @@ import { readToken, readAddress } from '../api/discovery.js';
 import { httpRequest, type HttpCall } from '../sys/http.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
+import { fieldsOf } from '../text/json.js';
 import { stateDir } from './find.js';
 import type { CommonOptions } from './registry.js';
 
@@ -59,12 +60,7 @@ function locate(options: CommonOptions): Daemon {
 
 /** A proxy in between may answer with anything at all. */
 function refusal(url: string, status: number, body: string): UserError {
-  let error: unknown;
-  try {
-    ({ error } = JSON.parse(body) as { error?: unknown });
-  } catch {
-    error = null;
-  }
+  const { error } = fieldsOf(body);
   const message = typeof error === 'string' ? error : `the daemon at ${url} answered ${status}`;
   return new UserError(message, status === 400 ? 2 : 1);
 }

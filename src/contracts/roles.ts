@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../text/digest.js';
 import { ROLES, type Role } from './words.js';
 
 /** The actor of the token in the state folder. */
@@ -19,5 +19,5 @@ export function withIncluded(given: readonly Role[]): Role[] {
 
 /** Tokens are kept and compared only as this, so the time that a look-up takes says nothing about them. */
 export function tokenDigest(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
+  return sha256(token);
 }

@@ -1,3 +1,5 @@
+import { percentDecoded } from '../text/percent-decoded.js';
+
 /** Hiding anything shorter would riddle ordinary text with holes. */
 export const SECRET_MIN_CHARS = 4;
 const SUSPECT_MIN_CHARS = 8;
@@ -50,7 +52,9 @@ export function credentialsIn(text: string): string[] {
     ...[...text.matchAll(URL_LOOSE_PASSWORD)].map(([, password = '']) => password),
     ...[...text.matchAll(KEYED_SECRET)].map((match) => match.slice(1).join('')),
   ];
-  return found.flatMap((secret) => [secret, decoded(secret)]).filter((it) => isLongEnough(it) && !TRIVIAL.test(it));
+  return found
+    .flatMap((secret) => [secret, percentDecoded(secret)])
+    .filter((it) => isLongEnough(it) && !TRIVIAL.test(it));
 }
 
 function isNamedSecret(name: string, value: string): boolean {
@@ -73,14 +77,6 @@ function isHarmless(value: string): boolean {
 
 function isLongEnough(secret: string): boolean {
   return secret.length >= SECRET_MIN_CHARS;
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }
 
 /** Whatever may be a secret in some declared commands and their environment. */

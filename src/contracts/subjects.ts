@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../text/digest.js';
 
 export const DIAGNOSIS_STREAM = 'REMEDYD';
 export const EVENT_STREAM = 'REMEDYD_EVENTS';
@@ -10,7 +10,7 @@ export const SUBJECT_TOKEN = /^[A-Za-z0-9_-]{1,64}$/;
 
 /** A source is outside text, so one that is not a plain token is replaced by the hex SHA-256 of its UTF-8 bytes. */
 export function sourceToken(source: string): string {
-  return SUBJECT_TOKEN.test(source) ? source : createHash('sha256').update(source).digest('hex');
+  return SUBJECT_TOKEN.test(source) ? source : sha256(source);
 }
 
 export const subjects = {

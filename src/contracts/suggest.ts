@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
+import { squeeze } from './words.js';
 
-const squeeze = (word: string): string => word.toLowerCase().replace(/[\s_-]+/g, '');
 const letters = (word: string): string => word.split('').sort().join('');
 
 /** The known word that `word` is most likely a misspelling of. */

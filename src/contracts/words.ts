@@ -67,7 +67,7 @@ export function isOwnSource(source: string): boolean {
   return source === OWN_SOURCES.daemon || source.startsWith(`${OWN_SOURCES.daemon}-`);
 }
 
-const squeeze = (word: string): string => word.toLowerCase().replace(/[\s_-]+/g, '');
+export const squeeze = (word: string): string => word.toLowerCase().replace(/[\s_-]+/g, '');
 const CLASS_BY_SQUEEZED = new Map(CLASSES.map((known) => [squeeze(known), known]));
 
 /** Reads a class as people write it: case, `_` and spaces do not matter. */

@@ -1,3 +1,5 @@
+import { isObject } from '../text/json.js';
+
 /** The whole vocabulary of a transform, and what it means. It imports nothing, because the proxy runs it too. */
 
 export const PRIMITIVES = ['string', 'number', 'integer', 'boolean'] as const;
@@ -30,10 +32,6 @@ export function scopeOf(segments: readonly string[]): string[] {
 
 export function pathsOf(operation: Operation): string[] {
   return operation.op === 'copy' ? [operation.from, operation.to] : [operation.path];
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Beyond this, a JSON parser may already have rounded the number. */

@@ -1,4 +1,4 @@
-import { isObject } from './operations.js';
+import { isObject } from '../text/json.js';
 import { Placeholders, type Scalar } from './placeholders.js';
 import { compileSchema, namesIn, type Schema, type Validator } from './schema.js';
 

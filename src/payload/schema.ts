@@ -1,7 +1,9 @@
 import { createRequire } from 'node:module';
 import type { Ajv, ErrorObject, Options } from 'ajv';
+import { orElse } from '../text/errors.js';
+import { isObject } from '../text/json.js';
 import { clip, printable } from '../text/printable.js';
-import { EACH, isObject, pointerOf, segmentsOf } from './operations.js';
+import { EACH, pointerOf, segmentsOf } from './operations.js';
 
 /** ajv is loaded only where a schema is declared, by callers that cannot wait for an import. */
 const load = createRequire(import.meta.url);
@@ -42,11 +44,7 @@ export function createAjv(dialect = '', options: Options = {}): Ajv {
 
 /** Patterns written for other languages often escape what Unicode mode forbids, as in `\-` and `\_`. */
 function lenientRegExp(pattern: string, flags: string): RegExp {
-  try {
-    return new RegExp(pattern, flags);
-  } catch {
-    return new RegExp(pattern);
-  }
+  return orElse(() => new RegExp(pattern, flags), null) ?? new RegExp(pattern);
 }
 
 /** Throws if the schema is not valid. `trusted` skips that costly check, for one that the configuration has passed. */

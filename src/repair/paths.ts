@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, relative } from 'node:path';
+import { orElse } from '../text/errors.js';
 
 /** The way from `folder` down to `path`: empty if they are the same, and null if it is not inside. */
 export function below(folder: string, path: string): string | null {
@@ -9,11 +10,7 @@ export function below(folder: string, path: string): string | null {
 
 /** With its links followed, if it exists. */
 export function real(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch {
-    return path;
-  }
+  return orElse(() => realpathSync(path), path);
 }
 
 /** Those of `paths` that lie inside `folder`, as seen from it. */

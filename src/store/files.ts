@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeSync } from 'node:fs';
 import { PRIVATE_FOLDER } from '../sys/private-files.js';
-import { codeOf, messageOf, UserError } from '../text/errors.js';
+import { codeOf, messageOf, unlessMissing, UserError } from '../text/errors.js';
 
 /** What the store keeps in the state folder, apart from the sockets of the lock. */
 export const NAMES = {
@@ -34,15 +34,10 @@ export function makeFolder(path: string): void {
 
 /** The numbers of the names `<number><suffix>` in a folder, ascending. A missing folder has none. */
 export function numbersIn(folder: string, suffix: string): number[] {
-  try {
-    return readdirSync(folder)
-      .filter((name) => /^\d{1,15}\b/.test(name) && name === `${parseInt(name, 10)}${suffix}`)
-      .map((name) => parseInt(name, 10))
-      .sort((a, b) => a - b);
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return [];
-    throw error;
-  }
+  return unlessMissing(() => readdirSync(folder), [])
+    .filter((name) => /^\d{1,15}\b/.test(name) && name === `${parseInt(name, 10)}${suffix}`)
+    .map((name) => parseInt(name, 10))
+    .sort((a, b) => a - b);
 }
 
 /** Null if the file is missing, and empty if the disk cannot give it back. Other errors say nothing of its content. */

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { UserError } from '../text/errors.js';
+import { fieldsOf, jsonIn } from '../text/json.js';
 
 export const FORMAT_VERSION = 2;
 
@@ -72,7 +73,7 @@ export function unseal(line: Buffer): unknown {
   if (bodyBytes <= 0 || line.toString('utf8', bodyBytes) !== trailer(crc32(line.subarray(0, bodyBytes)))) {
     return undefined;
   }
-  return parse(line);
+  return jsonIn(line.toString());
 }
 
 /** Like `unseal`, but refuses a newer format. The version is read first: that format may have another checksum. */
@@ -99,14 +100,6 @@ export function* linesOf(content: Buffer): Generator<Buffer> {
 function versionOf(line: Buffer): number {
   const leading = LEADING_VERSION.exec(line.toString('latin1', 0, 64));
   if (leading) return Number(leading[1]);
-  const value = parse(line);
-  return value instanceof Object && 'version' in value && typeof value.version === 'number' ? value.version : 0;
-}
-
-function parse(line: Buffer): unknown {
-  try {
-    return JSON.parse(line.toString());
-  } catch {
-    return undefined;
-  }
+  const { version } = fieldsOf(line.toString());
+  return typeof version === 'number' ? version : 0;
 }

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PRIVATE_FILE, writePrivateSync } from '../sys/private-files.js';
-import { codeOf, ifPossible } from '../text/errors.js';
+import { ifPossible, unlessMissing } from '../text/errors.js';
 import { NAMES, readStateFile } from './files.js';
 import { decode, seal } from './format.js';
 
@@ -63,13 +63,10 @@ export class Mark {
 
   /** False if the file is gone. */
   #overwrite(seq: number, unwritten: boolean): boolean {
-    try {
+    return unlessMissing(() => {
       writeFileSync(this.#path, encode(seq, unwritten), { flag: 'r+' });
       return true;
-    } catch (error) {
-      if (codeOf(error) === 'ENOENT') return false;
-      throw error;
-    }
+    }, false);
   }
 }
 

@@ -4,7 +4,7 @@ import { chmodSync, closeSync, openSync, readdirSync, renameSync, rmSync, statSy
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, ifPossible, messageOf, UserError } from '../text/errors.js';
+import { codeOf, ifPossible, messageOf, unlessMissing, UserError } from '../text/errors.js';
 import { PRIVATE_FILE } from './private-files.js';
 
 const SOCKET_NAME = /^lock-(\d+)-[0-9a-f]{8}\.(?:sock|new)$/;
@@ -95,15 +95,12 @@ class Claim {
     await once(this.#server.listen(draft), 'listening');
     // A connection that cannot be accepted, for lack of descriptors, does not end the listening.
     this.#server.on('error', () => undefined);
-    try {
+    return unlessMissing(() => {
       chmodSync(draft, PRIVATE_FILE);
       this.#inode = statSync(draft).ino;
       renameSync(draft, this.#path);
       return true;
-    } catch (error) {
-      if (codeOf(error) === 'ENOENT') return false;
-      throw error;
-    }
+    }, false);
   }
 
   /** A folder that was put back from a copy has a dead socket of the same name. */

@@ -1,4 +1,4 @@
-import { codeOf } from '../text/errors.js';
+import { codeOf, ifPossible } from '../text/errors.js';
 
 /** Whether some process has this pid, be it another user's. */
 export function pidExists(pid: number): boolean {
@@ -11,9 +11,6 @@ export function pidExists(pid: number): boolean {
 
 /** Signals the process group that `pid` leads. A child that could not be spawned has no pid. */
 export function signalGroup(pid: number | undefined, name: NodeJS.Signals): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, name);
-  } catch {
-    // Nothing was left of it.
-  }
+  // Nothing may be left of it.
+  if (pid !== undefined) ifPossible(() => process.kill(-pid, name));
 }

@@ -1,12 +1,14 @@
 import { spawn, spawnSync } from 'node:child_process';
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import { codeOf, messageOf } from '../text/errors.js';
+import { sha256 } from '../text/digest.js';
+import { codeOf, messageOf, orElse } from '../text/errors.js';
 import { childEnvironment } from './environment.js';
 import { writePrivate } from './private-files.js';
+import { signalGroup } from './signals.js';
 
 /** Leaves a live daemon time to end the lease itself. */
 const MARGIN_MS = 500;
@@ -124,7 +126,7 @@ export class Keepers {
 }
 
 function prefixOf(key: string): string {
-  return `${createHash('sha256').update(key).digest('hex').slice(0, 32)}-`;
+  return `${sha256(key).slice(0, 32)}-`;
 }
 
 /** POSIX sleep takes whole seconds only. */
@@ -148,11 +150,8 @@ async function release(path: string): Promise<void> {
 
 /** The pid may have a new owner by now. Only the keeper has the lease's random name among its arguments. */
 function endKeeper(pid: number, path: string): void {
-  try {
-    if (commandLine(pid).includes(basename(path))) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It has ended already, or will do nothing once its lease is gone.
-  }
+  // One that cannot be seen has ended already, or will do nothing once its lease is gone.
+  if (orElse(() => commandLine(pid).includes(basename(path)), false)) signalGroup(pid, 'SIGKILL');
 }
 
 function commandLine(pid: number): string {

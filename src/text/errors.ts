@@ -45,11 +45,26 @@ export class Refused extends Error {
   }
 }
 
-/** For a step whose failure leaves nothing more to try. */
-export function ifPossible(step: () => void): void {
+/** What `step` gives, or `fallback` if it fails for any reason. */
+export function orElse<Value, Fallback>(step: () => Value, fallback: Fallback): Value | Fallback {
   try {
-    step();
+    return step();
   } catch {
-    // The caller is correct without it.
+    return fallback;
   }
+}
+
+/** What `step` gives, or `fallback` if its file or folder does not exist. Any other failure is thrown. */
+export function unlessMissing<Value, Fallback>(step: () => Value, fallback: Fallback): Value | Fallback {
+  try {
+    return step();
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return fallback;
+    throw error;
+  }
+}
+
+/** For a step whose failure leaves nothing more to try, and without which the caller is still correct. */
+export function ifPossible(step: () => void): void {
+  orElse(step, undefined);
 }

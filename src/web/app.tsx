@@ -2,7 +2,8 @@ import type { VNode } from 'preact';
 import { useContext, useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import type { IssueList, SessionView } from '../contracts/access-views.js';
 import type { StatusView } from '../contracts/views.js';
-import { token, wordsOf } from './client/api.js';
+import { messageOf } from '../text/errors.js';
+import { token } from './client/api.js';
 import { SLOW_GAP_MS, useData } from './client/data.js';
 import { goLive, outage } from './client/live.js';
 import { place, type Place } from './client/place.js';
@@ -22,7 +23,7 @@ import { TargetPage } from './views/target.js';
 function View({ where, status, needs }: { where: Place; status: StatusView; needs: IssueList }): VNode {
   const [failure] = useErrorBoundary() as [unknown, unknown];
   const extensions = useContext(Extensions);
-  if (failure) return <Empty>This could not be shown ({wordsOf(failure)}). Reloading may help.</Empty>;
+  if (failure) return <Empty>This could not be shown ({messageOf(failure)}). Reloading may help.</Empty>;
   const [section, name, tab] = where.segments;
   if (section === undefined) return <OverviewPage status={status} needs={needs} />;
   if (section === 'incidents' && name === undefined) return <IncidentsPage query={where.query} />;

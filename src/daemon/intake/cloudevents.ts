@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { check, parseJson, refuse, type Decoded } from '../../contracts/decode.js';
 import { parseClass } from '../../contracts/words.js';
+import { isObject } from '../../text/json.js';
+import { percentDecoded } from '../../text/percent-decoded.js';
 
 /** Looks a header up by its name in lower case. */
 export type Header = (name: string) => string | undefined;
@@ -21,18 +23,6 @@ const eventSchema = z.looseObject({
   data_base64: z.string().nullish(),
 });
 
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function percentDecoded(value: string | undefined): string | undefined {
-  try {
-    return value && decodeURIComponent(value);
-  } catch {
-    return value;
-  }
-}
-
 /** The JSON of a diagnosis, whether it came bare or as a CloudEvent in structured or binary mode. */
 export function unwrap(body: Uint8Array, header: Header = () => undefined): Decoded<unknown> {
   const structured = /^application\/cloudevents/i.test(header('content-type') ?? '');
@@ -40,7 +30,10 @@ export function unwrap(body: Uint8Array, header: Header = () => undefined): Deco
   const parsed = binary && body.length === 0 ? ({ ok: true, message: null } as const) : parseJson(body);
   if (!parsed.ok) return parsed;
   if (binary) {
-    const attributes = ATTRIBUTES.map((name) => [name, percentDecoded(header(`ce-${name}`))]);
+    const attributes = ATTRIBUTES.map((name) => {
+      const value = header(`ce-${name}`);
+      return [name, value && percentDecoded(value)];
+    });
     return diagnosisIn({ ...Object.fromEntries(attributes), data: parsed.message });
   }
   const enveloped = structured || (isObject(parsed.message) && 'specversion' in parsed.message);

@@ -1,4 +1,5 @@
 import { createReadStream, readlinkSync } from 'node:fs';
+import { orElse } from '../../text/errors.js';
 import { isAbsent } from './proc.js';
 import type { Clients } from './signals.js';
 
@@ -52,11 +53,7 @@ export class SocketReader {
 
 /** That of another user's process is closed to us, so it shares with nobody. */
 function namespaceOf(folder: string): string {
-  try {
-    return readlinkSync(`${folder}/ns/net`);
-  } catch {
-    return folder;
-  }
+  return orElse(() => readlinkSync(`${folder}/ns/net`), folder);
 }
 
 async function readTables(folder: string, byPort: Batch['byPort']): Promise<void> {

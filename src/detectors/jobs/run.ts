@@ -17,6 +17,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { childEnvironment } from '../../sys/environment.js';
 import { Pidfiles } from '../../sys/pidfiles.js';
 import { signalGroup } from '../../sys/signals.js';
+import { orElse } from '../../text/errors.js';
 import type { JobSettings } from './config.js';
 
 export const KILL_AFTER_MS = 5000;
@@ -38,13 +39,7 @@ export interface RunStart {
   readonly logOffset: number;
 }
 
-function textOrNothing(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
-  }
-}
+const textOrNothing = (path: string): string => orElse(() => readFileSync(path, 'utf8'), '');
 
 /** The files through which one job's run is followed, by this daemon or the next. */
 export class JobRun {

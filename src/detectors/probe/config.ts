@@ -8,6 +8,7 @@ import type { TargetContext, TargetSection } from '../../config/section.js';
 import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
 import { secretsIn, secretsOfCommands } from '../../contracts/secrets.js';
 import type { ProbeCheck, SharedTargetSettings } from '../../contracts/settings.js';
+import { orElse } from '../../text/errors.js';
 
 /** Headers that hold no secret, and whose values are words that logs and pages need. */
 const PLAIN_HEADER =
@@ -121,10 +122,6 @@ export const section: TargetSection<typeof keys> = {
 };
 
 function faultOfCertificate(file: string): string | undefined {
-  try {
-    new X509Certificate(readFileSync(file, 'utf8'));
-    return undefined;
-  } catch {
-    return 'holds no certificate in PEM form';
-  }
+  const certificate = orElse(() => new X509Certificate(readFileSync(file, 'utf8')), null);
+  return certificate ? undefined : 'holds no certificate in PEM form';
 }

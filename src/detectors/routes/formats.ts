@@ -1,3 +1,4 @@
+import { jsonIn } from '../../text/json.js';
 import { parseTime } from '../../text/time.js';
 import { CADDY, PINO_HTTP, TRAEFIK } from './json-shapes.js';
 
@@ -89,12 +90,8 @@ function parseUsualJson(line: string): LoggedRequest | null {
 }
 
 function parseJson(line: string, fromProxy: boolean): Line {
-  let record: Fields;
-  try {
-    record = JSON.parse(line) as Fields;
-  } catch {
-    return 'unreadable';
-  }
+  const record = jsonIn(line) as Fields | undefined;
+  if (record === undefined) return 'unreadable';
   if (fromProxy) return proxyLine(record);
   const { req, res, request } = record as Readonly<Record<string, Fields | null | undefined>>;
   if (req && res) return requestOf('pino-http', req.method, req.url, pinoStatus(record, res), record.time);

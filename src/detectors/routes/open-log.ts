@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 import { open, type FileHandle } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sha256 } from '../../text/digest.js';
 
 /** The most that is parsed in one turn of the event loop, and so also the longest line. */
 const SLICE_BYTES = 64 * 1024;
@@ -24,7 +24,7 @@ export interface LineSink {
 }
 
 function digest(bytes: Buffer): string {
-  return createHash('sha256').update(bytes).digest('hex').slice(0, 16);
+  return sha256(bytes).slice(0, 16);
 }
 
 /** One open file, whatever becomes of its name. */

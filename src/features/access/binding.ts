@@ -2,9 +2,7 @@ import type { Authenticator } from '../../api/route.js';
 import { parseJson } from '../../contracts/decode.js';
 import { DEFAULT_SOURCE } from '../../contracts/subjects.js';
 import { splitBatch, unwrap, type Header } from '../../daemon/intake/cloudevents.js';
-
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+import { isObject } from '../../text/json.js';
 
 /**
  * Holds diagnoses to one source. They are unwrapped just as the intake will unwrap them, and what cannot be is passed

@@ -8,6 +8,7 @@ import { didYouMean } from '../../contracts/suggest.js';
 import type { IncidentDetail, IncidentList, TargetView } from '../../contracts/views.js';
 import { formatDuration } from '../../text/duration.js';
 import { UserError } from '../../text/errors.js';
+import { jsonIn } from '../../text/json.js';
 import type { QueuedRun, SkillList, SkillRun, SkillView } from './views.js';
 
 const POLL_MS = 200;
@@ -89,11 +90,7 @@ function readInput(pairs: readonly string[], schema: JsonObject): JsonObject {
     const [key, text] = [pair.slice(0, at), pair.slice(at + 1)];
     const { type, enum: choices } = fields[key] ?? {};
     if ([type].flat().includes('string') || [choices].flat().includes(text)) return [key, text];
-    try {
-      return [key, JSON.parse(text) as Json];
-    } catch {
-      return [key, text];
-    }
+    return [key, jsonIn(text, text) as Json];
   };
   return Object.fromEntries(pairs.map(read));
 }

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { JsonObject, StepName, StepResult } from '../../contracts/skill.js';
 import type { Outcome } from '../../sys/run-command.js';
+import { jsonIn } from '../../text/json.js';
 import { result } from './launch.js';
 
 const EX_NOPERM = 77;
@@ -15,12 +16,9 @@ function split(lines: readonly string[]): { output: JsonObject | null; rest: rea
   for (const start of starts.slice(-OBJECT_TRIES).reverse()) {
     const whole = lines[start]?.trimEnd().endsWith('}');
     const end = whole ? start : lines.findIndex((line, at) => at > start && line.startsWith('}'));
-    try {
-      const output = JSON.parse(lines.slice(start, end + 1).join('\n')) as JsonObject;
-      return { output, rest: lines.toSpliced(start, end + 1 - start) };
-    } catch {
-      // It was only text that began with a brace.
-    }
+    const output = jsonIn(lines.slice(start, end + 1).join('\n')) as JsonObject | undefined;
+    // Otherwise it was only text that began with a brace.
+    if (output) return { output, rest: lines.toSpliced(start, end + 1 - start) };
   }
   return { output: null, rest: lines };
 }

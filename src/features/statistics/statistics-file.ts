@@ -1,12 +1,10 @@
-import { createHash } from 'node:crypto';
 import { readFile, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Log } from '../../contracts/log.js';
 import { writePrivate } from '../../sys/private-files.js';
+import { sha256 } from '../../text/digest.js';
 import { codeOf, messageOf } from '../../text/errors.js';
 import { FORMAT_VERSION, emptyStatistics, fromStored, toStored, type Statistics } from './statistics.js';
-
-const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 /** Two lines of JSON: a version and a checksum, and then the data. No trouble here stops the daemon. */
 export class StatisticsFile {

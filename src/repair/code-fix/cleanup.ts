@@ -4,6 +4,7 @@ import { lstat, readdir, rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { ifPossible, orElse } from '../../text/errors.js';
 
 const SWEEPS_MAX = 100;
 const READS_PER_TURN = 20;
@@ -15,25 +16,14 @@ export async function execute(file: string, ...args: string[]): Promise<string> 
   return (await promisify(execFile)(file, args)).stdout.trim();
 }
 
-function kill(pid: number): void {
-  try {
-    process.kill(pid, 'SIGKILL');
-  } catch {
-    // It has ended by itself.
-  }
-}
-
 /** It reads synchronously: /proc is in memory, and the thread pool would cost far more than the reads. */
 async function pidsWhere(file: string, test: (content: string) => boolean): Promise<number[]> {
   const pids = (await readdir('/proc').catch(() => [])).map(Number).filter(Number.isInteger);
   const found: number[] = [];
   for (const [at, pid] of pids.entries()) {
     if (at % READS_PER_TURN === 0) await nextTurn();
-    try {
-      if (test(readFileSync(`/proc/${pid}/${file}`, 'latin1'))) found.push(pid);
-    } catch {
-      // It has ended, or is another user's.
-    }
+    // It may have ended, or be another user's.
+    if (test(orElse(() => readFileSync(`/proc/${pid}/${file}`, 'latin1'), ''))) found.push(pid);
   }
   return found;
 }
@@ -48,7 +38,7 @@ export async function killLeftovers(scratch: string, uid: number | null): Promis
   for (let sweep = 0; sweep < SWEEPS_MAX; sweep++) {
     const pids = await (uid === null ? pidsWhere('environ', (environ) => environ.includes(marker)) : pidsOfUser(uid));
     if (pids.length === 0) return;
-    pids.forEach(kill);
+    for (const pid of pids) ifPossible(() => process.kill(pid, 'SIGKILL'));
     await delay(10);
   }
 }

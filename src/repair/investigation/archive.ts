@@ -1,8 +1,10 @@
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Investigation } from '../../contracts/investigation-views.js';
+import { readOrEmpty } from '../../payload/files.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { codeOf } from '../../text/errors.js';
+import { fieldsOf } from '../../text/json.js';
 
 const KEEP = 500;
 const VERSION = 1;
@@ -13,13 +15,9 @@ const folderOf = (stateDir: string): string => join(stateDir, 'investigations');
 /** Null if there is none, or its file is damaged: it can always be made again. */
 export async function readInvestigation(stateDir: string, incident: string): Promise<Investigation | null> {
   if (!ID.test(incident)) return null;
-  try {
-    const text = await readFile(join(folderOf(stateDir), `${incident}.json`), 'utf8');
-    const { v, investigation } = JSON.parse(text) as { v?: unknown; investigation?: Investigation };
-    return v === VERSION && investigation?.incident === incident ? investigation : null;
-  } catch {
-    return null;
-  }
+  const text = await readOrEmpty(join(folderOf(stateDir), `${incident}.json`));
+  const { v, investigation } = fieldsOf(text) as { v?: unknown; investigation?: Investigation };
+  return v === VERSION && investigation?.incident === incident ? investigation : null;
 }
 
 /** Keeps this one, those of `open` incidents, and the newest of the rest. */

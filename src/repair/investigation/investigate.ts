@@ -1,6 +1,6 @@
 import type { Finding, Investigation } from '../../contracts/investigation-views.js';
-import type { Target } from '../../contracts/settings.js';
 import type { IncidentDetail } from '../../contracts/views.js';
+import { probedPort } from '../../sys/address.js';
 import { fence } from '../models/fence.js';
 import { EvidenceCollector } from './collector.js';
 import { evidenceDrafts, numbered, packageOf } from './evidence.js';
@@ -17,12 +17,6 @@ const CIRCUMSTANTIAL = ['new-generation', 'bad-data'];
 
 export type Result = Pick<Investigation, 'cause' | 'remedy' | 'findings' | 'exhibits' | 'gaps' | 'modelTries'>;
 
-function probedPort(target: Target | undefined): number | null {
-  const check = target?.probe?.check;
-  if (check?.kind === 'http') return Number(new URL(check.url).port || (check.url.startsWith('https') ? 443 : 80));
-  return check?.kind === 'tcp' ? check.address.port : null;
-}
-
 /** One investigation: read, apply the rules, and ask the models if there are any. */
 export function runInvestigation(
   host: InvestigationPort,
@@ -35,11 +29,13 @@ export function runInvestigation(
     const target = targets.get(incident.target);
     const collector = new EvidenceCollector(host, call, incident, target);
     const drafts = await collector.collect();
-    const dependencyPorts = new Map(target?.dependsOn.map((name) => [probedPort(targets.get(name)) ?? 0, name]));
+    const dependencyPorts = new Map(
+      target?.dependsOn.map((name) => [probedPort(targets.get(name)?.probe ?? null) ?? 0, name]),
+    );
     const findings = await call('rules', {
       class: incident.class,
       exhibits: drafts,
-      ownPort: probedPort(target),
+      ownPort: probedPort(target?.probe ?? null),
       dependencyPorts,
     });
     const exhibits = drafts.map(({ id, kind, title, lines }) => ({ id, kind, title, lines }));

@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { orElse } from '../../text/errors.js';
 import { below } from '../paths.js';
 import type { EvidenceDraft } from './evidence.js';
 import { tracesIn, type Frame } from './stack.js';
@@ -57,7 +58,7 @@ async function locate(
   { file }: Frame,
   { roots, excluded, remote }: SourceScope,
 ): Promise<{ path: string; name: string } | null> {
-  const named = pathOf(file);
+  const named = file.startsWith('file:') ? orElse(() => fileURLToPath(file), file) : file;
   const parts = named.split('/').filter(Boolean);
   const endings =
     remote && !parts.some((part) => NOT_OWN.test(part)) ? parts.map((_, at) => parts.slice(at).join('/')) : [];
@@ -75,14 +76,6 @@ async function locate(
     }
   }
   return null;
-}
-
-function pathOf(file: string): string {
-  try {
-    return file.startsWith('file:') ? fileURLToPath(file) : file;
-  } catch {
-    return file;
-  }
 }
 
 async function linesAround(path: string, line: number): Promise<string[]> {

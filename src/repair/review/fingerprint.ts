@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../text/digest.js';
 
 export function patchFingerprint(baseCommit: string, diff: string): string {
-  return createHash('sha256').update(`${baseCommit}\n${diff}`).digest('hex');
+  return sha256(`${baseCommit}\n${diff}`);
 }

@@ -1,7 +1,7 @@
 import type { IncidentSummary } from '../../contracts/messages.js';
-import { isObject } from '../../payload/operations.js';
 import { counted } from '../../text/counted.js';
 import { messageOf, Refused } from '../../text/errors.js';
+import { isObject } from '../../text/json.js';
 import { reasonOf } from '../reason.js';
 import { EXPLANATION_MAX_CHARS } from './candidate.js';
 import type { Context } from './context.js';

@@ -4,8 +4,8 @@ import { print } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
 import { call } from '../../cli/remote.js';
 import { decode } from '../../config/read-text.js';
-import { isObject } from '../../payload/operations.js';
 import { codeOf, messageOf, UserError } from '../../text/errors.js';
+import { isObject, jsonIn } from '../../text/json.js';
 import { incidentPath, poll } from '../cli.js';
 import { renderIncidentTransforms, renderProposal, renderProposals, renderReplay, renderStatus } from './cli-render.js';
 import type * as views from './views.js';
@@ -25,20 +25,15 @@ async function readValues(file: string): Promise<unknown[]> {
   });
   const text = decode(bytes).trim();
   if (text === '') throw new UserError(`${file} is empty`, 2);
-  try {
-    return [JSON.parse(text) as unknown];
-  } catch {
-    return text.split('\n').flatMap((line, at): unknown[] => {
-      try {
-        return line.trim() === '' ? [] : [JSON.parse(line) as unknown];
-      } catch {
-        throw new UserError(
-          at === 0 ? `${file} is neither JSON nor JSON Lines` : `${file}:${at + 1}: this line is not JSON`,
-          2,
-        );
-      }
-    });
-  }
+  const whole = jsonIn(text);
+  if (whole !== undefined) return [whole];
+  return text.split('\n').flatMap((line, at): unknown[] => {
+    if (line.trim() === '') return [];
+    const value = jsonIn(line);
+    if (value !== undefined) return [value];
+    const fault = at === 0 ? `${file} is neither JSON nor JSON Lines` : `${file}:${at + 1}: this line is not JSON`;
+    throw new UserError(fault, 2);
+  });
 }
 
 /** A bare list of operations will do. */

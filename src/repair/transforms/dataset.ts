@@ -1,12 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { EACH, isObject, pointerOf } from '../../payload/operations.js';
+import { EACH, pointerOf } from '../../payload/operations.js';
 import { poolOf, readPool, type SampleKind } from '../../payload/pool.js';
 import type { RouteSchema } from '../../payload/rules.js';
 import { sentenceOf, type Validator } from '../../payload/schema.js';
 import { writePrivate } from '../../sys/private-files.js';
+import { sha256 } from '../../text/digest.js';
 import { Refused } from '../../text/errors.js';
-import { canonical, foldersOf, sha256 } from './files.js';
+import { isObject } from '../../text/json.js';
+import { canonical, foldersOf } from './files.js';
 import type { Dataset, DatasetView, FaultView, Sample } from './views.js';
 
 /** For failing samples, and as much for passing ones. */

@@ -1,9 +1,9 @@
 import { decode } from '../../contracts/decode.js';
-import { isObject } from '../../payload/operations.js';
 import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type SampleKind } from '../../payload/pool.js';
 import { BodyRedactor } from '../../payload/redact.js';
 import type { RouteSchema } from '../../payload/rules.js';
 import { Refused } from '../../text/errors.js';
+import { isObject } from '../../text/json.js';
 import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from './candidate.js';
 import { namedRoute } from './route-names.js';
 import type { SamplesReceipt } from './views.js';

@@ -1,8 +1,9 @@
 import { bootId, uptimeMs } from '../../sys/boot.js';
+import { sha256 } from '../../text/digest.js';
 import { Refused } from '../../text/errors.js';
 import { diffView } from '../review/diff-view.js';
 import { adviceFor } from './advice.js';
-import { canonical, sha256 } from './files.js';
+import { canonical } from './files.js';
 import type { Verdict } from './gate.js';
 import type { ProposalAction, ProposalView, StopgapView } from './views.js';
 

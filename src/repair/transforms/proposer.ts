@@ -4,7 +4,6 @@ import {
   coerce,
   compileOperations,
   EACH,
-  isObject,
   pointerOf,
   PRIMITIVES,
   scopeOf,
@@ -14,6 +13,7 @@ import {
 } from '../../payload/operations.js';
 import { namesIn, sentenceOf, type Fault, type Schema, type Validator } from '../../payload/schema.js';
 import { Refused } from '../../text/errors.js';
+import { isObject } from '../../text/json.js';
 import { EXPLANATION_MAX_CHARS, OPERATIONS_MAX, type Candidate } from './candidate.js';
 import { fieldsIn, isWithin, wordsOf } from './dataset.js';
 import type { Dataset } from './views.js';

@@ -1,9 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import { parseDocument } from 'yaml';
 import { decode, readBytes } from '../../config/read-text.js';
-import { isObject, segmentsOf } from '../../payload/operations.js';
+import { segmentsOf } from '../../payload/operations.js';
 import { compileSchema, subschemas, type Schema } from '../../payload/schema.js';
 import { messageOf } from '../../text/errors.js';
+import { isObject } from '../../text/json.js';
 
 const PARTS_MAX = 500;
 const SCHEMA_MAX_CHARS = 512 * 1024;

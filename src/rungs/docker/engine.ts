@@ -39,11 +39,6 @@ export class DockerEngine {
     this.address = addressOf(settings.endpoint);
   }
 
-  /** The API version in use, such as 1.41. Null before the first call, and where a proxy will not tell. */
-  get apiVersion(): string | null {
-    return this.#session?.version ?? null;
-  }
-
   /** Agrees on the version afresh at the next call: the engine that comes back may be another. */
   disconnected(): void {
     this.#session = null;

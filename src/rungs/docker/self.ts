@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { orElse } from '../../text/errors.js';
 
 export interface DaemonAddress {
   readonly mountinfo: string;
@@ -23,9 +24,5 @@ export function isOwnContainer(id: string, { mountinfo, cgroup, hostname: host }
 }
 
 function readProc(file: string): string {
-  try {
-    return readFileSync(`/proc/self/${file}`, 'utf8');
-  } catch {
-    return '';
-  }
+  return orElse(() => readFileSync(`/proc/self/${file}`, 'utf8'), '');
 }

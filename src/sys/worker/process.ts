@@ -1,7 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { constants, getPriority, setPriority } from 'node:os';
 import { formatDuration } from '../../text/duration.js';
-import { Refused } from '../../text/errors.js';
+import { ifPossible, Refused } from '../../text/errors.js';
 import { withinAwake } from '../awake-timeout.js';
 
 const KILL_AFTER_MS = 2000;
@@ -73,11 +73,9 @@ function start({ main, env, urgent, nice = constants.priority.PRIORITY_BELOW_NOR
   // Detached, because a Ctrl-C or a hang-up is for the daemon to answer.
   const child = fork(main, { execArgv, env, serialization: 'advanced', stdio: 'ignore', detached: true });
   child.on('error', () => undefined);
-  try {
-    if (child.pid !== undefined && !urgent) setPriority(child.pid, Math.max(nice, getPriority()));
-  } catch {
-    // It has died already.
-  }
+  const { pid } = child;
+  // It may have died already.
+  if (pid !== undefined && !urgent) ifPossible(() => setPriority(pid, Math.max(nice, getPriority())));
   return child;
 }
 

@@ -1,4 +1,5 @@
 import type { Failure } from '../../contracts/access-views.js';
+import { orElse } from '../../text/errors.js';
 import { Signal } from './signal.js';
 
 /** Relative, so that the page works behind a path prefix. */
@@ -19,15 +20,9 @@ export class ApiError extends Error {
   }
 }
 
-export const wordsOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
 /** A browser may forbid storage. The session then lasts as long as the tab. */
 function inStorage<Result>(use: (storage: Storage) => Result): Result | null {
-  try {
-    return use(localStorage);
-  } catch {
-    return null;
-  }
+  return orElse(() => use(localStorage), null);
 }
 
 const storedToken = (): string | null => inStorage((storage) => storage.getItem(STORAGE_KEY));

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { get, wordsOf } from './api.js';
+import { messageOf } from '../../text/errors.js';
+import { get } from './api.js';
 import { change } from './live.js';
 
 const GAP_MS = 500;
@@ -61,7 +62,7 @@ export function useData<Value>(path: string, gapMs = GAP_MS): Data<Value> {
       try {
         value = await get<Value>(path);
       } catch (failure) {
-        error = wordsOf(failure);
+        error = messageOf(failure);
       }
       if (wanted) hold({ path, value, error });
     }, gapMs);

@@ -1,4 +1,5 @@
-import { request, wordsOf } from './api.js';
+import { messageOf } from '../../text/errors.js';
+import { request } from './api.js';
 import { Signal } from './signal.js';
 
 const RETRY_MS = 2000;
@@ -35,7 +36,7 @@ async function readEvents(stop: AbortSignal): Promise<void> {
       if (decoder.decode(chunk.value).includes('{')) change.set({ urgent: false });
     }
   } catch (error) {
-    if (!stop.aborted) outage.set({ since: outage.value?.since ?? heardAt.toISOString(), why: wordsOf(error) });
+    if (!stop.aborted) outage.set({ since: outage.value?.since ?? heardAt.toISOString(), why: messageOf(error) });
   } finally {
     clearTimeout(watchdog);
     stop.removeEventListener('abort', hangUp);

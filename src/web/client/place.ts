@@ -1,3 +1,4 @@
+import { percentDecoded } from '../../text/percent-decoded.js';
 import { Signal } from './signal.js';
 
 /** Where the reader is: `#/incidents/12?show=open`. */
@@ -6,17 +7,9 @@ export interface Place {
   readonly query: URLSearchParams;
 }
 
-function decoded(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
-}
-
 function here(): Place {
   const [path = '', search] = location.hash.slice(1).split('?');
-  return { segments: path.split('/').filter(Boolean).map(decoded), query: new URLSearchParams(search) };
+  return { segments: path.split('/').filter(Boolean).map(percentDecoded), query: new URLSearchParams(search) };
 }
 
 export const place = new Signal(here());

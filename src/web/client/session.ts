@@ -2,7 +2,8 @@ import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { NewSession } from '../../contracts/access-views.js';
 import type { Role } from '../../contracts/words.js';
-import { keepToken, post, request, turnedAway, wordsOf } from './api.js';
+import { messageOf } from '../../text/errors.js';
+import { keepToken, post, request, turnedAway } from './api.js';
 
 export const Roles = createContext<readonly Role[]>([]);
 
@@ -17,7 +18,7 @@ export async function signIn(proof: { code: string } | { token: string }): Promi
     keepToken(((await response.json()) as NewSession).token);
     turnedAway.set(null);
   } catch (error) {
-    turnedAway.set(wordsOf(error));
+    turnedAway.set(messageOf(error));
   }
 }
 

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Role } from '../../contracts/words.js';
-import { ApiError, wordsOf } from '../client/api.js';
+import { messageOf } from '../../text/errors.js';
+import { ApiError } from '../client/api.js';
 import { refresh } from '../client/live.js';
 import { useRole } from '../client/session.js';
 import { Signal, useSignal } from '../client/signal.js';
@@ -21,7 +22,7 @@ export function complain(error: unknown): void {
 
 export function failureOf(error: unknown): string {
   const refused = error instanceof ApiError && error.status !== null && error.status < 500;
-  return sentence(refused ? `Refused: ${error.message}` : wordsOf(error));
+  return sentence(refused ? `Refused: ${error.message}` : messageOf(error));
 }
 
 export interface ButtonProps extends Parent {

@@ -2,6 +2,7 @@ import { lstatSync, opendirSync, readdirSync, realpathSync, statSync, type BigIn
 import { join, relative } from 'node:path';
 import picomatch from 'picomatch';
 import type { CleanRule, DiskSettings } from '../../../contracts/skill.js';
+import { orElse } from '../../../text/errors.js';
 import { enter, isWithin } from './folders.js';
 
 const DEPTH_MAX = 32;
@@ -24,21 +25,13 @@ const inodeOf = ({ dev, ino }: BigIntStats): string => `${dev}:${ino}`;
 export const stampOf = (stats: BigIntStats): string =>
   `${inodeOf(stats)}:${stats.size}:${stats.mtimeNs}:${stats.nlink}`;
 
-function orNothing<Item>(read: () => Item[]): Item[] {
-  try {
-    return read();
-  } catch {
-    return [];
-  }
-}
-
 /** The files that any process which we may look at holds open. Removing one frees nothing, and loses what is written next. */
 function openFiles(): Set<string> {
-  const pids = orNothing(() => readdirSync('/proc')).filter((name) => /^\d+$/.test(name));
+  const pids = orElse(() => readdirSync('/proc'), []).filter((name) => /^\d+$/.test(name));
   const links = pids.flatMap((pid) =>
-    orNothing(() => readdirSync(`/proc/${pid}/fd`)).map((fd) => `/proc/${pid}/fd/${fd}`),
+    orElse(() => readdirSync(`/proc/${pid}/fd`), []).map((fd) => `/proc/${pid}/fd/${fd}`),
   );
-  return new Set(links.flatMap((link) => orNothing(() => [inodeOf(statSync(link, { bigint: true }))])));
+  return new Set(links.flatMap((link) => orElse(() => inodeOf(statSync(link, { bigint: true })), [])));
 }
 
 /** A rule whose archive lies inside its folder must not archive its own copies. */

@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../../contracts/skill.js';
+import { jsonIn } from '../../../text/json.js';
 import type { Answers, Field } from '../../../web/parts/question.js';
 
 /** As much of a JSON Schema as a form needs. The daemon checks the input against all of it. */
@@ -40,12 +41,7 @@ export function fieldsOf(input: JsonObject): Field[] {
 
 /** What is not JSON is sent as text, so that the daemon's refusal says what was expected. */
 function valueOf(text: string, schema: Schema): unknown {
-  if (takesText(schema) && !choicesOf(schema)) return text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  return takesText(schema) && !choicesOf(schema) ? text : jsonIn(text, text);
 }
 
 export function inputOf(input: JsonObject, answers: Answers): Record<string, unknown> {

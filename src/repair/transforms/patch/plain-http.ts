@@ -1,4 +1,5 @@
 import { runInNewContext } from 'node:vm';
+import { orElse } from '../../../text/errors.js';
 import { RepositoryRefusal } from '../../delivery/refusal.js';
 import { distance } from './paths.js';
 import type { Resolver } from './resolver.js';
@@ -64,11 +65,9 @@ function namesPath(node: Node, { method, path }: Route): boolean {
   }
   if (node.type !== 'RegExpLiteral' || !node.pattern.startsWith('^\\/')) return false;
   const given = { pattern: node.pattern, flags: node.flags, path: path.replace(/\/[:{][^/]*/g, '/1') };
-  try {
-    return runInNewContext('RegExp(pattern, flags).test(path)', given, { timeout: PATTERN_TIMEOUT_MS }) === true;
-  } catch {
-    return false;
-  }
+  const test = (): unknown =>
+    runInNewContext('RegExp(pattern, flags).test(path)', given, { timeout: PATTERN_TIMEOUT_MS });
+  return orElse(test, false) === true;
 }
 
 function after(guard: Node): Branch {

@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { HealthConfig } from 'dockerode';
 import { ActuatorError } from '../../../contracts/actuator.js';
+import { sha256 } from '../../../text/digest.js';
 import { clip, printable } from '../../../text/printable.js';
 import type { ContainerDeclaration } from '../settings.js';
 
@@ -34,5 +34,5 @@ export function generationOf(declaration: Declaration): string {
           .sort(([a], [b]) => (a < b ? -1 : 1))
       : value,
   );
-  return createHash('sha256').update(canonical).digest('hex').slice(0, GENERATION_CHARS);
+  return sha256(canonical).slice(0, GENERATION_CHARS);
 }
