@@ -63,6 +63,21 @@ export interface Route<Service = unknown> {
   readonly answer: (call: Call<Service>) => Answer | Promise<Answer>;
 }
 
+type Described<Service> = Omit<Route<Service>, 'method' | 'path' | 'role'>;
+
+/** A GET under /api/v1, which any viewer may make. */
+export function viewRoute<Service>(path: string, route: Described<Service>): Route<Service> {
+  return { method: 'GET', path: `/api/v1${path}`, role: 'viewer', ...route };
+}
+
+/** A POST under /api/v1. It takes an operator, unless it names another role. */
+export function commandRoute<Service>(
+  path: string,
+  route: Described<Service> & { role?: Role | null },
+): Route<Service> {
+  return { method: 'POST', path: `/api/v1${path}`, role: 'operator', ...route };
+}
+
 export function boundTo<Service>(service: Service, routes: readonly Route<Service>[]): Route[] {
   return routes.map((route) => ({ ...route, answer: (call) => route.answer({ ...call, service }) }));
 }
@@ -100,9 +115,12 @@ export class HttpError extends Error {
 export const ok = (body: object): Answer => ({ status: 200, body });
 export const quoted = (text: string): string => `"${clip(printable(text), 80)}"`;
 
+export function unknownName(kind: string, name: string, known: Iterable<string>): never {
+  throw new HttpError(404, `unknown-${kind}`, `no ${kind} is named ${quoted(name)}${didYouMean(name, known)}`);
+}
+
 export function unknownTarget(control: Control, name: string): never {
-  const hint = didYouMean(name, control.targetNames());
-  throw new HttpError(404, 'unknown-target', `no target is named ${quoted(name)}${hint}`);
+  return unknownName('target', name, control.targetNames());
 }
 
 export function unknownIncident(id: string): never {

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Log } from '../contracts/log.js';
 import { MESSAGE_MAX_BYTES } from '../contracts/messages.js';
 import type { Address } from '../contracts/settings.js';
+import { authorityOf } from '../sys/address.js';
 import { ownTurn } from '../sys/own-turn.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import { Connections } from './connections.js';
@@ -153,7 +154,7 @@ function cannotListen({ host, port }: Address, cause: unknown): UserError {
 
 function urlOf({ address, port }: AddressInfo): string {
   const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
-  return `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  return `http://${authorityOf({ host, port })}`;
 }
 
 export async function listen(address: Address, log: Log): Promise<Api> {

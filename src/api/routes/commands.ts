@@ -2,21 +2,19 @@ import type { z } from 'zod';
 import { answerSchema, drillSchema, fixSchema, holdSchema, rollbackSchema } from '../../contracts/commands.js';
 import { parseDuration } from '../../contracts/quantities.js';
 import type { Command, HoldTerms, IncidentCommand, TargetCommand } from '../../engine/events.js';
-import { bodyOf, HttpError, ok, refused, unknownIncident, unknownTarget, type Route } from '../route.js';
+import {
+  bodyOf,
+  commandRoute,
+  HttpError,
+  ok,
+  refused,
+  unknownIncident,
+  unknownTarget,
+  viewRoute,
+  type Route,
+} from '../route.js';
 
 type Make<Made> = (name: string, body: Uint8Array) => Made;
-
-function command(path: string, summary: string, response: string, answer: Route['answer'], request?: z.ZodType): Route {
-  return {
-    method: 'POST',
-    path: `/api/v1${path}`,
-    role: 'operator',
-    summary,
-    response,
-    answer,
-    ...(request && { request }),
-  };
-}
 
 function onTarget(verb: string, summary: string, make: Make<TargetCommand>, request?: z.ZodType): Route {
   const answer: Route['answer'] = async ({ control, params: [name = ''], body, actor }) => {
@@ -26,13 +24,8 @@ function onTarget(verb: string, summary: string, make: Make<TargetCommand>, requ
     const drill = verb === 'drill' && incident !== undefined ? await control.incident(incident) : undefined;
     return ok(drill ?? control.target(name) ?? { name });
   };
-  return command(
-    `/targets/{name}/${verb}`,
-    summary,
-    verb === 'drill' ? 'IncidentDetail' : 'TargetView',
-    answer,
-    request,
-  );
+  const response = verb === 'drill' ? 'IncidentDetail' : 'TargetView';
+  return commandRoute(`/targets/{name}/${verb}`, { summary, request, response, answer });
 }
 
 function onIncident(verb: string, summary: string, make: Make<IncidentCommand>, request?: z.ZodType): Route {
@@ -43,7 +36,7 @@ function onIncident(verb: string, summary: string, make: Make<IncidentCommand>, 
     const decides = refusal === 'unknown-incident' && request === answerSchema;
     return refusal ? refused(tooLate ? 'already-recovered' : decides ? 'nothing-to-approve' : refusal) : ok(view);
   };
-  return command(`/incidents/{id}/${verb}`, summary, 'IncidentDetail', answer, request);
+  return commandRoute(`/incidents/{id}/${verb}`, { summary, request, response: 'IncidentDetail', answer });
 }
 
 function onDaemon(verb: string, summary: string, make: (body: Uint8Array) => Command, request?: z.ZodType): Route {
@@ -51,7 +44,7 @@ function onDaemon(verb: string, summary: string, make: (body: Uint8Array) => Com
     const { refusal } = await control.command(make(body), actor);
     return refusal ? refused(refusal) : ok(control.status());
   };
-  return command(`/${verb}`, summary, 'StatusView', answer, request);
+  return commandRoute(`/${verb}`, { summary, request, response: 'StatusView', answer });
 }
 
 function termsOf(body: Uint8Array): HoldTerms {
@@ -104,12 +97,9 @@ export const COMMANDS_ROUTES: readonly Route[] = [
   ),
   onDaemon('pause', 'Hold every target.', (body) => ({ verb: 'pause', ...termsOf(body) }), holdSchema),
   onDaemon('resume', 'End the pause.', () => ({ verb: 'resume' })),
-  {
-    method: 'GET',
-    path: '/api/v1/targets/{name}/generations',
-    role: 'viewer',
+  viewRoute('/targets/{name}/generations', {
     summary: 'The generations of a target that are known.',
     response: 'GenerationList',
     answer: ({ control, params: [name = ''] }) => ok(control.generations(name) ?? unknownTarget(control, name)),
-  },
+  }),
 ];

@@ -4,6 +4,7 @@ import { OWN_SOURCES } from '../../contracts/words.js';
 import { UserError } from '../../text/errors.js';
 import type { Taken } from '../control.js';
 import {
+  commandRoute,
   flag,
   HttpError,
   notTaken,
@@ -12,6 +13,7 @@ import {
   speakAs,
   unknownIncident,
   unknownTarget,
+  viewRoute,
   wholeNumber,
   wrongSource,
   type Answer,
@@ -100,71 +102,49 @@ export const CORE_ROUTES: readonly Route[] = [
       return { status: readiness.ready ? 200 : 503, body: readiness };
     },
   },
-  {
-    method: 'POST',
-    path: '/api/v1/diagnoses',
+  commandRoute('/diagnoses', {
     role: 'diagnoser',
     summary: 'Send a diagnosis: bare, as a CloudEvent, or in a batch of those.',
     request: diagnosisSchema,
     status: 202,
     response: 'DiagnosisReceipt',
     answer: diagnose,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/intents',
-    role: 'operator',
+  }),
+  commandRoute('/intents', {
     summary: 'Announce that a target is deploying, stopped or running.',
     response: 'TargetView',
     request: intentSchema,
     answer: announce,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/jobs/{name}/checkin',
+  }),
+  commandRoute('/jobs/{name}/checkin', {
     role: 'diagnoser',
     summary: 'Say that a run of a job has ended.',
     response: 'TargetView',
     request: checkInSchema,
     answer: checkIn,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/status',
-    role: 'viewer',
+  }),
+  viewRoute('/status', {
     summary: 'The daemon and every target.',
     response: 'StatusView',
     answer: ({ control }) => ok(control.status()),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/targets',
-    role: 'viewer',
+  }),
+  viewRoute('/targets', {
     summary: 'Every target.',
     response: 'TargetList',
     answer: ({ control }) => ok({ targets: control.status().targets }),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/targets/{name}',
-    role: 'viewer',
+  }),
+  viewRoute('/targets/{name}', {
     summary: 'One target.',
     response: 'TargetView',
     answer: ({ control, params: [name = ''] }) => ok(control.target(name) ?? unknownTarget(control, name)),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/targets/{name}/explain',
-    role: 'viewer',
+  }),
+  viewRoute('/targets/{name}/explain', {
     summary: 'What a diagnosis would lead to now.',
     query: { class: 'The class of the diagnosis. It is required.' },
     response: 'Explanation',
     answer: explain,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/incidents',
-    role: 'viewer',
+  }),
+  viewRoute('/incidents', {
     summary: 'Incidents, newest first.',
     query: {
       limit: `How many, up to ${PAGE_SIZE_MAX} (${PAGE_SIZE}).`,
@@ -175,30 +155,23 @@ export const CORE_ROUTES: readonly Route[] = [
     },
     response: 'IncidentList',
     answer: async ({ control, query }) => ok(await control.incidents(incidentQuery(query))),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/incidents/{id}',
-    role: 'viewer',
+  }),
+  viewRoute('/incidents/{id}', {
     summary: 'One incident in full.',
     response: 'IncidentDetail',
     answer: async ({ control, params: [id = ''] }) => ok((await control.incident(id)) ?? unknownIncident(id)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/reload',
+  }),
+  commandRoute('/reload', {
     role: 'admin',
     summary: 'Read the configuration again.',
     response: 'ReloadView',
     answer: reload,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/shutdown',
+  }),
+  commandRoute('/shutdown', {
     role: 'admin',
     summary: 'Stop the daemon.',
     query: { keep: 'If true, the children are left running for the next daemon.' },
     response: 'ShutdownView',
     answer: shutdown,
-  },
+  }),
 ];

@@ -1,12 +1,10 @@
-import { notTaken, speakAs, type Route } from '../../api/route.js';
+import { commandRoute, notTaken, speakAs, type Route } from '../../api/route.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import { defineService } from '../../daemon/feature.js';
 import { ALERTS_MAX_BYTES, alertWebhookSchema } from './message.js';
 import { NEEDS, type AlertsPort } from './port.js';
 
-const ROUTE: Route<AlertsPort> = {
-  method: 'POST',
-  path: '/api/v1/intake/alertmanager',
+const ROUTE: Route<AlertsPort> = commandRoute('/intake/alertmanager', {
   role: 'diagnoser',
   summary: 'Take a webhook from Alertmanager or Grafana.',
   maxBytes: ALERTS_MAX_BYTES,
@@ -19,6 +17,6 @@ const ROUTE: Route<AlertsPort> = {
     if (!outcome.ok) notTaken(outcome);
     return { status: 202, body: { accepted: outcome.accepted, rejected: outcome.rejected } };
   },
-};
+});
 
 export const service = defineService(NEEDS, (port) => port, [ROUTE]);

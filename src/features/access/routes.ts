@@ -4,8 +4,10 @@ import { z } from 'zod';
 import { requireRole, unauthorized } from '../../api/guard.js';
 import {
   bodyOf,
+  commandRoute,
   HttpError,
   ok,
+  viewRoute,
   wholeNumber,
   type Answer,
   type Call,
@@ -71,72 +73,51 @@ async function openApi(): Promise<Answer> {
 }
 
 export const ROUTES: readonly Route<AccessFeature>[] = [
-  {
-    method: 'POST',
-    path: '/api/v1/signins',
+  commandRoute('/signins', {
     role: 'viewer',
     summary: 'Get a short-lived code that signs one browser in as the caller.',
     response: 'SignIn',
     answer: ({ service, caller }) => ok(service.issueCode(notASession(caller))),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/sessions',
+  }),
+  commandRoute('/sessions', {
     role: null,
     summary: 'Exchange a code or a token for a session.',
     request: sessionRequest,
     response: 'NewSession',
     answer: startSession,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/session',
-    role: 'viewer',
+  }),
+  viewRoute('/session', {
     summary: 'Who the caller is.',
     response: 'SessionView',
     answer: whoAmI,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/session/end',
+  }),
+  commandRoute('/session/end', {
     role: 'viewer',
     summary: 'Sign out.',
     response: 'SignOut',
     answer: endSession,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/events',
-    role: 'viewer',
+  }),
+  viewRoute('/events', {
     summary: 'Follow what changes, as the server-sent events incident, target and changed.',
     response: 'text/event-stream',
     answer: events,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/health',
-    role: 'viewer',
+  }),
+  viewRoute('/health', {
     summary: 'How well the daemon and each of its parts are.',
     response: 'HealthView',
     answer: async ({ service }) => ok(await service.health()),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/issues',
-    role: 'viewer',
+  }),
+  viewRoute('/issues', {
     summary: 'What needs a person, most urgent first.',
     query: { limit: `How many, up to ${ISSUES_LISTED_MAX} (${ISSUES_LISTED}).` },
     response: 'IssueList',
     answer: async ({ service, query }) =>
       ok(await service.issues(wholeNumber(query, 'limit', ISSUES_LISTED, ISSUES_LISTED_MAX))),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/openapi.json',
-    role: 'viewer',
+  }),
+  viewRoute('/openapi.json', {
     summary: 'This API as an OpenAPI 3.1 document.',
     response: 'application/json',
     answer: openApi,
-  },
+  }),
   ...PAGE_ROUTES,
 ];

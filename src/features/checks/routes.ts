@@ -1,4 +1,4 @@
-import { HttpError, ok, quoted, type Answer, type Call, type Route } from '../../api/route.js';
+import { commandRoute, HttpError, ok, quoted, viewRoute, type Answer, type Call, type Route } from '../../api/route.js';
 import { didYouMean } from '../../contracts/suggest.js';
 import { BUNDLE_NAMES } from '../../contracts/words.js';
 import type { ChecksFeature } from './feature.js';
@@ -22,36 +22,24 @@ async function runAll({ service }: Call<ChecksFeature>): Promise<Answer> {
 }
 
 export const ROUTES: readonly Route<ChecksFeature>[] = [
-  {
-    method: 'GET',
-    path: '/api/v1/checks',
-    role: 'viewer',
+  viewRoute('/checks', {
     summary: 'Every check bundle, with its last results.',
     response: 'BundleList',
     answer: ({ service }) => ok(service.bundles()),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/checks/run',
-    role: 'operator',
+  }),
+  commandRoute('/checks/run', {
     summary: 'Run every bundle.',
     response: 'BundleList',
     answer: runAll,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/checks/{bundle}/run',
-    role: 'operator',
+  }),
+  commandRoute('/checks/{bundle}/run', {
     summary: 'Run one bundle.',
     response: 'BundleView',
     answer: run,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/checks/{bundle}/{check}/run',
-    role: 'operator',
+  }),
+  commandRoute('/checks/{bundle}/{check}/run', {
     summary: 'Run one check of a bundle.',
     response: 'BundleView',
     answer: run,
-  },
+  }),
 ];

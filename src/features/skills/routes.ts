@@ -1,18 +1,19 @@
 import { z } from 'zod';
 import {
   bodyOf,
+  commandRoute,
   HttpError,
   ok,
-  quoted,
   refused,
   unknownIncident,
+  unknownName,
   unknownTarget,
+  viewRoute,
   type Answer,
   type Call,
   type Route,
 } from '../../api/route.js';
 import type { JsonObject } from '../../contracts/skill.js';
-import { didYouMean } from '../../contracts/suggest.js';
 import type { SkillsFeature } from './feature.js';
 import type { QueuedRun } from './views.js';
 
@@ -23,8 +24,7 @@ const runSchema = z.strictObject({
 
 async function run({ control, service, params: [skill = ''], body, actor }: Call<SkillsFeature>): Promise<Answer> {
   const names = service.list().skills.map(({ name }) => name);
-  if (!names.includes(skill))
-    throw new HttpError(404, 'unknown-skill', `no skill is named ${quoted(skill)}${didYouMean(skill, names)}`);
+  if (!names.includes(skill)) unknownName('skill', skill, names);
   const { target, input: given = {} } = bodyOf(runSchema, body);
   const input = given as JsonObject;
   const fault = service.faultOfRun(skill, target, input);
@@ -38,21 +38,15 @@ async function run({ control, service, params: [skill = ''], body, actor }: Call
 }
 
 export const ROUTES: readonly Route<SkillsFeature>[] = [
-  {
-    method: 'GET',
-    path: '/api/v1/skills',
-    role: 'viewer',
+  viewRoute('/skills', {
     summary: 'Every skill, with its schemas and what the policy comes to for it.',
     response: 'SkillList',
     answer: ({ service }) => ok(service.list()),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/skills/{name}/run',
-    role: 'operator',
+  }),
+  commandRoute('/skills/{name}/run', {
     summary: 'Run a skill on a target. It answers 202, with no incident yet, if the run has to wait its turn.',
     request: runSchema,
     response: 'SkillRun',
     answer: run,
-  },
+  }),
 ];

@@ -1,4 +1,13 @@
-import { choice, ok, unknownIncident, unknownTarget, type Answer, type Call, type Route } from '../../api/route.js';
+import {
+  choice,
+  ok,
+  unknownIncident,
+  unknownTarget,
+  viewRoute,
+  type Answer,
+  type Call,
+  type Route,
+} from '../../api/route.js';
 import type { StatisticsFeature } from './feature.js';
 import { REPORT_FORMATS, STATS_RANGES } from './views.js';
 
@@ -19,32 +28,23 @@ async function stats({ control, service, query }: Call<StatisticsFeature>): Prom
 }
 
 export const ROUTES: readonly Route<StatisticsFeature>[] = [
-  {
-    method: 'GET',
-    path: '/api/v1/incidents/{id}/report',
-    role: 'viewer',
+  viewRoute('/incidents/{id}/report', {
     summary: 'What went wrong, what was done, and how it ended.',
     query: { format: 'json (the default), text or markdown.' },
     response: 'IncidentReport',
     answer: report,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/stats',
-    role: 'viewer',
+  }),
+  viewRoute('/stats', {
     summary: "Incidents, time to repair and each target's availability over time.",
     query: { range: '1h, 24h (the default), 7d, 30d or 90d.', target: 'Only this target.' },
     response: 'StatsView',
     answer: stats,
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/lessons',
-    role: 'viewer',
+  }),
+  viewRoute('/lessons', {
     summary: 'What the history suggests changing in the configuration.',
     response: 'LessonList',
     answer: async ({ service }) => ok((await service.queries()).lessons()),
-  },
+  }),
   {
     method: 'GET',
     path: '/metrics',

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { bodyOf, ok, type Route } from '../../api/route.js';
+import { bodyOf, commandRoute, ok, viewRoute, type Route } from '../../api/route.js';
 import { withService, type LazyService } from '../routes.js';
 import type { CodeFixService } from './service.js';
 import type { CodeFixList } from './views.js';
@@ -17,17 +17,12 @@ const approvalSchema = z.strictObject({
 });
 
 export const ROUTES: readonly Route<CodeFixControl>[] = [
-  {
-    method: 'GET',
-    path: '/api/v1/incidents/{id}/code-fixes',
-    role: 'viewer',
+  viewRoute('/incidents/{id}/code-fixes', {
     summary: "An incident's code fixes in full, and whether another can be started.",
     response: 'IncidentCodeFixes',
     answer: withService((fixes, id) => fixes.ofIncident(id)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/incidents/{id}/code-fixes',
+  }),
+  commandRoute('/incidents/{id}/code-fixes', {
     role: 'reviewer',
     summary: 'Set the coding agent to work on an incident. If a fix is already under way, it answers with that one.',
     response: 'CodeFix',
@@ -36,27 +31,18 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
       status: 202,
       body: await (await feature.service()).start(id, actor),
     }),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/code-fixes',
-    role: 'viewer',
+  }),
+  viewRoute('/code-fixes', {
     summary: 'Every code fix that is kept.',
     response: 'CodeFixList',
     answer: ({ service }) => ok(service.list()),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/code-fixes/{id}',
-    role: 'viewer',
+  }),
+  viewRoute('/code-fixes/{id}', {
     summary: 'One code fix, with its checks and its diff.',
     response: 'CodeFix',
     answer: withService((fixes, id) => fixes.show(id)),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/code-fixes/{id}/patch',
-    role: 'viewer',
+  }),
+  viewRoute('/code-fixes/{id}/patch', {
     summary: 'The exact diff, for git apply.',
     response: 'text/x-diff',
     answer: async ({ service: feature, params: [id = ''] }) => ({
@@ -64,30 +50,24 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
       type: 'text/x-diff; charset=utf-8',
       text: await (await feature.service()).patch(id),
     }),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/code-fixes/{id}/approve',
+  }),
+  commandRoute('/code-fixes/{id}/approve', {
     role: 'reviewer',
     summary: 'Approve the diff that has this fingerprint, and deploy it as a new generation.',
     request: approvalSchema,
     response: 'CodeFix',
     answer: withService((fixes, id, actor, body) => fixes.approve(id, bodyOf(approvalSchema, body).fingerprint, actor)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/code-fixes/{id}/reject',
+  }),
+  commandRoute('/code-fixes/{id}/reject', {
     role: 'reviewer',
     summary: 'Turn a ready fix down, or call off one that is being prepared.',
     response: 'CodeFix',
     answer: withService((fixes, id, actor) => fixes.reject(id, actor)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/code-fixes/{id}/deliver',
+  }),
+  commandRoute('/code-fixes/{id}/deliver', {
     role: 'reviewer',
     summary: 'Push an approved fix as a branch, and open its pull request, once.',
     response: 'CodeFix',
     answer: withService((fixes, id, actor) => fixes.deliver(id, actor)),
-  },
+  }),
 ];

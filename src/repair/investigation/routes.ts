@@ -1,4 +1,4 @@
-import { HttpError, ok, unknownIncident, type Answer, type Call, type Route } from '../../api/route.js';
+import { commandRoute, HttpError, ok, unknownIncident, type Answer, type Call, type Route } from '../../api/route.js';
 import type { Investigation } from '../../contracts/investigation-views.js';
 import type { Investigator } from '../../daemon/peers.js';
 
@@ -20,20 +20,14 @@ async function investigate({ service, params: [id = ''], actor }: Call<Investiga
 }
 
 export const ROUTES: readonly Route<InvestigationControl>[] = [
-  {
-    method: 'POST',
-    path: '/api/v1/incidents/{id}/investigate',
-    role: 'operator',
+  commandRoute('/incidents/{id}/investigate', {
     summary: "Investigate an incident now. The result arrives in the incident's `investigation`.",
     response: 'Investigation',
     answer: investigate,
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/models/check',
-    role: 'operator',
+  }),
+  commandRoute('/models/check', {
     summary: 'Check that each configured model can be reached, without spending tokens.',
     response: 'ModelCheckList',
     answer: async ({ service }) => ok({ models: await service.checkModels() }),
-  },
+  }),
 ];

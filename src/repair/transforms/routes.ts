@@ -1,4 +1,4 @@
-import { bodyOf, type Route } from '../../api/route.js';
+import { bodyOf, commandRoute, viewRoute, type Route } from '../../api/route.js';
 import { withService, type LazyService } from '../routes.js';
 import {
   approvalSchema,
@@ -13,28 +13,20 @@ import {
 import type { TransformsService } from './service.js';
 
 export const ROUTES: readonly Route<LazyService<TransformsService>>[] = [
-  {
-    method: 'POST',
-    path: '/api/v1/targets/{name}/samples',
+  commandRoute('/targets/{name}/samples', {
     role: 'diagnoser',
     summary: 'Add request bodies of a route that has a schema. They are redacted before they are stored.',
     request: samplesRequestSchema,
     maxBytes: POSTED_SAMPLES_MAX_BYTES,
     response: 'SamplesReceipt',
     answer: withService((api, name, _, body) => api.addSamples(name, body)),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/incidents/{id}/transforms',
-    role: 'viewer',
+  }),
+  viewRoute('/incidents/{id}/transforms', {
     summary: "An incident's dataset, transform proposals and manual repairs.",
     response: 'TransformsView',
     answer: withService((api, id) => api.view(id)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/incidents/{id}/transforms',
-    role: 'operator',
+  }),
+  commandRoute('/incidents/{id}/transforms', {
     summary: 'Ask for a transform proposal, or submit a candidate.',
     request: proposalRequestSchema,
     response: 'ProposalReceipt',
@@ -42,78 +34,55 @@ export const ROUTES: readonly Route<LazyService<TransformsService>>[] = [
       const receipt = await (await feature.service()).propose(id, bodyOf(proposalRequestSchema, body), actor);
       return { status: receipt.duplicate ? 200 : 202, body: receipt };
     },
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/incidents/{id}/transforms/export',
-    role: 'viewer',
+  }),
+  viewRoute('/incidents/{id}/transforms/export', {
     summary: 'The same, with the redacted samples and the patches.',
     response: 'TransformsExport',
     answer: withService((api, id) => api.export(id)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/incidents/{id}/replay',
-    role: 'operator',
+  }),
+  commandRoute('/incidents/{id}/replay', {
     summary: "Replay an incident's samples, as they are or through operations.",
     request: replayRequestSchema,
     response: 'ReplayView',
     answer: withService((api, id, _, body) => api.replay(id, bodyOf(replayRequestSchema, body))),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/incidents/{id}/manual-repairs',
-    role: 'operator',
+  }),
+  commandRoute('/incidents/{id}/manual-repairs', {
     summary: 'Record a repair that was made by hand.',
     request: manualRepairSchema,
     response: 'TransformsView',
     answer: withService((api, id, actor, body) => api.recordManualRepair(id, bodyOf(manualRepairSchema, body), actor)),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/transforms',
-    role: 'viewer',
+  }),
+  viewRoute('/transforms', {
     summary: 'Transform proposals, newest first.',
     response: 'ProposalList',
     answer: withService((api) => api.list()),
-  },
-  {
-    method: 'GET',
-    path: '/api/v1/transforms/{id}',
-    role: 'viewer',
+  }),
+  viewRoute('/transforms/{id}', {
     summary: 'One transform proposal.',
     response: 'ProposalView',
     answer: withService((api, id) => api.proposal(id)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/transforms/{id}/approve',
+  }),
+  commandRoute('/transforms/{id}/approve', {
     role: 'reviewer',
     summary: 'Approve a proposal by its fingerprints, which starts the delivery of its patch.',
     request: approvalSchema,
     response: 'ProposalView',
     answer: withService((api, id, actor, body) => api.approve(id, bodyOf(approvalSchema, body), actor)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/transforms/{id}/reject',
+  }),
+  commandRoute('/transforms/{id}/reject', {
     role: 'reviewer',
     summary: 'Reject a proposal, or withdraw one that was approved.',
     request: rejectionSchema,
     response: 'ProposalView',
     answer: withService((api, id, actor, body) => api.reject(id, bodyOf(rejectionSchema, body).why ?? null, actor)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/transforms/{id}/deliver',
+  }),
+  commandRoute('/transforms/{id}/deliver', {
     role: 'reviewer',
     summary: 'Try again to deliver an approved patch. It is delivered only once.',
     response: 'ProposalView',
     answer: withService((api, id, actor) => api.deliver(id, actor)),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/transforms/{id}/stopgap-on',
+  }),
+  commandRoute('/transforms/{id}/stopgap-on', {
     role: 'reviewer',
     summary: 'Have the proxy apply an approved transform for a while.',
     request: stopgapRequestSchema,
@@ -121,13 +90,11 @@ export const ROUTES: readonly Route<LazyService<TransformsService>>[] = [
     answer: withService((api, id, actor, body) =>
       api.switchOn(id, bodyOf(stopgapRequestSchema, body).for ?? null, actor),
     ),
-  },
-  {
-    method: 'POST',
-    path: '/api/v1/transforms/{id}/stopgap-off',
+  }),
+  commandRoute('/transforms/{id}/stopgap-off', {
     role: 'reviewer',
     summary: 'End a stopgap early.',
     response: 'ProposalView',
     answer: withService((api, id, actor) => api.switchOff(id, actor)),
-  },
+  }),
 ];
