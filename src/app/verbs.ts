@@ -1,6 +1,5 @@
 import { Option } from 'commander';
 import { lazy, type Registry } from '../cli/registry.js';
-import { FEATURES } from './features.js';
 
 const runVerb = (): Promise<typeof import('./run.js')> => import('./run.js');
 const checkVerb = (): Promise<typeof import('./check.js')> => import('./check.js');
@@ -29,4 +28,10 @@ function registerLocal({ command, verb }: Registry): void {
     .action(lazy(logsVerb, (module) => module.logs));
 }
 
-export const VERBS = [registerLocal, ...FEATURES.flatMap(({ verbs }) => verbs ?? [])];
+/** What the command line needs for `verb`. The daemon starts sooner for not loading the features' verbs. */
+export async function verbsFor(verb?: string): Promise<((registry: Registry) => void)[]> {
+  if (verb === 'run') return [registerLocal];
+  const { FEATURES } = await import('./features.js');
+  const modules = await Promise.all(FEATURES.flatMap(({ verbs }) => verbs?.() ?? []));
+  return [registerLocal, ...modules.map(({ register }) => register)];
+}

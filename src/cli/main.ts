@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { VERBS } from '../app/verbs.js';
+import { verbsFor } from '../app/verbs.js';
 import { reportCrashes } from '../sys/crash-report.js';
 import { codeOf, UserError } from '../text/errors.js';
 import { printable } from '../text/printable.js';
@@ -11,7 +11,7 @@ reportCrashes();
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 
 try {
-  await buildProgram(VERBS).parseAsync();
+  await buildProgram(await verbsFor(process.argv[2])).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;

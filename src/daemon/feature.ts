@@ -10,7 +10,7 @@ import type { Services } from './services.js';
 export interface FeatureDefinition {
   readonly name: string;
   readonly config?: SectionLoader;
-  readonly verbs?: (registry: Registry) => void;
+  readonly verbs?: () => Promise<{ readonly register: (registry: Registry) => void }>;
   readonly service?: () => Promise<{ readonly service: ServiceDefinition }>;
 }
 

@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { VERBS } from '../../dist/app/verbs.js';
+import { verbsFor } from '../../dist/app/verbs.js';
 import { buildProgram } from '../../dist/cli/program.js';
 import { subjects } from '../../dist/contracts/subjects.js';
 import { REASONS } from '../../dist/index.js';
 import { readJson, ROOT } from './releases.js';
+
+const VERBS = await verbsFor();
 
 /** The names that a declaration file exports, types included. */
 function exportsOf(file) {

@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerAccess } from './verbs.js';
 
 export default {
   name: 'access',
   config: () => import('./config.js'),
-  verbs: registerAccess,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

@@ -2,7 +2,7 @@ import { lazy, type Registry } from '../../cli/registry.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerAccess({ verb }: Registry): void {
+export function register({ verb }: Registry): void {
   verb('open [incident]', 'open the Health page in a browser, signed in')
     .option('--print', 'print the one-time link instead')
     .action(lazy(verbs, (v) => v.open));

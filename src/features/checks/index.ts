@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerChecks } from './verbs.js';
 
 export default {
   name: 'checks',
   config: () => import('./config.js'),
-  verbs: registerChecks,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

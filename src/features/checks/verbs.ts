@@ -3,7 +3,7 @@ import { BUNDLE_NAMES } from '../../contracts/words.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerChecks({ verb }: Registry): void {
+export function register({ verb }: Registry): void {
   // The options belong to `checks`, wherever they stand, so `run` has to fetch them from there.
   const checks = verb(
     'checks',

@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerFleet } from './verbs.js';
 
 export default {
   name: 'fleet',
   config: () => import('./config.js'),
-  verbs: registerFleet,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerPaging } from './verbs.js';
 
 export default {
   name: 'paging',
   config: () => import('./config.js'),
-  verbs: registerPaging,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

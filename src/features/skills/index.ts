@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerSkills } from './verbs.js';
 
 export default {
   name: 'skills',
   config: () => import('./config.js'),
-  verbs: registerSkills,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

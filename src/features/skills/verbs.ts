@@ -2,7 +2,7 @@ import { lazy, type Registry } from '../../cli/registry.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerSkills({ verb, group }: Registry): void {
+export function register({ verb, group }: Registry): void {
   verb('skills [name]', 'list the skills and what the policy allows each, or show one in full').action(
     lazy(verbs, (v) => v.skills),
   );

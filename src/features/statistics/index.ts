@@ -1,8 +1,7 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerStatistics } from './verbs.js';
 
 export default {
   name: 'statistics',
-  verbs: registerStatistics,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

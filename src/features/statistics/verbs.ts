@@ -3,7 +3,7 @@ import { REPORT_FORMATS, STATS_RANGES } from './views.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerStatistics({ verb }: Registry): void {
+export function register({ verb }: Registry): void {
   const report = verb('report <incident>', 'say what went wrong, what was done, and how it ended');
   report
     .addOption(report.createOption('--format <format>', 'how to write it').choices(REPORT_FORMATS).default('text'))

@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerCodeFix } from './verbs.js';
 
 export default {
   name: 'code-fix',
   config: () => import('./config.js'),
-  verbs: registerCodeFix,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

@@ -2,7 +2,7 @@ import { lazy, type Registry } from '../../cli/registry.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerCodeFix({ verb, group }: Registry): void {
+export function register({ verb, group }: Registry): void {
   const fixes = group('code-fix', 'have a coding agent mend the code, test first, and review its work');
   verb('list', 'list code fixes, newest first', fixes).action(lazy(verbs, (v) => v.list));
   verb('start <incident>', 'set the agent to work on an incident', fixes)

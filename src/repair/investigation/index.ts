@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerInvestigation } from './verbs.js';
 
 export default {
   name: 'investigation',
   config: () => import('./config.js'),
-  verbs: registerInvestigation,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

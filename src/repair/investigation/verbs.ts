@@ -2,7 +2,7 @@ import { lazy, type Registry } from '../../cli/registry.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerInvestigation({ verb }: Registry): void {
+export function register({ verb }: Registry): void {
   verb('investigate <incident>', 'look for the cause of an incident now, and print what is found')
     .option('--no-wait', 'return as soon as it is queued')
     .action(lazy(verbs, (v) => v.investigate));

@@ -1,9 +1,8 @@
 import type { FeatureDefinition } from '../../daemon/feature.js';
-import { registerTransforms } from './verbs.js';
 
 export default {
   name: 'transforms',
   config: () => import('./config.js'),
-  verbs: registerTransforms,
+  verbs: () => import('./verbs.js'),
   service: () => import('./feature.js'),
 } satisfies FeatureDefinition;

@@ -2,7 +2,7 @@ import { lazy, type Registry } from '../../cli/registry.js';
 
 const verbs = (): Promise<typeof import('./cli.js')> => import('./cli.js');
 
-export function registerTransforms({ verb, group }: Registry): void {
+export function register({ verb, group }: Registry): void {
   const transform = group('transform', 'repair a route whose payload no longer fits its schema');
   const ROUTE = ['--route <route>', 'such as "POST /orders", where it does not follow from the rest'] as const;
 
