@@ -39,9 +39,7 @@ function IgnoreButton({ incident: { id, title, state } }: { incident: IncidentDe
         run: () => post(at`/incidents/${id}/ignore`),
         done: `#${id} is ignored.`,
       }}
-    >
-      Ignore
-    </AskButton>
+    />
   );
 }
 

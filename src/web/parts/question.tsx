@@ -30,8 +30,9 @@ export interface Question {
 /** It is kept apart from its button, so that news which redraws the page does not take away what was typed. */
 const asked = new Signal<Question | null>(null);
 
+/** Unless it is given a text, it has that of the question's own button. */
 export function AskButton({ question, ...props }: ButtonProps & { question: Question }): VNode {
-  return <Button {...props} run={() => asked.set(question)} />;
+  return <Button children={question.confirm} {...props} run={() => asked.set(question)} />;
 }
 
 function Input({ field: { name, label, hint, required, checkbox, choices } }: { field: Field }): VNode {

@@ -50,9 +50,7 @@ export function HoldButton({ target: { name, hold } }: { target: TargetView }): 
         run: (terms) => post(at`/targets/${name}/hold`, terms),
         done: `The hold on ${name} is set.`,
       }}
-    >
-      Hold
-    </AskButton>
+    />
   );
 }
 
@@ -83,9 +81,7 @@ export function ResetButton({ name, primary }: { name: string; primary?: boolean
         run: () => post(at`/targets/${name}/reset`),
         done: `The reset of ${name} is done.`,
       }}
-    >
-      Reset
-    </AskButton>
+    />
   );
 }
 
@@ -109,8 +105,6 @@ export function RollBackButton({ name, generation, primary }: RollBackProps): VN
         run: () => post(at`/targets/${name}/rollback`, { generation }),
         done: `The rollback of ${name} was taken up.`,
       }}
-    >
-      Roll back
-    </AskButton>
+    />
   );
 }

@@ -48,9 +48,7 @@ function Buttons({ target, drills }: { target: TargetView; drills: boolean }): V
         run: () => post(at`/targets/${name}/${verb}`),
         done: `The ${verb} of ${name} was taken up.`,
       }}
-    >
-      {capital(verb)}
-    </AskButton>
+    />
   );
   return (
     <div class="row">

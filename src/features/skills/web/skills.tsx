@@ -63,11 +63,7 @@ function Skill({ skill, status }: { skill: SkillView; status: StatusView }): VNo
         <p>{description}</p>
         <p class="muted small">{traits.filter(Boolean).join(' · ')}</p>
       </div>
-      {permission !== 'never' && (
-        <AskButton label={`Run ${name}`} question={runOf(skill, status)}>
-          Run
-        </AskButton>
-      )}
+      {permission !== 'never' && <AskButton label={`Run ${name}`} question={runOf(skill, status)} />}
     </li>
   );
 }

@@ -35,7 +35,6 @@ function Buttons({ fix, deploys }: FixProps): VNode | null {
   const reviewer = useRole('reviewer');
   const open = ['queued', 'running', 'ready'].includes(state);
   if (!diff && !(open && reviewer)) return null;
-  const approval = approvalOf(fix, deploys);
   const refuse = state === 'ready' ? 'Reject' : 'Call off';
   const rejection: Question = {
     title: `${refuse} this fix`,
@@ -45,16 +44,8 @@ function Buttons({ fix, deploys }: FixProps): VNode | null {
   };
   return (
     <li class="row">
-      {state === 'ready' && (
-        <AskButton needs="reviewer" primary question={approval}>
-          {approval.confirm}
-        </AskButton>
-      )}
-      {open && (
-        <AskButton needs="reviewer" question={rejection}>
-          {refuse}
-        </AskButton>
-      )}
+      {state === 'ready' && <AskButton needs="reviewer" primary question={approvalOf(fix, deploys)} />}
+      {open && <AskButton needs="reviewer" question={rejection} />}
       {approvedBy !== null && !delivery && state !== 'rolled-back' && (
         <Button needs="reviewer" run={() => post(at`/code-fixes/${id}/deliver`)} done="The fix is delivered.">
           Push as a branch

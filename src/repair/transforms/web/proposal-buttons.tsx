@@ -67,11 +67,7 @@ export function ProposalButtons({ proposal }: { proposal: ProposalView }): VNode
           Switch the stopgap off
         </Button>
       )}
-      {actions.includes('reject') && (
-        <AskButton needs="reviewer" question={rejectionOf(proposal, refuse)}>
-          {refuse}
-        </AskButton>
-      )}
+      {actions.includes('reject') && <AskButton needs="reviewer" question={rejectionOf(proposal, refuse)} />}
     </li>
   );
 }
