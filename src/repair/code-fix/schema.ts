@@ -1,41 +1,31 @@
 import { z } from 'zod';
-import {
-  command,
-  duration,
-  environment,
-  fields,
-  flag,
-  listOf,
-  matching,
-  numberIn,
-  oneOf,
-  optional,
-  path,
-} from '../../config/schema/values.js';
+import * as v from '../../config/schema/values.js';
 import type { Written } from '../../config/section.js';
 
-const inRepository = listOf(matching(/^(?![/!])(?!(.*\/)?\.\.(\/|$))(?!\.\/?$).+$/, 'a path inside the repository'));
+const inRepository = v.listOf(
+  v.matching(/^(?![/!])(?!(.*\/)?\.\.(\/|$))(?!\.\/?$).+$/, 'a path inside the repository'),
+);
 
 /** The keys that this adds to `repair`. */
 export const codeFixKeys = {
-  auto: oneOf(['off', 'prepare', 'deploy']).describe('How far a code fix goes without a reviewer.'),
-  autoPerDay: numberIn('integer', 1, 24).describe('How many code fixes may start unasked in any 24 hours.'),
+  auto: v.oneOf(['off', 'prepare', 'deploy']).describe('How far a code fix goes without a reviewer.'),
+  autoPerDay: v.numberIn('integer', 1, 24).describe('How many code fixes may start unasked in any 24 hours.'),
   agent: z
     .strictObject({
-      command,
-      ...optional({
-        timeout: duration.describe('For each of its two turns.'),
-        env: environment.describe('The only variables that it gets, beside PATH, HOME and its own.'),
-        network: flag.describe('Whether it may use the network.'),
+      command: v.command,
+      ...v.optional({
+        timeout: v.duration.describe('For each of its two turns.'),
+        env: v.environment.describe('The only variables that it gets, beside PATH, HOME and its own.'),
+        network: v.flag.describe('Whether it may use the network.'),
       }),
     })
     .describe('The coding agent. It reads its task on standard input, and edits the files in its folder.'),
-  sandbox: fields({
-    kind: oneOf(['bubblewrap', 'user', 'none']).describe('What confines the agent and the tests.'),
-    user: matching(/^\w[\w.-]{0,31}$/, "a user's name or id").describe('An account that nothing else uses.'),
-    read: listOf(path).describe('What bubblewrap shows beyond the system folders, read-only.'),
-    hide: listOf(path).describe('More files and folders that must be out of reach.'),
-    nice: numberIn('integer', 0, 19),
+  sandbox: v.fields({
+    kind: v.oneOf(['bubblewrap', 'user', 'none']).describe('What confines the agent and the tests.'),
+    user: v.matching(/^\w[\w.-]{0,31}$/, "a user's name or id").describe('An account that nothing else uses.'),
+    read: v.listOf(v.path).describe('What bubblewrap shows beyond the system folders, read-only.'),
+    hide: v.listOf(v.path).describe('More files and folders that must be out of reach.'),
+    nice: v.numberIn('integer', 0, 19),
   }),
 };
 
@@ -43,18 +33,18 @@ export const codeFixKeys = {
 export const codeFixTargetKeys = {
   fix: z
     .strictObject({
-      test: command.describe('Runs the whole suite.'),
-      ...optional({
-        testOne: command.describe('Runs the test files that are added to it as arguments.'),
-        build: command.describe('Runs before the tests, and makes the release.'),
-        timeout: duration.describe('For each run of these commands.'),
-        env: environment.describe('The variables that they get.'),
-        network: flag.describe('Whether they may use the network.'),
+      test: v.command.describe('Runs the whole suite.'),
+      ...v.optional({
+        testOne: v.command.describe('Runs the test files that are added to it as arguments.'),
+        build: v.command.describe('Runs before the tests, and makes the release.'),
+        timeout: v.duration.describe('For each run of these commands.'),
+        env: v.environment.describe('The variables that they get.'),
+        network: v.flag.describe('Whether they may use the network.'),
         tests: inRepository.describe('Patterns for the files that are tests.'),
         allow: inRepository.describe('Patterns for the files that a fix may change.'),
         protect: inRepository.describe('Patterns that it may not, beyond the built-in ones.'),
-        maxLines: numberIn('integer', 1, 2000).describe('Added and removed, the test included.'),
-        maxFiles: numberIn('integer', 2, 100),
+        maxLines: v.numberIn('integer', 1, 2000).describe('Added and removed, the test included.'),
+        maxFiles: v.numberIn('integer', 2, 100),
         dependencies: inRepository.describe('Untracked folders of the checkout that the tests need.'),
         shared: inRepository.describe('What the service writes, and so stays in the checkout.'),
       }),
