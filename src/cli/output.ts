@@ -13,3 +13,8 @@ export function table(rows: readonly (readonly string[])[], indent = ''): string
     `${indent}${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ')}`.trimEnd(),
   );
 }
+
+/** Nothing at all where there are no lines. */
+export function section(heading: string, lines: readonly string[], indent = ''): string[] {
+  return lines.length > 0 ? ['', heading, ...lines.map((line) => indent + line)] : [];
+}

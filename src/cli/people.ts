@@ -2,9 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { GenerationList, IncidentDetail, StatusView, TargetView } from '../contracts/views.js';
 import { print, table } from './output.js';
 import type { CommonOptions } from './registry.js';
-import { call } from './remote.js';
+import { call, incidentPath, targetPath } from './remote.js';
 import { describeHold, renderIncident } from './render.js';
-import { incidentPath, knownClass, targetPath } from './verbs.js';
+import { knownClass } from './verbs.js';
 
 const DRILL_POLL_MS = 100;
 

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import { readToken, readAddress } from '../api/discovery.js';
 import { httpRequest, type HttpCall } from '../sys/http.js';
 import { formatDuration } from '../text/duration.js';
@@ -10,6 +11,10 @@ import type { CommonOptions } from './registry.js';
 
 /** A question is answered at once, while a command may have to wait out the grace of a stop. */
 const TIMEOUT_MS = { GET: 10_000, POST: 600_000 } as const;
+const POLL_MS = 200;
+
+export const targetPath = (name: string): string => `/targets/${encodeURIComponent(name)}`;
+export const incidentPath = (id: string): string => `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
 
 interface Daemon {
   readonly url: string;
@@ -100,4 +105,10 @@ export function call<Body>(options: CommonOptions, method: 'GET' | 'POST', path:
 /** The same for an answer that is not JSON. The caller reads it, for as long as that takes. */
 export function openStream(options: CommonOptions, path: string): Promise<IncomingMessage> {
   return exchange(options, path, { method: 'GET' }, (response) => response);
+}
+
+/** Reads `path` again after a short pause. */
+export async function poll<View>(options: CommonOptions, path: string): Promise<View> {
+  await delay(POLL_MS);
+  return call<View>(options, 'GET', path);
 }

@@ -9,7 +9,7 @@ import type {
 } from '../contracts/views.js';
 import { describeBudget } from '../text/budget.js';
 import { formatDuration } from '../text/duration.js';
-import { table } from './output.js';
+import { section, table } from './output.js';
 import { renderInvestigation } from './render-investigation.js';
 
 const ago = (time: string): string =>
@@ -106,10 +106,6 @@ export function renderIncidents({ incidents, next }: IncidentList): string[] {
       : ['No incidents.']),
     ...(next === null ? [] : [`There are older ones: add --before ${next}`]),
   ];
-}
-
-function section(heading: string, lines: readonly string[]): string[] {
-  return lines.length > 0 ? ['', heading, ...lines] : [];
 }
 
 export function renderIncident(incident: IncidentDetail): string[] {

@@ -7,14 +7,11 @@ import { UserError } from '../text/errors.js';
 import { stateDir } from './find.js';
 import { print } from './output.js';
 import type { CommonOptions } from './registry.js';
-import { call, remoteUrl } from './remote.js';
+import { call, incidentPath, remoteUrl, targetPath } from './remote.js';
 import { renderExplanation, renderIncident, renderIncidents, renderStatus } from './render.js';
 
 const SHUTDOWN_POLL_MS = 20;
 const SHUTDOWN_POLLS = 1500;
-
-export const targetPath = (name: string): string => `/targets/${encodeURIComponent(name)}`;
-export const incidentPath = (id: string): string => `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
 
 /** A program's unknown class is recorded as ambiguous, but a person's is more likely a slip of the hand. */
 export function knownClass(text: string): string {

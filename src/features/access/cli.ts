@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call, openStream, remoteUrl } from '../../cli/remote.js';
+import { call, incidentPath, openStream, remoteUrl } from '../../cli/remote.js';
 import type { HealthView, IssueList, SessionView, SignIn } from '../../contracts/access-views.js';
 import type { IncidentSummary } from '../../contracts/messages.js';
 import type { IncidentDetail } from '../../contracts/views.js';
@@ -45,7 +45,7 @@ function launchBrowser(url: string): Promise<boolean> {
 }
 
 export async function open(id: string | undefined, options: CommonOptions & { print?: boolean }): Promise<void> {
-  const path = id === undefined ? null : `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}`;
+  const path = id === undefined ? null : incidentPath(id);
   if (path !== null) await call<IncidentDetail>(options, 'GET', path);
   const signIn = await call<SignIn>(options, 'POST', '/signins');
   const base = remoteUrl(options);

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call } from '../../cli/remote.js';
+import { call, incidentPath, poll } from '../../cli/remote.js';
 import { renderIncident } from '../../cli/render.js';
 import type { Json, JsonObject } from '../../contracts/skill.js';
 import { didYouMean } from '../../contracts/suggest.js';
@@ -20,12 +20,8 @@ const rateOf = ({ rate }: SkillView): string => (rate ? `${rate.max} in ${format
 function named({ skills: all }: SkillList, name: string): SkillView {
   const skill = all.find((each) => each.name === name);
   if (skill) return skill;
-  throw new UserError(
-    `no skill is named "${name}"${didYouMean(
-      name,
-      all.map((each) => each.name),
-    )}`,
-  );
+  const names = all.map((each) => each.name);
+  throw new UserError(`no skill is named "${name}"${didYouMean(name, names)}`);
 }
 
 function renderList({ skills: all, maxPlans, approvalTtlMs, maintenance: { open, until } }: SkillList): string[] {
@@ -120,10 +116,8 @@ export async function runSkill(
     return;
   }
   let incident = 'id' in run ? run : await awaitTurn(run, options);
-  while (options.wait && UNDER_WAY.includes(incident.state)) {
-    await delay(POLL_MS);
-    incident = await call<IncidentDetail>(options, 'GET', `/incidents/${incident.id}`);
-  }
+  while (options.wait && UNDER_WAY.includes(incident.state))
+    incident = await poll<IncidentDetail>(options, incidentPath(incident.id));
   const { id, state, why } = incident;
   print(options, incident, () =>
     options.wait ? renderIncident(incident) : [`#${id} ${state}: ${why}`, `Follow it with: remedyd show ${id}`],

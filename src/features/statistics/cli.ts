@@ -1,6 +1,6 @@
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call } from '../../cli/remote.js';
+import { call, incidentPath } from '../../cli/remote.js';
 import { formatDuration } from '../../text/duration.js';
 import { renderReport } from './report-text.js';
 import type { IncidentReport, LessonList, ReportFormat, StatsView, TargetStats } from './views.js';
@@ -8,11 +8,7 @@ import type { IncidentReport, LessonList, ReportFormat, StatsView, TargetStats }
 const BARS = '▁▂▃▄▅▆▇█';
 
 export async function report(id: string, options: CommonOptions & { format: ReportFormat }): Promise<void> {
-  const found = await call<IncidentReport>(
-    options,
-    'GET',
-    `/incidents/${encodeURIComponent(id.replace(/^#/, ''))}/report`,
-  );
+  const found = await call<IncidentReport>(options, 'GET', `${incidentPath(id)}/report`);
   if (options.json || options.format === 'json') print({ json: true }, found, () => []);
   else process.stdout.write(renderReport(found, options.format));
 }

@@ -1,3 +1,4 @@
+import { section } from '../../cli/output.js';
 import { formatDuration } from '../../text/duration.js';
 import { printable } from '../../text/printable.js';
 import type { IncidentReport, ReportedAttempt } from './views.js';
@@ -50,24 +51,14 @@ function attemptLines(attempts: readonly ReportedAttempt[], quote: Quote): strin
   });
 }
 
-function section(heading: readonly string[], lines: readonly string[]): string[] {
-  return lines.length > 0 ? ['', ...heading, ...lines] : [];
-}
-
 function asText(report: IncidentReport): string[] {
   const rows = facts(report, plain);
   const width = Math.max(...rows.map(([label]) => label.length));
   return [
     `${report.drill ? '[DRILL] ' : ''}Incident ${report.id}: ${report.title}`,
     ...rows.map(([label, value]) => `  ${label.padEnd(width)}  ${value}`),
-    ...section(
-      ['Attempts'],
-      attemptLines(report.attempts, plain).map((line) => `  ${line}`),
-    ),
-    ...section(
-      ['Evidence'],
-      report.errorLines.map((line) => `  | ${line}`),
-    ),
+    ...section('Attempts', attemptLines(report.attempts, plain), '  '),
+    ...section('Evidence', report.errorLines, '  | '),
   ];
 }
 
@@ -78,8 +69,8 @@ function asMarkdown(report: IncidentReport): string[] {
     `# ${report.drill ? 'DRILL: ' : ''}Incident ${report.id}: ${codeSpan(report.title)}`,
     '',
     ...facts(report, codeSpan).map(([label, value]) => `- **${label}:** ${value}`),
-    ...section(['## Attempts', ''], attemptLines(report.attempts, codeSpan)),
-    ...section(['## Evidence', ''], lines.length > 0 ? [`${fence}text`, ...lines, fence] : []),
+    ...(report.attempts.length > 0 ? ['', '## Attempts', '', ...attemptLines(report.attempts, codeSpan)] : []),
+    ...(lines.length > 0 ? ['', '## Evidence', '', `${fence}text`, ...lines, fence] : []),
   ];
 }
 

@@ -1,8 +1,7 @@
 import { text } from 'node:stream/consumers';
-import { print, table } from '../../cli/output.js';
+import { print, section, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call, openStream } from '../../cli/remote.js';
-import { incidentPath, poll } from '../cli.js';
+import { call, incidentPath, openStream, poll } from '../../cli/remote.js';
 import { renderDiff } from '../review/diff-text.js';
 import type { CodeFix, CodeFixList, CodeFixState } from './views.js';
 
@@ -25,8 +24,7 @@ function headline({ id, target, state, reason, why, generation, delivery, delive
 
 function render(fix: CodeFix): string[] {
   const { id, state, checks, agentOutput, diff, fingerprint, baseCommit } = fix;
-  const quote = (title: string, lines: readonly string[]): string[] =>
-    lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  | ${line}`)];
+  const quote = (title: string, lines: readonly string[]): string[] => section(title, lines, '  | ');
   return [
     ...headline(fix),
     '',

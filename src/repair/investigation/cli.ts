@@ -1,11 +1,10 @@
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call } from '../../cli/remote.js';
+import { call, incidentPath, poll } from '../../cli/remote.js';
 import { renderInvestigation } from '../../cli/render-investigation.js';
 import type { Investigation, ModelCheckList } from '../../contracts/investigation-views.js';
 import type { IncidentDetail } from '../../contracts/views.js';
 import { UserError } from '../../text/errors.js';
-import { incidentPath, poll } from '../cli.js';
 
 export async function investigate(id: string, options: CommonOptions & { wait: boolean }): Promise<void> {
   const path = incidentPath(id);

@@ -1,12 +1,11 @@
-import { table } from '../../cli/output.js';
+import { section, table } from '../../cli/output.js';
 import type { Operation } from '../../payload/operations.js';
 import { renderDiff } from '../review/diff-text.js';
 import type { DatasetView, ProposalView, ReplayView, TransformsView } from './views.js';
 
 const short = (fingerprint: string): string => fingerprint.slice(0, 16);
 const oneLine = (json: string): string => json.replace(/\n\s*/g, ' ');
-const titled = (title: string, lines: readonly string[]): string[] =>
-  lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  ${line}`)];
+const titled = (title: string, lines: readonly string[]): string[] => section(title, lines, '  ');
 const describeOperation = (operation: Operation): string =>
   operation.op === 'copy' ? `copy ${operation.from} to ${operation.to}` : `coerce ${operation.path} to ${operation.to}`;
 

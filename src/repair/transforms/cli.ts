@@ -2,11 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { print } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call } from '../../cli/remote.js';
+import { call, incidentPath, poll, targetPath } from '../../cli/remote.js';
 import { decode } from '../../config/read-text.js';
 import { codeOf, messageOf, UserError } from '../../text/errors.js';
 import { isObject, jsonIn } from '../../text/json.js';
-import { incidentPath, poll } from '../cli.js';
 import { renderIncidentTransforms, renderProposal, renderProposals, renderReplay, renderStatus } from './cli-render.js';
 import type * as views from './views.js';
 
@@ -73,12 +72,10 @@ export async function samples(target: string, file: string, options: Options<{ s
     } else batches.push({ bytes, samples: [{ body, status }] });
   }
   for (const batch of batches) {
-    const receipt = await call<views.SamplesReceipt>(
-      options,
-      'POST',
-      `/targets/${encodeURIComponent(target)}/samples`,
-      { route: options.route, samples: batch.samples },
-    );
+    const receipt = await call<views.SamplesReceipt>(options, 'POST', `${targetPath(target)}/samples`, {
+      route: options.route,
+      samples: batch.samples,
+    });
     total.route = receipt.route;
     for (const key of ['failing', 'passing', 'dropped'] as const) total[key] += receipt[key];
   }
