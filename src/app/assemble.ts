@@ -64,6 +64,7 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     events,
     effectRunner(() => parts),
   );
+  const core = { loop, redactor, log };
   onFailureChange = () => {
     // Before the start-up event the stored state has not been squared with what runs, and must not be acted on.
     if (loop.started) loop.dispatch({ kind: 'world-changed' });
@@ -87,15 +88,13 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
   const rungs = new Rungs(RUNGS, { process, bus, log, targets, onEnvironment });
   const onLastOutput = (target: string, lines: readonly string[]): void => causes.exited(target, lines);
   const controllers = new ControllerObserver({
+    ...core,
     assess: (name, symptom) => {
       const target = loop.targets.get(name);
       // It is the controller's check that timed out, so our own probe's port and times say nothing about it.
       return classifier.assess(target && { ...target, probe: null }, symptom);
     },
-    loop,
     rungs,
-    redactor,
-    log,
     onLastOutput,
   });
   const causes: CauseReader = new CauseReader({ loop, supervisor, controllers, redactor });
@@ -110,14 +109,12 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     runProbe,
     requestRate: (target) => detectors.requestRate(target),
   });
-  const intake = new DiagnosisIntake({ name, loop, store, bus, redactor, log });
+  const intake = new DiagnosisIntake({ ...core, name, store, bus });
   const detectors: Detectors = new Detectors(DETECTORS, {
+    ...core,
     stateDir,
-    loop,
     store,
     intake,
-    redactor,
-    log,
     async classify(name) {
       const target = loop.targets.get(name);
       const symptom = { kind: 'failing-routes', detail: 'it fails on every route', tookMs: null } as const;
@@ -127,41 +124,25 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     },
     drift: (target) => controllers.drift(target, undefined),
   });
-  const observer = new Observer({ loop, bus, controllers, detectors, classifier, runProbe, causes, redactor, log });
+  const observer = new Observer({ ...core, bus, controllers, detectors, classifier, runProbe, causes });
   const onEnded = (target: string): void => {
     observer.schedule.restart(target);
     void controllers.observe(target);
   };
   const idPrefix = `${name}-${store.epoch}`;
   const operations: Operations = new Operations({
+    ...core,
     idPrefix,
-    loop,
     rungs,
     process,
     supervisor,
-    redactor,
-    log,
     onEnded,
     onLastOutput,
   });
   const features = new Map<string, Feature>();
   // Each feature implements the peer of its name, and is entered here as it is constructed.
   const peers = {} as Peers;
-  const common = {
-    log,
-    redactor,
-    idPrefix,
-    events,
-    loop,
-    store,
-    history,
-    bus,
-    api,
-    intake,
-    rungs,
-    controllers,
-    detectors,
-  };
+  const common = { ...core, idPrefix, events, store, history, bus, api, intake, rungs, controllers, detectors };
   const plans = new Plans({ loop, idPrefix, redactor, peers });
   const parts: Parts = {
     ...common,

@@ -5,7 +5,7 @@ import { readToken, readAddress } from '../api/discovery.js';
 import { httpRequest, type HttpCall } from '../sys/http.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
-import { fieldsOf } from '../text/json.js';
+import { jsonFields } from '../text/json.js';
 import { stateDir } from './find.js';
 import type { CommonOptions } from './registry.js';
 
@@ -65,7 +65,7 @@ function locate(options: CommonOptions): Daemon {
 
 /** A proxy in between may answer with anything at all. */
 function refusal(url: string, status: number, body: string): UserError {
-  const { error } = fieldsOf(body);
+  const { error } = jsonFields(body);
   const message = typeof error === 'string' ? error : `the daemon at ${url} answered ${status}`;
   return new UserError(message, status === 400 ? 2 : 1);
 }

@@ -1,6 +1,6 @@
 import { ActuatorError, type Done, type FailureKind } from '../contracts/actuator.js';
 import { withinAwake } from '../sys/awake-timeout.js';
-import { pause } from '../sys/pause.js';
+import { pause, unlessAborted } from '../sys/pause.js';
 import { formatDuration } from '../text/duration.js';
 import { isDenial, messageOf } from '../text/errors.js';
 
@@ -44,12 +44,9 @@ export function bounded<T>(
       throw signal.aborted && !outer.aborted ? late(error) : error;
     }
   };
-  return withinAwake(timeoutMs + WIND_UP_MS, (abandoned) => {
-    return new Promise<T>((resolve, reject) => {
-      withinAwake(timeoutMs, attempt, outer).then(resolve, reject);
-      abandoned.addEventListener('abort', () => reject(late()));
-    });
-  });
+  return withinAwake(timeoutMs + WIND_UP_MS, (abandoned) =>
+    unlessAborted(withinAwake(timeoutMs, attempt, outer), abandoned, late),
+  );
 }
 
 /** Every action goes through here, so that all actuators have the same limits, retries and kinds of failure. */

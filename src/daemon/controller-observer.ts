@@ -1,5 +1,4 @@
 import type { Actuator } from '../contracts/actuator.js';
-import type { Log } from '../contracts/log.js';
 import type { Drift, Observation } from '../contracts/observation.js';
 import type { Rung } from '../contracts/rungs.js';
 import type { Target } from '../contracts/settings.js';
@@ -9,21 +8,18 @@ import { rungOf } from '../engine/ladder.js';
 import { compareFiles } from '../sys/declared-files.js';
 import { Pidfiles } from '../sys/pidfiles.js';
 import { messageOf } from '../text/errors.js';
-import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
+import { EVIDENCE_MAX_LINES } from '../text/redactor.js';
 import { bounded } from './actuator-call.js';
 import { HealthTimeouts, type HealthTimeoutsParts } from './health-timeouts.js';
-import type { Loop } from './loop.js';
+import type { CoreParts } from './loop.js';
 import type { Rungs } from './rungs.js';
 
 const PIDFILE = 'pidfile';
 const PIDFILE_POLL_MS = 250;
 const LONGEST_QUESTION_MS = 15_000;
 
-export interface ControllerObserverParts extends Pick<HealthTimeoutsParts, 'assess'> {
-  readonly loop: Loop;
+export interface ControllerObserverParts extends CoreParts, Pick<HealthTimeoutsParts, 'assess'> {
   readonly rungs: Rungs;
-  readonly redactor: Redactor;
-  readonly log: Log;
   onLastOutput(target: string, lines: readonly string[]): void;
 }
 

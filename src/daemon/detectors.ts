@@ -1,22 +1,18 @@
-import type { Log } from '../contracts/log.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import { OWN_SOURCES, type Verdict } from '../contracts/words.js';
 import { isObservable, isStarting } from '../engine/condition.js';
 import type { Incident } from '../engine/incident-state.js';
-import { EVIDENCE_MAX_LINES, type Redactor } from '../text/redactor.js';
+import { EVIDENCE_MAX_LINES } from '../text/redactor.js';
 import type { Detector, DetectorContext, DetectorDefinition, Finding, RequestRate, TargetQueries } from './detector.js';
 import { DiagnosisIntake } from './intake/intake.js';
-import type { Loop } from './loop.js';
+import type { CoreParts } from './loop.js';
 import { RecordTable } from './record-table.js';
 import type { DaemonStore } from './tables.js';
 
-export interface DetectorsParts extends Pick<TargetQueries, 'classify' | 'drift'> {
+export interface DetectorsParts extends CoreParts, Pick<TargetQueries, 'classify' | 'drift'> {
   readonly stateDir: string;
-  readonly loop: Loop;
   readonly store: DaemonStore;
   readonly intake: Pick<DiagnosisIntake, 'submit'>;
-  readonly redactor: Redactor;
-  readonly log: Log;
 }
 
 /** The built-in sources of diagnoses. */

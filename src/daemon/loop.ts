@@ -1,8 +1,10 @@
+import type { Log } from '../contracts/log.js';
 import type { Target } from '../contracts/settings.js';
 import { step, type Reply } from '../engine/engine.js';
 import type { Effect, Event } from '../engine/events.js';
 import { Pass, type Change, type World } from '../engine/pass.js';
 import type { Look, StandingCounts, State, TargetRuntime } from '../engine/state.js';
+import type { Redactor } from '../text/redactor.js';
 import type { DaemonEvents } from './events.js';
 import type { DaemonStore } from './tables.js';
 import { TargetRegistry } from './target-registry.js';
@@ -14,6 +16,13 @@ export type Deferred = (stored: boolean) => void;
 
 /** Starts on an effect before the changes are written, and may give back the part that has to wait until they are. */
 export type EffectRunner = (effect: Exclude<Effect, { kind: 'wake' }>) => Deferred | undefined;
+
+/** What nearly every part of the daemon is made with. */
+export interface CoreParts {
+  readonly loop: Loop;
+  readonly redactor: Redactor;
+  readonly log: Log;
+}
 
 /** Feeds events to the engine, stores what changed, and only then lets the effects loose. */
 export class Loop {

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Transport } from '../bus/port.js';
 import { decode } from '../contracts/decode.js';
-import type { Log } from '../contracts/log.js';
 import { reobserveReplySchema, type ReobserveRequest } from '../contracts/messages.js';
 import type { ProbeResult } from '../contracts/observation.js';
 import type { Probe, Target } from '../contracts/settings.js';
@@ -12,18 +11,16 @@ import type { LookResult } from '../engine/events.js';
 import type { Incident, Witness } from '../engine/incident-state.js';
 import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
-import type { Redactor } from '../text/redactor.js';
 import { isoTime } from '../text/time.js';
 import type { ControllerObserver } from './controller-observer.js';
 import type { Classifier, RunProbe } from './detector.js';
 import type { Detectors } from './detectors.js';
-import type { Loop } from './loop.js';
+import type { CoreParts } from './loop.js';
 import { ProbeSchedule } from './probe-schedule.js';
 
 const REPLY_TIMEOUT_MS = 2000;
 
-export interface ObserverParts {
-  readonly loop: Loop;
+export interface ObserverParts extends CoreParts {
   readonly bus: Transport;
   readonly controllers: ControllerObserver;
   readonly detectors: Detectors;
@@ -31,8 +28,6 @@ export interface ObserverParts {
   readonly runProbe: RunProbe;
   /** Reads a failing target's output for a cause outside it. */
   readonly causes: { probePassed(target: string): void; answeredWithError(target: Target): Promise<void> };
-  readonly redactor: Redactor;
-  readonly log: Log;
 }
 
 function isSlow(probe: Probe | null, result: ProbeResult | null): boolean {

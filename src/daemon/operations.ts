@@ -1,5 +1,4 @@
 import { ActuatorError, type ActionRequest, type Done } from '../contracts/actuator.js';
-import type { Log } from '../contracts/log.js';
 import type { Target } from '../contracts/settings.js';
 import type { Exit, ProcessRung, Supervisor } from '../contracts/supervisor.js';
 import type { ActOrder, Effect, Order, Result } from '../engine/events.js';
@@ -8,23 +7,19 @@ import { PROCESS_RUNG, rungOf } from '../engine/ladder.js';
 import { REASONS } from '../engine/reasons.js';
 import type { AttemptRef } from '../engine/state.js';
 import { messageOf } from '../text/errors.js';
-import type { Redactor } from '../text/redactor.js';
 import { callActuator } from './actuator-call.js';
-import type { Deferred, Loop } from './loop.js';
+import type { CoreParts, Deferred } from './loop.js';
 import type { Rungs } from './rungs.js';
 
 type Operate = Extract<Effect, { kind: 'operate' }>;
 type Work = (signal: AbortSignal) => Promise<Done | undefined>;
 
-export interface OperationsParts {
+export interface OperationsParts extends CoreParts {
   /** Makes attempt ids unique among daemons and lines of state. */
   readonly idPrefix: string;
-  readonly loop: Loop;
   readonly rungs: Rungs;
   readonly process: ProcessRung;
   readonly supervisor: Supervisor;
-  readonly redactor: Redactor;
-  readonly log: Log;
   onEnded(target: string): void;
   onLastOutput(target: string, lines: readonly string[]): void;
 }

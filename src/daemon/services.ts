@@ -2,31 +2,26 @@ import type { Control } from '../api/control.js';
 import type { Api } from '../api/server.js';
 import type { Bus } from '../bus/port.js';
 import type { Issue } from '../contracts/access-views.js';
-import type { Log } from '../contracts/log.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import type { IncidentDetail } from '../contracts/views.js';
 import type { History } from '../store/port.js';
-import type { Redactor } from '../text/redactor.js';
 import type { ControllerObserver } from './controller-observer.js';
 import type { RunProbe } from './detector.js';
 import type { Detectors } from './detectors.js';
 import type { Reason } from '../engine/reasons.js';
 import type { DaemonEvents } from './events.js';
 import type { DiagnosisIntake } from './intake/intake.js';
-import type { Loop } from './loop.js';
+import type { CoreParts } from './loop.js';
 import type { RecordTable } from './record-table.js';
 import type { Rungs } from './rungs.js';
 import type { DaemonStore } from './tables.js';
 
 /** All that a feature may ask of the daemon. */
-export interface Services {
-  readonly log: Log;
-  readonly redactor: Redactor;
+export interface Services extends CoreParts {
   readonly settings: () => Settings;
   /** Makes ids unique among daemons and lines of state. */
   readonly idPrefix: string;
   readonly events: DaemonEvents;
-  readonly loop: Loop;
   /** The views and the commands that the API has. */
   readonly control: Control;
   readonly table: <Row extends object>(owner: string) => RecordTable<Row>;

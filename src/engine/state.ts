@@ -1,5 +1,6 @@
 import type { Observation } from '../contracts/observation.js';
 import type { JsonObject } from '../contracts/skill.js';
+import type { Pin } from '../contracts/supervisor.js';
 import type { DiagnosisClass } from '../contracts/words.js';
 import type { Budget, Incident } from './incident-state.js';
 import type { Reason } from './reasons.js';
@@ -146,11 +147,6 @@ export interface Request {
 
 export interface Lease extends Loan {
   readonly mode: 'pause' | 'stop' | 'limit';
-}
-
-export interface Pin {
-  readonly generation: string;
-  readonly rejected: string;
 }
 
 export interface Generations {

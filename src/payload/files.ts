@@ -1,6 +1,6 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { fieldsOf } from '../text/json.js';
+import { jsonFields } from '../text/json.js';
 
 /** The files by which the daemon and a proxy exchange request outcomes and sheds. */
 export interface ProxyFiles {
@@ -33,7 +33,7 @@ export function readOrEmpty(path: string): Promise<string> {
 
 /** A damaged lease is none: to serve too much is the lesser harm. */
 export function parseLease(text: string): Lease | null {
-  const { id, bootId, untilUptimeMs } = fieldsOf(text);
+  const { id, bootId, untilUptimeMs } = jsonFields(text);
   const whole = typeof id === 'string' && typeof bootId === 'string' && typeof untilUptimeMs === 'number';
   return whole ? { id, bootId, untilUptimeMs } : null;
 }

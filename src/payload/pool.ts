@@ -1,7 +1,7 @@
 import { appendFile, mkdir, readFile, rename, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { digest } from '../text/digest.js';
-import { fieldsOf } from '../text/json.js';
+import { jsonFields } from '../text/json.js';
 
 export const SAMPLE_MAX_BYTES = 64 * 1024;
 const ROTATE_BYTES = 2 * 2 ** 20;
@@ -63,6 +63,6 @@ export async function lastAddedAt(pool: string, kinds: readonly SampleKind[]): P
 }
 
 function parseLine(line: string): PooledSample[] {
-  const { time, body } = fieldsOf(line);
+  const { time, body } = jsonFields(line);
   return typeof time === 'number' && body !== undefined ? [{ time, body }] : [];
 }

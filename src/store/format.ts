@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { UserError } from '../text/errors.js';
-import { fieldsOf, jsonIn } from '../text/json.js';
+import { jsonFields, jsonIn } from '../text/json.js';
 
 export const FORMAT_VERSION = 2;
 
@@ -100,6 +100,6 @@ export function* linesOf(content: Buffer): Generator<Buffer> {
 function versionOf(line: Buffer): number {
   const leading = LEADING_VERSION.exec(line.toString('latin1', 0, 64));
   if (leading) return Number(leading[1]);
-  const { version } = fieldsOf(line.toString());
+  const { version } = jsonFields(line.toString());
   return typeof version === 'number' ? version : 0;
 }

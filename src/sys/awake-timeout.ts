@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { onAbort } from './pause.js';
 
 const SLICE_MS = 100;
 
@@ -38,14 +39,12 @@ export async function withinAwake<T>(
 ): Promise<T> {
   const timeout = awakeTimeout(ms);
   // Before Node.js 24, AbortSignal.any leaves an entry behind in a long-lived `outer` on every call.
-  const abort = (): void => timeout.abort(outer?.reason);
   if (outer) setMaxListeners(0, outer);
-  outer?.addEventListener('abort', abort);
-  if (outer?.aborted) abort();
+  const forget = outer && onAbort([outer], () => timeout.abort(outer.reason));
   try {
     return await work(timeout.signal);
   } finally {
     timeout.cancel();
-    outer?.removeEventListener('abort', abort);
+    forget?.();
   }
 }

@@ -31,6 +31,14 @@ export function succeedsWithin(ms: number, work: Promise<unknown>): Promise<bool
   });
 }
 
+/** Settles as `work` does, or fails with `failure` once `signal` aborts. For work that may take no notice of it. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal, failure: () => Error): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const forget = onAbort([signal], () => reject(failure()));
+    void work.then(resolve, reject).finally(forget);
+  });
+}
+
 /** Calls `listener` when the first of `signals` aborts, at once if one has. The result stops listening. */
 export function onAbort(signals: readonly AbortSignal[], listener: () => void): () => void {
   const forget = (): void => signals.forEach((signal) => signal.removeEventListener('abort', fire));

@@ -24,6 +24,13 @@ read -r remedyd_facts
   printf '\\n%s %s\\n' "$remedyd_mark" $?
 } | { command -p cat; command -p cat >/dev/null; }`;
 
+export interface CommandSettings {
+  readonly cwd: string;
+  /** Added to the daemon's own environment. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly timeoutMs: number;
+}
+
 export type Outcome =
   /** `code` is as a shell gives it: 126 or 127 if it could not be run, 128 and the signal's number if it was killed. */
   | { readonly kind: 'exited'; readonly code: number; readonly lines: readonly string[] }
@@ -61,7 +68,7 @@ export class Tail {
 /** Runs one command that the operator declared. What it leaves in the background lives on. */
 export async function run(
   argv: readonly string[],
-  exec: { readonly cwd: string; readonly env: Readonly<Record<string, string>>; readonly timeoutMs: number },
+  exec: CommandSettings,
   facts: Facts,
   cancel: AbortSignal,
 ): Promise<Outcome> {

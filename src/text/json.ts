@@ -10,7 +10,7 @@ export function jsonIn(text: string, fallback?: unknown): unknown {
 }
 
 /** The fields of the JSON object in `text`. Any other text has none. */
-export function fieldsOf(text: string): Record<string, unknown> {
+export function jsonFields(text: string): Record<string, unknown> {
   const value = jsonIn(text);
   return isObject(value) ? value : {};
 }

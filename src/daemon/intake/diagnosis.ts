@@ -1,3 +1,4 @@
+import type { Delivery } from '../../bus/port.js';
 import { check, refuse, type Decoded } from '../../contracts/decode.js';
 import { diagnosisSchema } from '../../contracts/messages.js';
 import { DEFAULT_SOURCE, sourceToken } from '../../contracts/subjects.js';
@@ -6,20 +7,13 @@ import type { Report } from '../../engine/events.js';
 import { digest } from '../../text/digest.js';
 import { EVIDENCE_MAX_LINES, type Redactor } from '../../text/redactor.js';
 import { parseTime } from '../../text/time.js';
-import { unwrap, type Header } from './cloudevents.js';
+import { unwrap } from './cloudevents.js';
 
 export interface Reading {
   /** Whether it is a duplicate is for the intake to find out. */
   readonly report: Report;
   /** A digest of what identifies the diagnosis; null if nothing does. */
   readonly identity: string | null;
-}
-
-export interface Arrival {
-  readonly body: Uint8Array;
-  readonly key: string | null;
-  readonly storedAtMs: number | null;
-  readonly header?: Header | undefined;
 }
 
 function evidenceLines(evidence: unknown): string[] {
@@ -31,8 +25,8 @@ function evidenceLines(evidence: unknown): string[] {
 }
 
 /** Turns an untrusted message into a report that the engine can take: valid, redacted, bounded and aged. */
-export function readDiagnosis(arrival: Arrival, wallMs: number, redactor: Redactor): Decoded<Reading> {
-  const unwrapped = unwrap(arrival.body, arrival.header);
+export function readDiagnosis(delivery: Delivery, wallMs: number, redactor: Redactor): Decoded<Reading> {
+  const unwrapped = unwrap(delivery.body, delivery.header);
   const decoded = unwrapped.ok ? check(diagnosisSchema, unwrapped.message) : unwrapped;
   if (!decoded.ok) return decoded;
   const diagnosis = decoded.message;
@@ -40,7 +34,7 @@ export function readDiagnosis(arrival: Arrival, wallMs: number, redactor: Redact
 
   const named = diagnosis.source === '' ? DEFAULT_SOURCE : (diagnosis.source ?? DEFAULT_SOURCE);
   if (isOwnSource(named)) return refuse('invalid', `source: "${named}" is reserved for remedyd's own detectors`);
-  const observedMs = observedAt == null ? (arrival.storedAtMs ?? wallMs) : parseTime(observedAt);
+  const observedMs = observedAt == null ? (delivery.storedAtMs ?? wallMs) : parseTime(observedAt);
   if (observedMs === undefined) {
     return refuse('invalid', 'observedAt: expected RFC 3339 with a zone (2026-12-25T03:00:00Z) or an epoch number');
   }
@@ -53,7 +47,7 @@ export function readDiagnosis(arrival: Arrival, wallMs: number, redactor: Redact
   if (!cause) notes.push(`class: ${diagnosis.class}`);
   if (confidence != null) notes.push(`confidence: ${confidence}`);
   const diagnosisId = id == null || id === '' ? null : String(id);
-  const identity = diagnosisId === null ? arrival.key && [arrival.key] : [source, diagnosisId, status];
+  const identity = diagnosisId === null ? delivery.key && [delivery.key] : [source, diagnosisId, status];
   const report = {
     target,
     class: cause,

@@ -1,15 +1,13 @@
 import type { Taken } from '../../api/control.js';
 import type { Bus, Cursor, Delivery, Intake } from '../../bus/port.js';
 import { refuse, type Refusal } from '../../contracts/decode.js';
-import type { Log } from '../../contracts/log.js';
 import type { Rejected } from '../../contracts/messages.js';
 import { subjects } from '../../contracts/subjects.js';
 import type { IntentAnswer, Unstored } from '../../contracts/views.js';
 import type { Report } from '../../engine/events.js';
 import { REASONS } from '../../engine/reasons.js';
-import type { Redactor } from '../../text/redactor.js';
 import { isoTime } from '../../text/time.js';
-import type { Loop } from '../loop.js';
+import type { CoreParts } from '../loop.js';
 import type { DaemonStore } from '../tables.js';
 import { Backlog } from './backlog.js';
 import { readDiagnosis, type Reading } from './diagnosis.js';
@@ -30,13 +28,10 @@ export const SHUTTING_DOWN: Unstored = {
   detail: `${REASONS['shutting-down']}; send this to the next one`,
 };
 
-export interface IntakeParts {
+export interface IntakeParts extends CoreParts {
   readonly name: string;
-  readonly loop: Loop;
   readonly store: DaemonStore;
   readonly bus: Bus;
-  readonly redactor: Redactor;
-  readonly log: Log;
 }
 
 interface Waiting {

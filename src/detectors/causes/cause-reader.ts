@@ -2,9 +2,8 @@ import { readFile } from 'node:fs/promises';
 import type { Target } from '../../contracts/settings.js';
 import type { Supervisor } from '../../contracts/supervisor.js';
 import type { ControllerObserver } from '../../daemon/controller-observer.js';
-import type { Loop } from '../../daemon/loop.js';
+import type { CoreParts } from '../../daemon/loop.js';
 import type { OutsideCause } from '../../engine/state.js';
-import type { Redactor } from '../../text/redactor.js';
 import { outsideCausesIn, upstreamCause } from './outside-cause.js';
 
 /** Where it is not known when a line was written, only the last few can be taken to be about the present. */
@@ -20,11 +19,9 @@ interface Marks {
   readonly readTo: number | null;
 }
 
-export interface CauseReaderParts {
-  readonly loop: Loop;
+export interface CauseReaderParts extends Pick<CoreParts, 'loop' | 'redactor'> {
   readonly supervisor: Supervisor;
   readonly controllers: ControllerObserver;
-  readonly redactor: Redactor;
 }
 
 /** Reads a failing target's output for a cause outside it, and tells the engine before that decides on a restart. */

@@ -1,16 +1,13 @@
 import type { Target } from '../../contracts/settings.js';
 import type { Supervisor } from '../../contracts/supervisor.js';
 import type { Assessment, Classifier, RequestRate, RunProbe, Symptom } from '../../daemon/detector.js';
-import type { Loop } from '../../daemon/loop.js';
+import type { CoreParts } from '../../daemon/loop.js';
 import type { Rungs } from '../../daemon/rungs.js';
-import type { Redactor } from '../../text/redactor.js';
 import type { Assessor } from './assessor.js';
 
-export interface ClassifierParts {
-  readonly loop: Loop;
+export interface ClassifierParts extends Pick<CoreParts, 'loop' | 'redactor'> {
   readonly rungs: Rungs;
   readonly supervisor: Supervisor;
-  readonly redactor: Redactor;
   readonly runProbe: RunProbe;
   requestRate(target: string): RequestRate | null;
 }

@@ -4,17 +4,15 @@ import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
 import { secretsOfCommands } from '../../contracts/secrets.js';
+import type { CommandSettings } from '../../sys/run-command.js';
 import { MINUTE_MS } from '../../text/duration.js';
 
-export interface JobSettings {
+export interface JobSettings extends CommandSettings {
   readonly schedule: string;
   /** An IANA name; null for the machine's own. */
   readonly timezone: string | null;
   /** Null for a job that runs elsewhere and checks in. */
   readonly argv: readonly string[] | null;
-  readonly cwd: string;
-  readonly env: Readonly<Record<string, string>>;
-  readonly timeoutMs: number;
   /** How late a run or a check-in may be before it counts as missed. */
   readonly graceMs: number;
   readonly failures: number;

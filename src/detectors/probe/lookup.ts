@@ -1,9 +1,9 @@
-import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { closeSync, openSync } from 'node:fs';
 import type { LookupFunction } from 'node:net';
 import { devNull } from 'node:os';
 import { isLoopbackHost } from '../../sys/address.js';
+import { unlessAborted } from '../../sys/pause.js';
 import { isShortage } from '../../sys/shortage.js';
 import { messageOf } from '../../text/errors.js';
 import { noVerdict } from './failure.js';
@@ -16,10 +16,8 @@ export interface Resolved {
 
 /** Looks a name up apart from connecting, so that a resolver that fails or hangs is not taken for the target. */
 export async function resolveHost(host: string, signal: AbortSignal): Promise<Resolved> {
-  const addresses = await new Promise<LookupAddress[]>((resolve, reject) => {
-    signal.addEventListener('abort', () => reject(new Error('the resolver gave no answer in time')));
-    lookup(host, { all: true }).then(resolve, reject);
-  }).catch((error: unknown) => {
+  const late = (): Error => new Error('the resolver gave no answer in time');
+  const addresses = await unlessAborted(lookup(host, { all: true }), signal, late).catch((error: unknown) => {
     if (isShortage(error)) throw error;
     // A resolver with no descriptor to read its files says that the name is unknown. This then throws the true cause.
     closeSync(openSync(devNull, 'r'));

@@ -9,7 +9,7 @@ import type { CheckFinding } from './views.js';
 const FAILURES_IN_A_ROW = 3;
 const RECENT_MS = 86_400_000;
 
-const orElse = (findings: CheckFinding[], subject: string, detail: string): CheckFinding[] =>
+const orPassed = (findings: CheckFinding[], subject: string, detail: string): CheckFinding[] =>
   findings.length > 0 ? findings : [finding(subject, 'passed', detail)];
 
 /** A plan that is under way and does not move has failed. One that waits for something else is a warning. */
@@ -21,7 +21,7 @@ export function checkStalledPlans(incidents: readonly Incident[], now: number, s
     const detail = `incident ${id} has been ${state} for ${formatDuration(now - changedAt)}: ${REASONS[reason]}`;
     return [finding(target, underWay ? 'failed' : 'warning', detail)];
   });
-  return orElse(findings, 'plans', `none has stood still for ${formatDuration(stalledAfterMs)}`);
+  return orPassed(findings, 'plans', `none has stood still for ${formatDuration(stalledAfterMs)}`);
 }
 
 /** Once the problem has gone by other means, there is no need to wake anybody. */
@@ -48,12 +48,12 @@ export function checkFailingRemedies(
         ),
       );
   });
-  return orElse(findings, 'remedies', `none has failed ${FAILURES_IN_A_ROW} times in a row in the last day`);
+  return orPassed(findings, 'remedies', `none has failed ${FAILURES_IN_A_ROW} times in a row in the last day`);
 }
 
 export function checkFlapping(incidents: readonly Incident[]): CheckFinding[] {
   const findings = incidents
     .filter(({ reopenings }) => reopenings >= FLAPPING_REOPENINGS)
     .map(({ id, target, reopenings }) => finding(target, 'failed', `incident ${id} has come back ${reopenings} times`));
-  return orElse(findings, 'incidents', 'none keeps coming back');
+  return orPassed(findings, 'incidents', 'none keeps coming back');
 }

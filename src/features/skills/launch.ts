@@ -1,12 +1,9 @@
 import type { JsonObject, StepRequest, StepResult } from '../../contracts/skill.js';
-import type { Outcome } from '../../sys/run-command.js';
+import type { CommandSettings, Outcome } from '../../sys/run-command.js';
 
-export interface StepCommand {
+export interface StepCommand extends CommandSettings {
   readonly request: StepRequest;
   readonly argv: readonly string[];
-  readonly cwd: string;
-  readonly env: Readonly<Record<string, string>>;
-  readonly timeoutMs: number;
   /** For heavy work. */
   readonly limits: { readonly nice: number; readonly memoryBytes: number } | null;
   /** What it reads on its standard input, beside the facts that every command is given. */

@@ -1,4 +1,5 @@
 import type { StepName } from '../../contracts/skill.js';
+import type { CommandSettings } from '../../sys/run-command.js';
 import type { SkillView } from './views.js';
 
 export const CONNECTIVITY_SKILL = 'diagnose-connectivity';
@@ -19,11 +20,8 @@ export interface Definition extends SkillView {
   readonly commands: Commands | null;
 }
 
-export interface Commands {
+export interface Commands extends CommandSettings {
   readonly steps: Readonly<Partial<Record<StepName, readonly string[]>>>;
-  readonly cwd: string;
-  readonly env: Readonly<Record<string, string>>;
-  readonly timeoutMs: number;
 }
 
 export interface Maintenance {

@@ -78,12 +78,10 @@ export async function approve(id: string, fingerprint: string, options: Options)
   print(options, fix, () => headline(fix));
 }
 
-export async function reject(id: string, options: Options): Promise<void> {
-  const fix = await call<CodeFix>(options, 'POST', pathOf(id, '/reject'));
+async function decide(decision: 'reject' | 'deliver', id: string, options: Options): Promise<void> {
+  const fix = await call<CodeFix>(options, 'POST', pathOf(id, `/${decision}`));
   print(options, fix, () => headline(fix));
 }
 
-export async function deliver(id: string, options: Options): Promise<void> {
-  const fix = await call<CodeFix>(options, 'POST', pathOf(id, '/deliver'));
-  print(options, fix, () => headline(fix));
-}
+export const reject = (id: string, options: Options): Promise<void> => decide('reject', id, options);
+export const deliver = (id: string, options: Options): Promise<void> => decide('deliver', id, options);

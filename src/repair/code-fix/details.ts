@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readOrEmpty } from '../../payload/files.js';
 import { writePrivate } from '../../sys/private-files.js';
-import { fieldsOf } from '../../text/json.js';
+import { jsonFields } from '../../text/json.js';
 import type { Patch } from '../delivery/types.js';
 import { patchFingerprint } from '../review/fingerprint.js';
 import { refuse } from './guards.js';
@@ -37,7 +37,7 @@ const fileOf = (stateDir: string, id: string): string => join(folderOf(stateDir,
 
 /** A file that is lost or damaged reads as empty, and so has no patch to approve. */
 export async function readDetails(stateDir: string, id: string): Promise<FixDetails> {
-  return { ...NO_DETAILS, ...fieldsOf(await readOrEmpty(fileOf(stateDir, id))) };
+  return { ...NO_DETAILS, ...jsonFields(await readOrEmpty(fileOf(stateDir, id))) };
 }
 
 /** Refuses unless the stored diff is still the one that has the fix's fingerprint. */

@@ -21,6 +21,8 @@ const failureSchema = z.object({
   response: z.object({ status: z.number(), headers: z.record(z.string(), z.string()) }),
 });
 
+const unreachable = (why: string): RepositoryRefusal => new RepositoryRefusal('github-unreachable', why, RETRY_MS);
+
 export interface Opened {
   readonly pullRequest: PullRequest;
   readonly commit: string;
@@ -62,11 +64,7 @@ export class PullRequests {
       if (!(error instanceof RepositoryRefusal && /pull request already exists/i.test(error.message))) throw error;
       const existing = await this.find();
       if (existing) return existing;
-      throw new RepositoryRefusal(
-        'github-unreachable',
-        'GitHub has the pull request, but does not list it yet',
-        RETRY_MS,
-      );
+      throw unreachable('GitHub has the pull request, but does not list it yet');
     }
   }
 
@@ -90,11 +88,7 @@ export class PullRequests {
     });
     const answer = schema.safeParse(response.data);
     if (answer.success) return answer.data;
-    throw new RepositoryRefusal(
-      'github-unreachable',
-      `${github.url} did not answer as GitHub's REST API does`,
-      RETRY_MS,
-    );
+    throw unreachable(`${github.url} did not answer as GitHub's REST API does`);
   }
 }
 
@@ -104,8 +98,7 @@ function opened({ number, html_url: url, state, merged_at: mergedAt, head }: z.o
 
 function refusalOf(error: unknown): RepositoryRefusal {
   const failure = failureSchema.safeParse(error);
-  if (!failure.success)
-    return new RepositoryRefusal('github-unreachable', `no answer from GitHub: ${messageOf(error)}`, RETRY_MS);
+  if (!failure.success) return unreachable(`no answer from GitHub: ${messageOf(error)}`);
   const { status, headers } = failure.data.response;
   const message = `GitHub answered ${status}: ${messageOf(error)}`;
   const spent = headers['x-ratelimit-remaining'] === '0';
@@ -119,7 +112,5 @@ function refusalOf(error: unknown): RepositoryRefusal {
       'github-denied',
       `${message}. Check the repository's name, and that the token may write pull requests`,
     );
-  return status >= 500 || status === 408
-    ? new RepositoryRefusal('github-unreachable', message, RETRY_MS)
-    : new RepositoryRefusal('github-rejected', message);
+  return status >= 500 || status === 408 ? unreachable(message) : new RepositoryRefusal('github-rejected', message);
 }

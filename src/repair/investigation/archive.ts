@@ -4,7 +4,7 @@ import type { Investigation } from '../../contracts/investigation-views.js';
 import { readOrEmpty } from '../../payload/files.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { codeOf } from '../../text/errors.js';
-import { fieldsOf } from '../../text/json.js';
+import { jsonFields } from '../../text/json.js';
 
 const KEEP = 500;
 const VERSION = 1;
@@ -16,7 +16,7 @@ const folderOf = (stateDir: string): string => join(stateDir, 'investigations');
 export async function readInvestigation(stateDir: string, incident: string): Promise<Investigation | null> {
   if (!ID.test(incident)) return null;
   const text = await readOrEmpty(join(folderOf(stateDir), `${incident}.json`));
-  const { v, investigation } = fieldsOf(text) as { v?: unknown; investigation?: Investigation };
+  const { v, investigation } = jsonFields(text) as { v?: unknown; investigation?: Investigation };
   return v === VERSION && investigation?.incident === incident ? investigation : null;
 }
 

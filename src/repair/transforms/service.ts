@@ -106,13 +106,11 @@ export class TransformsService {
   export(id: string): Promise<views.TransformsExport> {
     const { host, quick, proposals } = this.context;
     return this.whileEnabled(async () => {
-      const dataset = await this.datasetOf(await incidentNamed(this.context.host, id), undefined).catch(
-        (error: unknown) => {
-          if (error instanceof Refused && ['no-schema', 'unknown-route', 'no-failing-samples'].includes(error.reason))
-            return proposals.of(id)[0]?.dataset;
-          throw error;
-        },
-      );
+      const dataset = await this.datasetOf(await incidentNamed(host, id), undefined).catch((error: unknown) => {
+        if (error instanceof Refused && ['no-schema', 'unknown-route', 'no-failing-samples'].includes(error.reason))
+          return proposals.of(id)[0]?.dataset;
+        throw error;
+      });
       const samples = dataset
         ? await quick.run('read', { stateDir: host.settings().stateDir, dataset: dataset.id })
         : null;

@@ -1,4 +1,5 @@
-import { ActuatorError, type Action, type Actuator, type Done } from '../../contracts/actuator.js';
+import type { Transport } from '../../bus/port.js';
+import { ActuatorError, type ActionRequest, type Actuator, type Done } from '../../contracts/actuator.js';
 import { decode } from '../../contracts/decode.js';
 import type { Log } from '../../contracts/log.js';
 import { actReplySchema, type ActRequest } from '../../contracts/messages.js';
@@ -10,23 +11,9 @@ import { printable } from '../../text/printable.js';
 import { isoTime } from '../../text/time.js';
 
 /** The part of the bus that this rung needs. */
-export interface Requester {
-  request(
-    subject: string,
-    body: object,
-    signal: AbortSignal,
-  ): Promise<
-    | { readonly kind: 'reply'; readonly body: Uint8Array }
-    | { readonly kind: 'unsent'; readonly detail: string }
-    | { readonly kind: 'silent' }
-  >;
-}
+export type Requester = Pick<Transport, 'request'>;
 
-interface Question {
-  readonly attempt: string;
-  readonly action: Action;
-  readonly untilMs: number | null;
-}
+type Question = Pick<ActionRequest<Target>, 'attempt' | 'action' | 'untilMs'>;
 
 /** The second rung: asks the orchestrator that owns a worker, and needs no privilege of its own. */
 export function createControllerActuator({ bus, log }: { bus: Requester; log: Log }): Actuator<Target> {

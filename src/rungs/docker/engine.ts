@@ -1,7 +1,8 @@
 import type Dockerode from 'dockerode';
 import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
 import { ActuatorError } from '../../contracts/actuator.js';
-import { awakeTimeout } from '../../sys/awake-timeout.js';
+import { withinAwake } from '../../sys/awake-timeout.js';
+import { unlessAborted } from '../../sys/pause.js';
 import { formatDuration } from '../../text/duration.js';
 import { addressOf, loadClient, openStream, type ClientFactory } from './client.js';
 import { failureOf, isForbidden, statusOf } from './failures.js';
@@ -48,38 +49,36 @@ export class DockerEngine {
    * `what` completes "cannot ...", as in "restart db". Every request that `work` makes ends with the time-out or the
    * signal, but a stream that it returns lives on. A 304 is a success with no value. Fails only with an ActuatorError.
    */
-  async call<T>(
+  call<T>(
     what: string,
     work: (docker: Dockerode, signal: AbortSignal) => Promise<T>,
     { timeoutMs, signal, changes }: CallOptions,
   ): Promise<T> {
-    const ended = new AbortController();
-    const end = (): void => ended.abort();
-    const timeout = awakeTimeout(timeoutMs);
-    timeout.signal.addEventListener('abort', end);
-    signal.addEventListener('abort', end);
-    let atStake = false;
-    try {
-      signal.throwIfAborted();
-      const { client, version } = (this.#session ??= await unlessAborted(this.#open(ended.signal), ended.signal));
-      atStake = changes;
-      return await unlessAborted(work(client(version, ended.signal), ended.signal), ended.signal);
-    } catch (error) {
-      const status = statusOf(error);
-      if (status === 304) return undefined as T;
-      const unanswered = atStake ? 'uncertain' : 'transient';
-      if (signal.aborted) throw new ActuatorError(unanswered, `cannot ${what}: the call was cancelled`);
-      // A 400 is also how an engine refuses an API version.
-      if (status === 400 || (status === undefined && !(error instanceof ActuatorError))) this.disconnected();
-      if (!timeout.signal.aborted) throw failureOf(error, what, this.address, atStake);
-      throw new ActuatorError(
-        unanswered,
-        `cannot ${what}: ${this.address} gave no answer in ${formatDuration(timeoutMs)}`,
-      );
-    } finally {
-      timeout.cancel();
-      signal.removeEventListener('abort', end);
-    }
+    const attempt = async (ended: AbortSignal): Promise<T> => {
+      // dockerode never settles a call whose answer breaks off half way.
+      const inTime = <Result>(step: Promise<Result>): Promise<Result> =>
+        unlessAborted(step, ended, () => new Error('aborted'));
+      let atStake = false;
+      try {
+        signal.throwIfAborted();
+        const { client, version } = (this.#session ??= await inTime(this.#open(ended)));
+        atStake = changes;
+        return await inTime(work(client(version, ended), ended));
+      } catch (error) {
+        const status = statusOf(error);
+        if (status === 304) return undefined as T;
+        const unanswered = atStake ? 'uncertain' : 'transient';
+        if (signal.aborted) throw new ActuatorError(unanswered, `cannot ${what}: the call was cancelled`);
+        // A 400 is also how an engine refuses an API version.
+        if (status === 400 || (status === undefined && !(error instanceof ActuatorError))) this.disconnected();
+        if (!ended.aborted) throw failureOf(error, what, this.address, atStake);
+        throw new ActuatorError(
+          unanswered,
+          `cannot ${what}: ${this.address} gave no answer in ${formatDuration(timeoutMs)}`,
+        );
+      }
+    };
+    return withinAwake(timeoutMs, attempt, signal);
   }
 
   /** The one container that a target declares. */
@@ -144,14 +143,4 @@ export class DockerEngine {
 function ifForbidden(error: unknown): undefined {
   if (!isForbidden(error)) throw error;
   return undefined;
-}
-
-/** dockerode never settles a call whose answer breaks off half way. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(new Error('aborted'));
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    work.then(resolve, reject);
-  });
 }

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { fieldsOf } from '../../text/json.js';
+import { jsonFields } from '../../text/json.js';
 import { openStream } from './client.js';
 import type { DockerEngine, Limits } from './engine.js';
 
@@ -52,7 +52,7 @@ export async function readEvents(stream: Readable, onEvent: (event: ContainerEve
 
 /** Reads only the fields that API 1.52 kept. */
 function parseEvent(line: string): ContainerEvent | null {
-  const { Action, Actor, timeNano } = fieldsOf(line) as RawEvent;
+  const { Action, Actor, timeNano } = jsonFields(line) as RawEvent;
   if (typeof Action !== 'string' || typeof Actor?.ID !== 'string') return null;
   const atMs = typeof timeNano === 'number' ? timeNano / 1e6 : Date.now();
   return { action: Action.replace(/:.*/s, ''), id: Actor.ID, atMs, attributes: Actor.Attributes ?? {} };

@@ -1,15 +1,12 @@
 import type { Target } from '../../contracts/settings.js';
 import { ACTIONS, type Action } from '../../contracts/words.js';
+import type { CommandSettings } from '../../sys/run-command.js';
 
 export const EXEC_COMMANDS = ['status', 'logs', 'restart', 'shed', 'unshed', 'redeploy'] as const;
 export type ExecCommand = (typeof EXEC_COMMANDS)[number];
 
-export interface ExecSettings {
+export interface ExecSettings extends CommandSettings {
   readonly commands: Readonly<Partial<Record<ExecCommand, readonly string[]>>>;
-  readonly cwd: string;
-  /** Added to the daemon's own environment. */
-  readonly env: Readonly<Record<string, string>>;
-  readonly timeoutMs: number;
   /** How often `status` is run unasked; null for only when an incident calls for it. */
   readonly everyMs: number | null;
 }

@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { join, relative } from 'node:path';
 import { createGzip } from 'node:zlib';
+import { syncPath } from '../../../sys/private-files.js';
 import { stampOf, type Candidate } from './candidates.js';
 import { enter, enterOrMake } from './folders.js';
 
@@ -21,15 +22,6 @@ const PARTIAL = '.remedyd-partial';
 function approach({ folder, name, stamp }: Candidate): void {
   enter(folder);
   if (stampOf(lstatSync(name, { bigint: true })) !== stamp) throw new Error('it changed meanwhile');
-}
-
-function syncFolder(): void {
-  const fd = openSync('.', 'r');
-  try {
-    fsyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
 }
 
 /** Rotation uses a name again and again, so the copy is named after the file's time as well, and overwrites nothing. */
@@ -61,7 +53,7 @@ async function archive(file: Candidate, root: string, worker: string): Promise<s
       fsyncSync(fd);
       const copy = freeName(file);
       renameSync(partial, copy);
-      syncFolder();
+      await syncPath('.');
       return join(folder, copy);
     } finally {
       closeSync(fd);

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { proxyFiles } from '../../../payload/files.js';
+import { authorityOf } from '../../../sys/address.js';
 import { reportCrashes } from '../../../sys/crash-report.js';
 import { codeOf, messageOf } from '../../../text/errors.js';
 import type { ProxySettings } from '../settings.js';
@@ -31,7 +32,7 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
   const payloads = new Payloads(stateDir, target, say);
   const server = createFront({ upstream, feed, shedder, payloads }, settings.hold.timeoutMs);
   const { host, port } = settings.listen;
-  const address = `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const address = authorityOf(settings.listen);
 
   // Before the first request, so that a restart makes no gap in a shed or a stopgap.
   await Promise.all([shedder.load(), payloads.load()]);
