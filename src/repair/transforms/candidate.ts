@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { EACH, pointerOf, PRIMITIVES, scopeOf, segmentsOf, type Operation } from '../../payload/operations.js';
+import { OPERATIONS_MAX } from './settings.js';
 
-export const OPERATIONS_MAX = 32;
 export const EXPLANATION_MAX_CHARS = 1000;
 export const POSTED_SAMPLES_MAX = 1000;
 export const POSTED_SAMPLES_MAX_BYTES = 1024 * 1024;

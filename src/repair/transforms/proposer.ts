@@ -14,8 +14,9 @@ import {
 import { namesIn, sentenceOf, type Fault, type Schema, type Validator } from '../../payload/schema.js';
 import { Refused } from '../../text/errors.js';
 import { isObject } from '../../text/json.js';
-import { EXPLANATION_MAX_CHARS, OPERATIONS_MAX, type Candidate } from './candidate.js';
+import { EXPLANATION_MAX_CHARS, type Candidate } from './candidate.js';
 import { fieldsIn, isWithin, wordsOf } from './dataset.js';
+import { OPERATIONS_MAX } from './settings.js';
 import type { Dataset } from './views.js';
 
 const ALIKE = 0.5;

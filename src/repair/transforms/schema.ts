@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { duration, fields, listOf, matching, numberIn, path, text } from '../../config/schema/values.js';
 import type { Written } from '../../config/section.js';
-import { OPERATIONS_MAX } from './candidate.js';
+import { OPERATIONS_MAX } from './settings.js';
 
 const protectedFields = listOf(text("a field's name, or a JSON Pointer")).describe(
   'Fields that no transform may read or write, by name or by JSON Pointer, beyond the built-in ones.',

@@ -1,5 +1,7 @@
 import type { RouteSchema } from '../../payload/rules.js';
 
+export const OPERATIONS_MAX = 32;
+
 export interface TransformsSettings {
   readonly maxOperations: number;
   readonly stopgap: { readonly forMs: number; readonly maxMs: number };
