@@ -45,11 +45,13 @@ function cpuMs(): number {
 
 /** Trades throughput for a small process, which also forks faster. Children inherit none of it. */
 export function favourMemory(): void {
-  apply(FLAGS.idle);
+  // Until the modules are loaded, this one costs many collections and saves no memory.
+  apply(FLAGS.idle.filter((flag) => flag !== '--optimize-for-size'));
 }
 
 /** From now on V8 has its compilers and a roomy heap whenever the process is busy, as in a flood of diagnoses. */
 export function favourSpeedWhenBusy(): void {
+  apply(FLAGS.idle);
   let last = performance.eventLoopUtilization();
   let fastFromCpuMs = cpuMs() + START_UP_CPU_MS;
   let fast = false;
