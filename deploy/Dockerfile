@@ -10,12 +10,12 @@ RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
 COPY src src
 RUN npm run build \
- && npm ci --omit=dev --omit=optional --ignore-scripts --no-audit --no-fund
+ && npm ci --omit=dev --ignore-scripts --no-audit --no-fund
 COPY contracts contracts
 RUN rm -r src tsconfig.json && chmod -R a+rX .
 
 FROM ${BASE_IMAGE}
-# Node.js cannot reap the orphans of its children, so tini is process 1. Repairs need git.
+# tini is process 1, for remedyd or any other entry point. Repairs need git.
 # The link makes the volume the default state folder of /etc/remedyd/remedyd.yaml.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends tini git ca-certificates \

@@ -1,4 +1,5 @@
 import type { Refusal } from '../contracts/decode.js';
+import type { SpareScope } from '../contracts/supervisor.js';
 import type {
   Explanation,
   GenerationList,
@@ -21,6 +22,10 @@ export type Taken = ({ ok: true } & Receipt) | Refusal | Unstored;
 /** What the HTTP API needs of the daemon. */
 export interface Control {
   readiness(): Readiness;
+  /** Brings the CPU and memory that the views show up to date, for one target or all. */
+  measure(name?: string): Promise<void>;
+  /** Lets a process that has detached itself from a child's tree survive the command that it is giving. */
+  spare(pid: number, target: string | null, scope: SpareScope): Promise<void>;
   status(): StatusView;
   targetNames(): string[];
   target(name: string): TargetView | undefined;

@@ -9,6 +9,9 @@ import { jsonIn } from '../text/json.js';
 const TOKEN_FILE = 'token';
 const ADDRESS_FILE = 'daemon.json';
 
+/** Holds the pid of the CLI that sends a command. */
+export const CALLER_HEADER = 'remedyd-caller';
+
 export interface DaemonAddress {
   readonly pid: number;
   readonly url: string;

@@ -2,9 +2,11 @@ import type { ServerResponse } from 'node:http';
 import type { z } from 'zod';
 import { decode } from '../contracts/decode.js';
 import { didYouMean } from '../contracts/suggest.js';
+import type { SpareScope } from '../contracts/supervisor.js';
 import type { Role } from '../contracts/words.js';
 import { REASONS, type Reason } from '../engine/reasons.js';
 import { clip, printable } from '../text/printable.js';
+import { CALLER_HEADER } from './discovery.js';
 import type { Control } from './control.js';
 
 /** The holder of a token or a session. */
@@ -187,4 +189,10 @@ export function wrongSource({ actor, source }: Caller, problem: string): never {
 export function speakAs(caller: Caller, source: string): void {
   if (caller.source !== null && caller.source !== source)
     wrongSource(caller, `and this needs a token with "source: ${source}"`);
+}
+
+/** The CLI says which process it is, since it may be part of the very tree that its command stops. */
+export async function spareCaller({ control, header }: Call, target: string | null, scope: SpareScope): Promise<void> {
+  const pid = Number(header(CALLER_HEADER));
+  if (Number.isSafeInteger(pid) && pid > 1) await control.spare(pid, target, scope);
 }

@@ -5,6 +5,7 @@ import type { Bus } from '../bus/port.js';
 import type { Log } from '../contracts/log.js';
 import { secretsIn } from '../contracts/secrets.js';
 import type { Settings, Target } from '../contracts/settings.js';
+import type { Supervisor } from '../contracts/supervisor.js';
 import type { IncidentDetail } from '../contracts/views.js';
 import { createControl, type Life } from '../daemon/control.js';
 import { ControllerObserver } from '../daemon/controller-observer.js';
@@ -13,6 +14,7 @@ import { Detectors } from '../daemon/detectors.js';
 import { effectRunner } from '../daemon/effects.js';
 import { DaemonEvents } from '../daemon/events.js';
 import type { Feature } from '../daemon/feature.js';
+import { judgeHandover } from '../daemon/handovers.js';
 import { PastDrills } from '../daemon/incidents.js';
 import { DiagnosisIntake } from '../daemon/intake/intake.js';
 import { Loop } from '../daemon/loop.js';
@@ -29,6 +31,7 @@ import { CauseReader } from '../detectors/causes/cause-reader.js';
 import { ChangeWatcher } from '../detectors/causes/change-watcher.js';
 import { LazyClassifier } from '../detectors/classifier/classifier.js';
 import { runProbe } from '../detectors/probe/run.js';
+import { pinOf } from '../engine/once.js';
 import { ProcessActuator } from '../rungs/process/actuator.js';
 import { createSupervisor } from '../rungs/process/supervisor.js';
 import { openHistory } from '../store/history.js';
@@ -72,18 +75,23 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
 
   const onEnvironment = (env: Readonly<Record<string, string>>): void =>
     redactor.add(secretsIn(env, { declared: true }));
-  const supervisor = createSupervisor({
+  const supervisor: Supervisor = createSupervisor({
     stateDir,
     log,
     onEnvironment,
     holdsLock: () => store.isLocked(),
     onExit: (target, exit) => operations.exited(target, exit),
+    onFrozen: (target) => events.emit('frozen', target),
+    onHandover(target) {
+      events.emit('target', target);
+      void judgeHandover({ loop, supervisor, runProbe }, target);
+    },
   });
   const targets = (): ReadonlyMap<string, Target> => loop.targets;
   const process = new ProcessActuator({
     supervisor,
     targets,
-    pinOf: (target) => loop.state.targets.get(target)?.generation.pin ?? null,
+    pinOf: (target) => loop.ask(pinOf, target),
   });
   const rungs = new Rungs(RUNGS, { process, bus, log, targets, onEnvironment });
   const onLastOutput = (target: string, lines: readonly string[]): void => causes.exited(target, lines);
@@ -123,8 +131,11 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
       return assessment;
     },
     drift: (target) => controllers.drift(target, undefined),
+    usage: (target) => supervisor.measure(target).then(() => supervisor.usage(target)),
+    isFrozen: (target) => supervisor.isFrozen(target),
+    onFrozen: (listener) => events.on('frozen', listener),
   });
-  const observer = new Observer({ ...core, bus, controllers, detectors, classifier, runProbe, causes });
+  const observer = new Observer({ ...core, bus, supervisor, controllers, detectors, classifier, runProbe, causes });
   const onEnded = (target: string): void => {
     observer.schedule.restart(target);
     void controllers.observe(target);

@@ -1,10 +1,12 @@
 import type { CommonOptions } from '../cli/registry.js';
 import type { Daemon } from '../daemon/daemon.js';
 import type { LogLevel } from '../daemon/log.js';
-import { followLog, logPath } from '../sys/logs/logs-follow.js';
+import { logPath } from '../sys/logs/log-read.js';
+import { followLog } from '../sys/logs/logs-follow.js';
 import { messageOf, UserError } from '../text/errors.js';
 import { favourMemory, favourSpeedWhenBusy } from './heap.js';
 import { openLoader, type Request } from './loader.js';
+import { letGoOfTerminal } from './terminal.js';
 
 /** One Ctrl-C arrives twice where a parent such as npm passes it on, and must not count as a second. */
 const SAME_SIGNAL_MS = 200;
@@ -43,8 +45,12 @@ async function start(request: Request, logLevel: LogLevel): Promise<Daemon> {
 /** Whoever runs one command in the foreground expects to see what it prints. */
 async function echoOutput(daemon: Daemon, signal: AbortSignal): Promise<void> {
   const [target = ''] = daemon.settings.targets.keys();
-  for await (const line of followLog(logPath(daemon.settings.stateDir, target), { lines: 0, follow: true, signal })) {
-    daemon.log.info({ target, output: true }, line);
+  for await (const { text } of followLog(logPath(daemon.settings.stateDir, target), {
+    lines: 0,
+    follow: true,
+    signal,
+  })) {
+    daemon.log.info({ target, output: true }, text);
   }
 }
 
@@ -57,7 +63,7 @@ function exitSoon(waitMs = DRAIN_MS, checksLeft = FILE_CHECKS): void {
     // An exit waits for file operations, and so for a disk that no longer answers. A busy one gets a few more chances.
     const usesFiles = process.getActiveResourcesInfo().some((name) => name.startsWith('FSReq'));
     // The log's own listener waits for its reader without end.
-    if (!usesFiles) process.removeAllListeners('exit').exit();
+    if (!usesFiles) process.removeAllListeners('exit').once('exit', letGoOfTerminal).exit();
     else if (checksLeft > 0) exitSoon(FILE_CHECK_MS, checksLeft - 1);
     else process.kill(process.pid, 'SIGKILL');
   }, waitMs).unref();
@@ -89,6 +95,8 @@ function answerSignals(starting: Promise<Daemon>): void {
 export async function run(command: string[], options: RunOptions): Promise<void> {
   // The daemon outlives its terminal and its log's reader.
   process.stdout.removeAllListeners('error').on('error', () => undefined);
+  process.once('exit', letGoOfTerminal);
+  if (process.pid === 1) void import('../sys/processes/reaper.js').then(({ reapOrphans }) => reapOrphans());
   const starting = start(requestFor(command, options), options.logLevel);
   answerSignals(starting);
   try {

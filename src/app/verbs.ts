@@ -24,7 +24,9 @@ function registerLocal({ command, verb }: Registry): void {
     .action(lazy(checkVerb, (module) => module.check));
   verb('logs <target>', "print a target's output; works while the daemon is down")
     .option('-f, --follow', 'keep printing')
-    .option('-n, --lines <count>', 'how many of the last lines to begin with', '40')
+    .option('-n, --lines <count>', 'how many of the last lines to begin with (40, or all with --since)')
+    .option('--since <when>', 'only what came after a time, or within a duration such as 10m')
+    .option('-t, --timestamps', 'show when each line came')
     .action(lazy(logsVerb, (module) => module.logs));
 }
 

@@ -2,11 +2,13 @@
 import { CommanderError } from 'commander';
 import { verbsFor } from '../app/verbs.js';
 import { reportCrashes } from '../sys/crash-report.js';
+import { onReopenSignal } from '../sys/signals.js';
 import { codeOf, UserError } from '../text/errors.js';
 import { printable } from '../text/printable.js';
 import { buildProgram } from './program.js';
 
 reportCrashes();
+onReopenSignal();
 // A reader such as `head` may close the pipe early, which is no fault of ours.
 process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : 1));
 

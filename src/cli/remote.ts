@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
-import { readToken, readAddress } from '../api/discovery.js';
+import { CALLER_HEADER, readAddress, readToken } from '../api/discovery.js';
 import { httpRequest, type HttpCall } from '../sys/http.js';
 import { formatDuration } from '../text/duration.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
@@ -80,7 +80,11 @@ async function exchange<Result>(
   const patience = new AbortController();
   const { signal } = patience;
   const timer = setTimeout(() => patience.abort(), TIMEOUT_MS[method]);
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const headers = {
+    authorization: `Bearer ${token}`,
+    'content-type': 'application/json',
+    [CALLER_HEADER]: String(process.pid),
+  };
   try {
     const response = await httpRequest(`${url}/api/v1${path}`, { method, headers, body, signal });
     const { statusCode = 0 } = response;

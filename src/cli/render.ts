@@ -8,6 +8,7 @@ import type {
   TargetView,
 } from '../contracts/views.js';
 import { describeBudget } from '../text/budget.js';
+import { formatBytes } from '../text/bytes.js';
 import { formatDuration } from '../text/duration.js';
 import { section, table } from './output.js';
 import { renderInvestigation } from './render-investigation.js';
@@ -46,6 +47,8 @@ function targetRow(target: TargetView): string[] {
       .filter(Boolean)
       .join(', '),
     String(target.pid ?? '-'),
+    target.cpuPercent === null ? '-' : `${Math.round(target.cpuPercent)}%`,
+    target.memoryBytes === null ? '-' : formatBytes(target.memoryBytes),
     ago(target.since),
     target.probe ?? '-',
     spent.map(([name, budget]) => describeBudget(name, budget)).join(', ') || 'unused',
@@ -79,7 +82,10 @@ export function renderStatus(status: StatusView): string[] {
     ...status.targets.flatMap(downLine),
     ...(status.undeliveredPages === 0 ? [] : [`Pages not yet delivered: ${status.undeliveredPages}`]),
     '',
-    ...table([['TARGET', 'STATE', 'PID', 'FOR', 'PROBE', 'BUDGET', 'INCIDENTS'], ...status.targets.map(targetRow)]),
+    ...table([
+      ['TARGET', 'STATE', 'PID', 'CPU', 'MEMORY', 'FOR', 'PROBE', 'BUDGET', 'INCIDENTS'],
+      ...status.targets.map(targetRow),
+    ]),
     ...section(
       'Holds',
       status.targets.flatMap(({ name, hold }) => (hold ? [`  ${name}, ${describeHold(hold)}`] : [])),

@@ -139,16 +139,31 @@ export interface DeclaredFile {
   readonly from: string;
 }
 
+export interface RunAs {
+  readonly name: string;
+  readonly uid: number;
+  readonly gid: number;
+  readonly groups: readonly number[];
+  readonly home: string;
+}
+
 export interface ProcessSettings {
   /** A command written as a string is already wrapped in `/bin/sh -c` here. */
   readonly argv: readonly string[];
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
+  /** Their variables are in `env`. */
+  readonly envFiles?: readonly string[];
   readonly inheritEnv: boolean;
   /** On the proxy of a target with `inheritEnv: false`. It acts like that, but is no part of the proxy's generation. */
   readonly isolated?: true;
-  readonly restart: 'always' | 'on-failure';
-  readonly stop: { readonly signal: NodeJS.Signals; readonly graceMs: number };
+  readonly user?: RunAs | undefined;
+  readonly restart: 'always' | 'on-failure' | 'never';
+  /** It runs once for each generation, and its dependants wait for its exit 0. */
+  readonly once?: true;
+  readonly maxMemoryBytes?: number | undefined;
+  /** With no signal, each program gets the one that suits it. */
+  readonly stop: { readonly signal: NodeJS.Signals | null; readonly graceMs: number };
   readonly logs: { readonly maxBytes: number; readonly keep: number };
 }
 

@@ -14,10 +14,26 @@ export interface Started {
 }
 
 /** What a start-up finds of a target: its child alive, a child that died unseen in this boot, or neither. */
-export type Found = ({ readonly kind: 'adopted' } & Started) | { readonly kind: 'died' } | { readonly kind: 'absent' };
+export type Found =
+  ({ readonly kind: 'adopted' } & Started) | ({ readonly kind: 'died' } & Exit) | { readonly kind: 'absent' };
+
+/**
+ * How much of a caller is spared. After a stop, only the caller is there to start the target again, so its whole
+ * `session` goes on. Otherwise only the shell `script` that it is part of does, lest a server that asks be doubled.
+ */
+export type SpareScope = 'session' | 'script';
+
+/** What a target's whole tree uses. */
+export interface Usage {
+  readonly instance: string;
+  /** Of one core, since the reading before or else since its start. */
+  readonly cpuPercent: number;
+  readonly memoryBytes: number;
+  readonly pids: readonly number[];
+}
 
 export interface Exit {
-  /** Both are null for an adopted child, whose status only its parent could learn. */
+  /** Both are null for a child that outlived its shim or never had one: only a parent can learn the status. */
   readonly code: number | null;
   readonly signal: string | null;
   /** Reads the last lines that this instance wrote, raw. Reading is left to the caller, so that a respawn goes first. */
@@ -36,6 +52,10 @@ export interface SupervisorOptions {
   readonly log: Log;
   /** A child ended and we had not asked it to. Never called before the promise that started it has settled. */
   onExit(target: string, exit: Exit): void;
+  /** A main process ended cleanly, and left the target to a descendant. */
+  readonly onHandover?: (target: string) => void;
+  /** A main process was stopped by a signal, perhaps by ours. */
+  readonly onFrozen?: (target: string) => void;
   /** Told the declared environment of each stored generation that is read back, whose secrets may be in logs. */
   onEnvironment(env: Readonly<Record<string, string>>): void;
   /** False while the state folder, and so whatever carries its marker, may be another daemon's. */
@@ -52,6 +72,16 @@ export interface Supervisor {
   /** Takes new stop and log settings for running children. */
   configure(targets: readonly Target[]): void;
   pid(name: string): number | null;
+  /** Whether the main process, seen through shells and `npm start`, is stopped by a signal. */
+  isFrozen(name: string): boolean;
+  /** Reads what one target uses now, or all. It never rejects, and a reading that is a moment old will do. */
+  measure(name?: string): Promise<void>;
+  /** The last reading. */
+  usage(name: string): Usage | null;
+  /** Takes a handover for an exit with code 0 after all. */
+  refuseHandover(name: string): void;
+  /** Lets a detached part of a tree survive the stop that it is asking for, of that target or of any. */
+  spare(pid: number, name: string | null, scope: SpareScope): Promise<void>;
   /** The log of the child that runs: the offset of its end, and the last lines that it wrote between two offsets, raw. */
   output(name: string): { readonly end: number; tail(from: number, to: number): string[] } | null;
 

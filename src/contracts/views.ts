@@ -21,6 +21,9 @@ export interface TargetView {
   readonly name: string;
   readonly state: TargetStatus;
   readonly pid: number | null;
+  /** Of all the processes of a child of ours; null for any other target. 100 is one core. */
+  readonly cpuPercent: number | null;
+  readonly memoryBytes: number | null;
   readonly since: string;
   readonly mode: string;
   /** Null for a target with no probe and no health check. */

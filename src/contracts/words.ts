@@ -54,6 +54,8 @@ export const OWN_SOURCES = {
   drift: 'remedyd-drift',
   alerts: 'remedyd-alerts',
   disk: 'remedyd-disk',
+  memory: 'remedyd-memory',
+  frozen: 'remedyd-frozen',
   checks: 'remedyd-checks',
   drill: 'remedyd-drill',
   operator: 'remedyd-operator',

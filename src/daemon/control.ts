@@ -32,10 +32,11 @@ export interface Life extends Pick<Control, 'reload' | 'shutdown'> {
 export function createControl(parts: Parts, life: Life): Control {
   const { loop, store, history, bus, supervisor, peers, intake, detectors, redactor, log, events } = parts;
   const { settings } = life;
-  const view = (config: Target): TargetView => ({
-    ...viewTarget(loop.state, loop.world(), config, supervisor.pid(config.name)),
-    detectors: detectors.describe(config.name),
-  });
+  const view = (config: Target): TargetView => {
+    const { cpuPercent = null, memoryBytes = null } = supervisor.usage(config.name) ?? {};
+    const seen = viewTarget(loop.state, loop.world(), config, supervisor.pid(config.name));
+    return { ...seen, cpuPercent, memoryBytes, detectors: detectors.describe(config.name) };
+  };
   const readiness = (): Readiness => {
     const { ready, detail } =
       loop.life === 'running' ? bus.status() : { ready: false, detail: REASONS['shutting-down'] };
@@ -46,6 +47,8 @@ export function createControl(parts: Parts, life: Life): Control {
     reload: (actor) => life.reload(actor),
     shutdown: (keep) => life.shutdown(keep),
     readiness,
+    measure: (target) => supervisor.measure(target),
+    spare: (pid, target, scope) => supervisor.spare(pid, target, scope),
     status: () => ({
       name: settings().name,
       pid: process.pid,

@@ -2,6 +2,7 @@ import type { SectionLoader } from '../config/section.js';
 import type { Log } from '../contracts/log.js';
 import type { Drift, ProbeResult } from '../contracts/observation.js';
 import type { Probe, Settings, Target } from '../contracts/settings.js';
+import type { Usage } from '../contracts/supervisor.js';
 import type { DiagnosisClass, Verdict } from '../contracts/words.js';
 
 /** A detector's diagnosis. Its text is redacted and cut to size on the way in. */
@@ -74,6 +75,10 @@ export interface TargetQueries {
   /** Why it fails on all its routes. */
   readonly classify: (target: string) => Promise<Assessment>;
   readonly drift: (target: Target) => Promise<Drift | null>;
+  /** What the tree of a child of ours uses now. */
+  readonly usage: (target: string) => Promise<Usage | null>;
+  readonly isFrozen: (target: string) => boolean;
+  readonly onFrozen: (listener: (target: string) => void) => void;
   /** Whether the daemon is leaving its children to the next one. */
   readonly keepsChildren: () => boolean;
 }
@@ -83,7 +88,7 @@ export interface DetectorDefinition {
   readonly source: string;
   /** What `describe` gives is shown under this name. */
   readonly label?: string;
-  readonly config: SectionLoader;
+  readonly config?: SectionLoader;
   isNeeded(settings: Settings, queries: TargetQueries): boolean;
   create(context: DetectorContext, queries: TargetQueries): Promise<Detector>;
 }

@@ -9,7 +9,8 @@ import type { CoreParts } from './loop.js';
 import { RecordTable } from './record-table.js';
 import type { DaemonStore } from './tables.js';
 
-export interface DetectorsParts extends CoreParts, Pick<TargetQueries, 'classify' | 'drift'> {
+export interface DetectorsParts
+  extends CoreParts, Pick<TargetQueries, 'classify' | 'drift' | 'usage' | 'isFrozen' | 'onFrozen'> {
   readonly stateDir: string;
   readonly store: DaemonStore;
   readonly intake: Pick<DiagnosisIntake, 'submit'>;
@@ -72,10 +73,13 @@ export class Detectors {
   }
 
   private queriesFor(source: string): TargetQueries {
-    const { loop, classify, drift } = this.parts;
+    const { loop, classify, drift, usage, isFrozen, onFrozen } = this.parts;
     return {
       classify,
       drift,
+      usage,
+      isFrozen,
+      onFrozen,
       isServing: (target) => {
         const config = loop.targets.get(target);
         return !!config && this.isObservable(target) && !loop.ask(isStarting, config);

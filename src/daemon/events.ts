@@ -11,6 +11,8 @@ export interface DaemonEventMap {
   closed: [incident: IncidentDetail];
   /** Something that a target's view shows may have changed. */
   target: [name: string];
+  /** The main process of a child was stopped by a signal. */
+  frozen: [name: string];
   /** A person's command was refused. */
   refused: [reason: Reason];
   /** Something else that a reader may be showing has changed: `status`, `checks`, or `repair` with an incident's id. */

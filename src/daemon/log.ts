@@ -1,6 +1,10 @@
+import { fstatSync, openSync, readlinkSync } from 'node:fs';
 import { styleText } from 'node:util';
 import { destination, pino, type DestinationStream } from 'pino';
 import type { Log } from '../contracts/log.js';
+import { PRIVATE_FILE } from '../sys/private-files.js';
+import { onReopenSignal } from '../sys/signals.js';
+import { ifPossible } from '../text/errors.js';
 import type { Redactor } from '../text/redactor.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
@@ -29,11 +33,28 @@ function readable(out: DestinationStream): DestinationStream {
   };
 }
 
+/** Standard output. If that is a file, a signal has it opened again by its name, as after a rotation. */
+function output(): DestinationStream {
+  // A full disk or a closed terminal is no reason to stop supervising.
+  const open = (fd: number): ReturnType<typeof destination> =>
+    destination({ fd, sync: false, maxLength: BACKLOG_MAX_BYTES }).on('error', () => undefined);
+  let out = open(1);
+  ifPossible(() => {
+    if (!fstatSync(1).isFile()) return;
+    const path = readlinkSync('/proc/self/fd/1');
+    const reopen = (): void => {
+      const before = out;
+      out = open(openSync(path, 'a', PRIVATE_FILE));
+      before.end();
+    };
+    onReopenSignal(() => ifPossible(reopen));
+  });
+  return { write: (line) => void out.write(line) };
+}
+
 /** JSON lines when piped, readable ones on a terminal. Whatever is logged passes the redactor. */
 export function createLog(level: LogLevel, redactor: Redactor): Log {
-  const out = destination({ fd: 1, sync: false, maxLength: BACKLOG_MAX_BYTES });
-  // A full disk or a closed terminal is no reason to stop supervising.
-  out.on('error', () => undefined);
+  const out = output();
   const logger = pino({ level }, process.stdout.isTTY ? readable(out) : out);
 
   // A user's actuator may log anything, such as an error with the request that caused it.

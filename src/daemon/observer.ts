@@ -5,6 +5,7 @@ import { reobserveReplySchema, type ReobserveRequest } from '../contracts/messag
 import type { ProbeResult } from '../contracts/observation.js';
 import type { Probe, Target } from '../contracts/settings.js';
 import { subjects } from '../contracts/subjects.js';
+import type { Supervisor } from '../contracts/supervisor.js';
 import { isOwnSource } from '../contracts/words.js';
 import { isObservable, isStarting } from '../engine/condition.js';
 import type { LookResult } from '../engine/events.js';
@@ -13,18 +14,27 @@ import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
 import { isoTime } from '../text/time.js';
 import type { ControllerObserver } from './controller-observer.js';
-import type { Classifier, RunProbe } from './detector.js';
+import type { Assessment, Classifier, RunProbe, Symptom } from './detector.js';
 import type { Detectors } from './detectors.js';
 import type { CoreParts } from './loop.js';
 import { ProbeSchedule } from './probe-schedule.js';
 
 const REPLY_TIMEOUT_MS = 2000;
 
+const FROZEN: ProbeResult = {
+  ok: false,
+  failure: 'timeout',
+  detail: 'it is stopped by a signal',
+  cure: null,
+  tookMs: 0,
+};
+
 export interface ObserverParts extends CoreParts {
   readonly bus: Transport;
   readonly controllers: ControllerObserver;
   readonly detectors: Detectors;
   readonly classifier: Classifier;
+  readonly supervisor: Pick<Supervisor, 'isFrozen'>;
   readonly runProbe: RunProbe;
   /** Reads a failing target's output for a cause outside it. */
   readonly causes: { probePassed(target: string): void; answeredWithError(target: Target): Promise<void> };
@@ -47,7 +57,7 @@ export class Observer {
     if (!config || this.closing.signal.aborted) return;
     const [answers, probe, drift] = await Promise.all([
       Promise.all(incident.witnesses.map((witness) => this.ask(witness, incident))),
-      config.probe && this.parts.runProbe(config.probe, this.closing.signal),
+      config.probe && this.run(config.name, config.probe),
       incident.class === 'config-drift' ? controllers.compare(config, incident) : null,
       controllers.observe(config.name),
     ]);
@@ -68,11 +78,17 @@ export class Observer {
     this.closing.abort();
   }
 
+  /** The kernel accepts connections for a frozen process, and a command may test something else, so a pass can be wrong. */
+  private async run(target: string, probe: Probe): Promise<ProbeResult> {
+    const result = await this.parts.runProbe(probe, this.closing.signal);
+    return (result.ok || result.failure === 'unknown') && this.parts.supervisor.isFrozen(target) ? FROZEN : result;
+  }
+
   private async probe(target: string, probe: Probe): Promise<boolean> {
     const { loop, redactor, classifier, causes } = this.parts;
     if (!loop.ask(isObservable, target)) return false;
     const startedAt = loop.now();
-    const result = await this.parts.runProbe(probe, this.closing.signal);
+    const result = await this.run(target, probe);
     const { failure, cure, tookMs } = result;
     const config = loop.targets.get(target);
     if (!config || this.closing.signal.aborted) return false;
@@ -81,7 +97,9 @@ export class Observer {
     const detail = kind === 'slow' ? `it took ${formatDuration(tookMs)}` : redactor.clean(said);
     // A start is excused its failures, but what it times out for decides whether another restart would help.
     const troubled = kind !== null && kind !== 'unknown' && (kind === 'timeout' || !loop.ask(isStarting, config));
-    const assessment = troubled ? await classifier.assess(config, { kind, detail, tookMs }) : undefined;
+    const assess = async (symptom: Symptom): Promise<Assessment> =>
+      result === FROZEN ? { class: 'crash', facts: [] } : classifier.assess(config, symptom);
+    const assessment = troubled ? await assess({ kind, detail, tookMs }) : undefined;
     if (failure === null) causes.probePassed(target);
     else if (troubled && failure === 'error') await causes.answeredWithError(config);
     loop.dispatch({ kind: 'probed', target, startedAt, failure, detail, assessment });

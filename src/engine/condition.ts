@@ -108,6 +108,7 @@ export function availability(pass: Pass, config: Target): Availability {
   const { operation } = pass.runtime(config.name);
   if (target.intent || target.lease || target.run === 'down' || isSeenDead(pass, config.name)) return 'down';
   if (target.run === 'finished') return 'ready';
+  if (config.process?.once) return 'coming';
   const replacing = operation?.incident != null && pass.incidents.get(operation.incident)?.class !== 'contention';
   if (target.run === 'idle' || replacing) return 'coming';
   const health = healthOf(pass, config) ?? 'passing';
@@ -135,8 +136,9 @@ export function intentOver(pass: Pass, name: string): Intent | null {
   return pass.target(name).intent ?? shared.find((intent) => intent?.origin === 'announced') ?? null;
 }
 
+/** Those that it needs in order to serve, which one that runs once is not. */
 export function dependenciesOf(pass: Pass, config: Target): Target[] {
-  return config.dependsOn.flatMap((name) => pass.world.targets.get(name) ?? []);
+  return config.dependsOn.flatMap((name) => pass.world.targets.get(name) ?? []).filter(({ process }) => !process?.once);
 }
 
 /** The target and all that it depends on, however indirectly. */

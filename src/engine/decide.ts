@@ -21,6 +21,7 @@ import type { Incident, Plan } from './incident-state.js';
 import { describeStep, firstOpenStep, routeOf } from './ladder.js';
 import { LAST_GUARDS } from './last-guards.js';
 import { backoff, limits } from './limits.js';
+import { neverRestarted } from './once.js';
 import type { Pass } from './pass.js';
 import { permissionFor } from './permissions.js';
 import { chooseRemedy, respawn } from './remedy.js';
@@ -32,6 +33,7 @@ const GUARDS: readonly Guard[] = [
   personsIntent,
   onHold,
   shedIsNotIll,
+  neverRestarted,
   controllerFirst,
   causesFirst,
   loadExplainsProbe,

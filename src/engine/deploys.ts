@@ -84,6 +84,7 @@ export function deploy(pass: Pass, order: Deploy): Reason | null {
   if (!declare(pass, target, generation) || !config?.process) return null;
   const outdated = generation !== target.generation.running;
   updateGeneration(target, { outdated });
+  if (config.process.once) return null;
   if (target.run === 'finished') setRun(pass, target, 'idle');
   const live = target.run === 'up' || target.run === 'down' || pass.runtime(name).operation?.kind === 'start';
   if (outdated && live && target.intent?.origin !== 'command') target.request = { action: 'redeploy', actor };

@@ -69,7 +69,10 @@ export interface ClaimAnswer {
   readonly detail: string | null;
 }
 
-export type Found = { readonly kind: 'adopted'; readonly generation: string } | { readonly kind: 'died' | 'absent' };
+export type Found =
+  | { readonly kind: 'adopted'; readonly generation: string }
+  | { readonly kind: 'died'; readonly code?: number | null; readonly signal?: string | null }
+  | { readonly kind: 'absent' };
 
 /** `permanent` moves to the next rung, `uncertain` is observed before anything else, and `denied` and `unknown` page. */
 export type Failure = 'transient' | 'permanent' | 'denied' | 'uncertain' | 'unknown' | 'cancelled';

@@ -4,6 +4,7 @@ import { failAttempt, setOutcome } from './attempts.js';
 import { engagedIncident, healthOf, runsUnrelatedSkill, setRun } from './condition.js';
 import { holdOver } from './holds.js';
 import { addEvidence, findIncident, gatherLogs, openIncident } from './incident.js';
+import { completeOnce } from './once.js';
 import { pageUnlessMuted } from './pages.js';
 import type { Pass } from './pass.js';
 import { expectsExit } from './plans.js';
@@ -29,7 +30,7 @@ export function onExited(pass: Pass, name: string, code: number | null, signal: 
   pass.agenda.add(name);
   if (!config?.process || target.intent || target.lease || pass.world.life === 'stopping' || expectsExit(pass, name)) {
     setRun(pass, target, 'idle');
-  } else if (code === 0 && config.process.restart === 'on-failure') {
+  } else if (code === 0 && config.process.restart !== 'always') {
     finish(pass, config);
   } else if (code === 0 && endedByDesign(pass, config)) {
     setRun(pass, target, 'idle');
@@ -48,13 +49,18 @@ function endedByDesign(pass: Pass, config: Target): boolean {
 
 /** It did its work and ended, which answers an earlier crash and any attempt to get it going. */
 function finish(pass: Pass, config: Target): void {
+  const once = config.process?.once;
+  if (once) completeOnce(pass.target(config.name));
   setRun(pass, pass.target(config.name), 'finished');
   for (const incident of pass.incidentsOf(config.name)) {
     const { kind } = incident.phase;
     if (kind === 'verifying') setOutcome(incident, 'healthy', 'exited with code 0');
     const answered =
       kind === 'verifying' ||
-      (incident.class === 'crash' && kind !== 'acting' && kind !== 'stepping' && kind !== 'watching');
+      ((incident.class === 'crash' || (once && incident.class === 'config-drift')) &&
+        kind !== 'acting' &&
+        kind !== 'stepping' &&
+        kind !== 'watching');
     if (answered) recover(pass, incident, 'the process ended cleanly');
   }
 }

@@ -5,6 +5,7 @@ import { closeIncident } from './incident.js';
 import { endIntent } from './intents.js';
 import { PROCESS_RUNG } from './ladder.js';
 import { endSheds } from './leases.js';
+import { deferRedeploy, mayStartAfterOnce, pinOf, scheduleOnce } from './once.js';
 import type { Pass } from './pass.js';
 import { interrupt, serveRequest } from './requests.js';
 import { releaseSlot } from './slots.js';
@@ -32,10 +33,14 @@ export function reconcile(pass: Pass, config: Target): void {
     return;
   }
   settleRun(pass, config, target);
+  deferRedeploy(pass, config, target);
+  if (config.process?.once && !intent) scheduleOnce(pass, target);
   if ((serveRequest(pass, config) && pass.runtime(name).operation) || intent) return;
   if (target.staged && isProven(pass, target)) pass.operate(name, { ...target.staged, kind: 'commit' });
   else if (target.run === 'idle' && mayStart(pass, config)) {
-    pass.operate(name, { kind: 'start', install: target.generation.outdated });
+    const isHeldBack = !target.generation.pin && pinOf(pass, name) !== null;
+    if (isHeldBack) target.deferred ??= { action: 'redeploy', actor: 'start-up' };
+    pass.operate(name, { kind: 'start', install: target.generation.outdated && !isHeldBack });
   }
 }
 
@@ -54,7 +59,7 @@ function isProven(pass: Pass, { staged, rejected }: TargetState): boolean {
 /** It waits for dependencies that are on their way, and for one that is down only as long as the longest backoff. */
 function mayStart(pass: Pass, config: Target): boolean {
   const others = dependenciesOf(pass, config).map((dependency) => availability(pass, dependency));
-  if (others.includes('coming')) return false;
+  if (others.includes('coming') || !mayStartAfterOnce(pass, config)) return false;
   if (!others.includes('down')) return true;
   return pass.reached(config.name, pass.target(config.name).runSince + longestBackoffMs(config));
 }
@@ -82,7 +87,7 @@ export function retire(pass: Pass, name: string): void {
   if (pass.runtime(name).operation) return;
   for (const incident of pass.incidentsOf(name)) closeIncident(pass, incident, 'target-removed');
   releaseSlot(pass, name);
-  Object.assign(target, { request: null, downSince: null, resource: null, staged: null, loans: [] });
+  Object.assign(target, { request: null, deferred: null, downSince: null, resource: null, staged: null, loans: [] });
   // If it is declared again, it has to be seen again.
   pass.runtime(name).seen = null;
   // With its declaration gone we can undo only what we did to a child. The undo armed outside the daemon does the rest.

@@ -11,6 +11,9 @@ export function nextVerb(incident: IncidentSummary, reason: Reason, exited: bool
     case 'cap-reached':
     case 'max-steps':
       return exited && attempts.some(({ actuator }) => actuator === PROCESS_RUNG) ? `logs ${target}` : `show ${id}`;
+    case 'never-restarted':
+    case 'once-failed':
+      return `logs ${target}`;
     case 'nothing-to-shed':
     case 'gate-closed':
     case 'no-rung':

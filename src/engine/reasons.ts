@@ -60,6 +60,8 @@ export const REASONS = {
 
   // Why a person is needed
   'external-load': 'the load comes from outside, and no action here would help',
+  'never-restarted': 'the target is declared never to be restarted, so that is left to a person',
+  'once-failed': 'a target that runs once has failed, so its dependants keep the generation that they have',
   'routed-to-page': 'the route for this class calls for a page',
   'nothing-to-shed': 'there is no lower-priority work to shed',
   'no-rung': 'no rung of the ladder can carry out the action',

@@ -23,8 +23,10 @@ export function onOperationEnded(pass: Pass, name: string, id: string, result: R
   switch (operation.kind) {
     case 'start':
       replaced(pass, config, target, result);
-      if (result.failure === null) updateGeneration(target, { outdated: false });
-      else if (result.running) setRun(pass, target, 'up');
+      if (result.failure !== null && result.running) setRun(pass, target, 'up');
+      // What runs once is not started again and again for a generation that cannot be started.
+      if (result.failure === null ? !target.deferred : config?.process?.once)
+        updateGeneration(target, { outdated: false });
       return;
     case 'stop':
       // A tree that cannot be killed is not asked again and again; the next start sweeps what is left of it.

@@ -41,6 +41,9 @@ export function onDaemonStarted(pass: Pass, event: Extract<Event, { kind: 'daemo
     if (event.damage !== null && target.run === 'up' && found.kind !== 'adopted') setRun(pass, target, 'idle');
     reconcileFound(pass, target, found, rebooted);
     if (fresh && pass.world.targets.has(name)) {
+      const { restart, once } = pass.world.targets.get(name)?.process ?? {};
+      // It is not restarted, but it is started with the daemon like any other.
+      if (restart === 'never' && !once && target.run === 'down') setRun(pass, target, 'idle');
       if (target.changesHeeded) target.changesHeeded = [];
       noteChange(pass, name, 'the daemon was started afresh');
     }
@@ -99,7 +102,8 @@ function reconcileFound(pass: Pass, target: TargetState, found: Found, rebooted:
     if (target.run !== 'up') setRun(pass, target, 'up');
     updateGeneration(target, { running: found.generation });
   } else if (target.run === 'up' && !rebooted) {
-    onExited(pass, target.name, null, null);
+    const { code = null, signal = null } = found.kind === 'died' ? found : {};
+    onExited(pass, target.name, code, signal);
   } else if (target.run === 'down') {
     // A dead child stays under its cap and backoff. If it was being respawned, that attempt came to nothing.
     const respawning = pass

@@ -67,6 +67,8 @@ export interface TargetState {
   intent: Intent | null;
   hold: PersonsHold | null;
   request: Request | null;
+  /** A redeploy that waits for a dependency that runs once. */
+  deferred?: Request | null;
   /** The group in which it takes up a slot. */
   slot: string | null;
   /** This target is shed. */
@@ -158,6 +160,8 @@ export interface Generations {
   /** The declaration changed and has not been deployed. */
   readonly outdated: boolean;
   readonly pin: Pin | null;
+  /** For a target that runs once: the last that succeeded. */
+  readonly completed?: string | null;
   /** Those that have had their fresh restart budget. */
   readonly credited: readonly string[];
   /** The last few that were verified, oldest first. */

@@ -60,7 +60,7 @@ export function viewTarget(
   world: World,
   config: Target,
   pid: number | null,
-): Omit<TargetView, 'detectors'> {
+): Omit<TargetView, 'detectors' | 'cpuPercent' | 'memoryBytes'> {
   const pass = new Pass(state, world);
   const target = pass.target(config.name);
   const wall = (at: number): string => isoTime(world.wallMs + at - world.now);
@@ -105,7 +105,7 @@ export function viewTarget(
     budgets: Object.fromEntries(
       [...budgets].map((budget) => [budget, { left: attemptsLeft(pass, config, budget), max: config.caps.max }]),
     ),
-    request: target.request?.action ?? null,
+    request: (target.request ?? target.deferred)?.action ?? null,
     lastAttempt: last ? { action: last.action, actor: last.actor, outcome: last.outcome, detail: last.detail } : null,
     incidents: pass.incidentsOf(config.name).map(({ id, state, reason }) => ({ id, state, reason })),
   };

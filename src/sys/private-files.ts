@@ -3,9 +3,13 @@ import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Log } from '../contracts/log.js';
 import { messageOf } from '../text/errors.js';
+import { atMostAtOnce } from './serial-queue.js';
 
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_FOLDER = 0o700;
+
+/** A thousand targets that start together must not use up the descriptors. */
+const inTurn = atMostAtOnce(32);
 
 export interface Attributes {
   readonly mode: number;
@@ -57,15 +61,17 @@ export async function stage(
 }
 
 /** Replaces a file of the state folder atomically. */
-export async function writePrivate(path: string, content: Buffer | string, { sync = false } = {}): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
-  await rename(await stage(path, content, { mode: PRIVATE_FILE, sync }), path);
-  if (sync) await syncFolder(dirname(path));
+export function writePrivate(path: string, content: Buffer | string, { sync = false } = {}): Promise<void> {
+  return inTurn(async () => {
+    await mkdir(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
+    await rename(await stage(path, content, { mode: PRIVATE_FILE, sync }), path);
+    if (sync) await syncFolder(dirname(path));
+  });
 }
 
 /** For a file of a few bytes whose writer cannot wait. Its folder must exist. */
-export function writePrivateSync(path: string, content: Buffer | string): void {
-  writeFileSync(stagedPath(path), content, { mode: PRIVATE_FILE, flush: true });
+export function writePrivateSync(path: string, content: Buffer | string, { sync = true } = {}): void {
+  writeFileSync(stagedPath(path), content, { mode: PRIVATE_FILE, flush: sync });
   renameSync(stagedPath(path), path);
 }
 

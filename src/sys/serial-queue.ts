@@ -19,3 +19,10 @@ export class SerialQueue {
     return turn;
   }
 }
+
+/** Gives a function that runs at most `count` pieces of work at once, as for work that holds a descriptor. */
+export function atMostAtOnce(count: number): <T>(work: () => Promise<T>) => Promise<T> {
+  const queue = new SerialQueue();
+  let turn = 0;
+  return (work) => queue.takeFor(String(turn++ % count), work);
+}

@@ -14,3 +14,8 @@ export function signalGroup(pid: number | undefined, name: NodeJS.Signals): void
   // Nothing may be left of it.
   if (pid !== undefined) ifPossible(() => process.kill(-pid, name));
 }
+
+/** Programs that rotate logs send these. Left to Node.js, the first opens a debugger and the second is fatal. */
+export function onReopenSignal(listener: () => void = () => undefined): void {
+  process.on('SIGUSR1', listener).on('SIGUSR2', listener);
+}

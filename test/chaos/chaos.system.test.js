@@ -8,6 +8,7 @@ t.test('eight kills, a crash of NATS and a lost node break no guarantee', async 
   const result = await runChaos(t, { seed: 13, kills: 8 });
   if (!result) return;
   t.strictSame(result.faults, [], 'no fault', { saw: reportOf(result), log: result.log.slice(-40) });
+  t.ok(result.killer.shimKills.attended + result.killer.shimKills.alone > 0, 'the shim was killed too');
   t.equal(result.outages.length, 2);
   t.equal(result.seen.tickets.length, 8);
   t.ok(result.seen.counted > 0 && result.seen.starts > 6, 'diagnoses came and children were restarted');

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { BIN } from '../rigs/daemon.js';
-import { frozen, signal } from '../rigs/processes.js';
+import { frozen, shimsOf, signal } from '../rigs/processes.js';
 import { until } from '../rigs/until.js';
 import { pidOf, recordOf } from './targets.js';
 
@@ -17,10 +17,12 @@ export class Killer {
   faults = [];
   /** How often a frozen child was seen to thaw with no daemon alive. */
   unattendedThaws = 0;
+  /** How many shims were killed under a daemon, and with none. */
+  shimKills = { attended: 0, alone: 0 };
   #startUpMs = 500;
 
-  constructor(site, traffic, dice) {
-    Object.assign(this, { site, traffic, dice });
+  constructor(site, traffic, dice, shimDice) {
+    Object.assign(this, { site, traffic, dice, shimDice });
   }
 
   async killOne() {
@@ -32,10 +34,15 @@ export class Killer {
     const said = [];
     const listening = this.#listening(child, said);
     if (wanted !== 'starting') await until(() => listening() || child.exitCode !== null || child.signalCode !== null);
+    // One time in four the shim dies too: at some moment of the daemon's life, or after it.
+    const [shimFate, shimDelayMs] = [this.shimDice.below(8), this.shimDice.fraction() * 300];
+    const shimKilled = shimFate === 0 && delay(shimDelayMs).then(() => this.#killShims(child));
     const reached = await this.#waits[wanted](child, share);
     child.kill('SIGKILL');
 
     const [code, cause] = await exited;
+    await shimKilled;
+    if (shimFate === 1) this.#killShims(child);
     if (wanted === 'shutting down') this.orderlyStops += 1;
     const left = wanted === 'shutting down' && code === 0;
     if (cause !== 'SIGKILL' && !left) this.faults.push(`a daemon ended by itself (${code ?? cause}): ${said.at(-1)}`);
@@ -43,6 +50,13 @@ export class Killer {
     const stage = reached === false ? 'running' : wanted;
     this.stages[stage] = (this.stages[stage] ?? 0) + 1;
     if (staysAway) await this.#awaitThaw();
+  }
+
+  #killShims({ exitCode, signalCode }) {
+    for (const pid of shimsOf(this.site.stateDir)) {
+      signal(pid, 'SIGKILL');
+      this.shimKills[(exitCode ?? signalCode) === null ? 'attended' : 'alone'] += 1;
+    }
   }
 
   #listening(child, said) {

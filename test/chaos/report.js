@@ -7,6 +7,7 @@ export function reportOf({ seen, killer, traffic, freezes, outages }) {
   const distinct = (pages) => new Set(pages.map(({ id }) => id)).size;
   const rows = {
     kills: list(Object.entries(killer.stages).map(([stage, count]) => `${count} ${stage}`)),
+    shims: `${killer.shimKills.attended} killed under a daemon, and ${killer.shimKills.alone} with none`,
     NATS: list(outages),
     attempts: list(attempts),
     children: `${seen.starts} starts, ${seen.twins.length} beside a live instance`,

@@ -29,7 +29,7 @@ export async function runChaos(t, { seed, kills, onKill = () => undefined }) {
   await site.stop();
 
   const traffic = new Traffic(await cluster.connect(), site.hook, dice);
-  const killer = new Killer(site, traffic, dice('kills'));
+  const killer = new Killer(site, traffic, dice('kills'), dice('shims'));
   const outages = new Outages(cluster, kills, dice('outages'));
   const freezes = watchFreezes(t, site, 'batch');
   void traffic.flow();
@@ -65,7 +65,8 @@ async function settle(read, site, traffic) {
 /** A child or grandchild that the last daemon did not adopt is one that it does not stop. */
 async function shutDown(site) {
   const code = await site.stop();
-  const left = () => pidsWithVariable((variable) => variable === `TEST_SITE=${site.dir}`);
+  const left = () =>
+    pidsWithVariable((variable) => [`TEST_SITE=${site.dir}`, `SHIM_STATE=${site.stateDir}`].includes(variable));
   await until(() => left().length === 0).catch(() => undefined);
   return [
     ...(code === 0 ? [] : [`the last daemon exited with code ${code}`]),

@@ -89,7 +89,7 @@ t.test('the defaults', async (t) => {
       env: {},
       inheritEnv: true,
       restart: 'always',
-      stop: { signal: 'SIGTERM', graceMs: 10_000 },
+      stop: { signal: null, graceMs: 10_000 },
       logs: { maxBytes: 10_485_760, keep: 3 },
     },
   });

@@ -20,7 +20,9 @@ t.test('after one variable is changed and one removed, the new instance has exac
   await site.api('POST', '/reload');
   const after = await site.target('api', ({ state, pid }) => state === 'running' && pid !== before.pid);
   // Every child also has its marker, PATH and HOME.
-  const own = environmentOf(after.pid).filter((variable) => !/^(REMEDYD_TREE_\w+|PATH|HOME)=/.test(variable));
+  const own = environmentOf(after.pid).filter(
+    (variable) => !/^(REMEDYD_TREE_\w+|PATH|HOME|PYTHONUNBUFFERED)=/.test(variable),
+  );
   t.same(own.sort(), ['CHANGED=new', 'KEPT=same']);
   t.not(after.generation, before.generation);
 });

@@ -16,7 +16,7 @@ function variablesOf(yaml) {
 }
 
 t.test('every configuration in the manual is valid', async (t) => {
-  const dir = t.testdir({ 'fleet.js': '', schemas: { 'order.json': '{ "type": "object" }' } });
+  const dir = t.testdir({ 'fleet.js': '', '.env': '', schemas: { 'order.json': '{ "type": "object" }' } });
   for (const repository of ['.git', 'app/.git']) mkdirSync(join(dir, repository), { recursive: true });
   const file = join(dir, 'remedyd.yaml');
   for (const page of readdirSync(DOCS).filter((name) => name.endsWith('.md'))) {

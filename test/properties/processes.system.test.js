@@ -5,9 +5,8 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { LineSplitter, startOfLastLines } from '../../dist/sys/logs/log-read.js';
-import { formatMarker, parseMarker } from '../../dist/sys/processes/marker.js';
-import { ProcTable } from '../../dist/sys/processes/table-proc.js';
-import { PsTable } from '../../dist/sys/processes/table-ps.js';
+import { formatMarker, markerOf, parseMarker } from '../../dist/sys/processes/marker.js';
+import { readProcess as readEntry } from '../../dist/sys/processes/proc.js';
 import { cgroupOf, readQuotas } from '../../dist/detectors/classifier/cgroup.js';
 import { MachineSampler, readProcess } from '../../dist/detectors/classifier/machine.js';
 import { SocketReader } from '../../dist/detectors/classifier/sockets.js';
@@ -34,7 +33,7 @@ holds('and other text is a marker or none', [soup('child:', 'a:', '%', ':', '1')
 });
 
 holds(
-  '/proc and ps tell the same of a real process, whatever it is called',
+  '/proc tells the truth of a real process, whatever it is called',
   [name, marker],
   async (title, written) => {
     const program = join(folderWith(), title);
@@ -42,11 +41,9 @@ holds(
     const env = { NOT_MARK: 'child:other:a:b:1', MARK: formatMarker(written) };
     const child = spawn(program, { argv0: 'cat', env, detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
     try {
-      await until(() => new ProcTable('MARK').read(child.pid)?.marker);
-      for (const table of [new ProcTable('MARK'), new PsTable('MARK')]) {
-        const { pid, group, session, marker: read } = table.read(child.pid);
-        deepEqual([pid, group, session, read], [child.pid, child.pid, child.pid, written]);
-      }
+      const read = await until(() => markerOf(child.pid, 'MARK'));
+      const { pid, group, session } = readEntry(child.pid);
+      deepEqual([pid, group, session, read], [child.pid, child.pid, child.pid, written]);
     } finally {
       child.kill('SIGKILL');
       await once(child, 'exit');

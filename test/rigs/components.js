@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { fetchPm2 } from '../bench/pm2.js';
 
 const CACHE = fileURLToPath(new URL('../../.cache/components', import.meta.url));
-const BIN_FOLDERS = ['usr/sbin', 'usr/bin', 'sbin', 'bin'];
+const BIN_FOLDERS = ['usr/sbin', 'usr/bin', 'sbin', 'bin', 'usr/lib/postgresql/15/bin'];
 const COMMAND_TIMEOUT_MS = 150_000;
 const COMPOSE_LIBRARIES = `attr certifi chardet charset-normalizer distro distutils docker dockerpty docopt dotenv idna
   jsonschema pkg-resources pyrsistent requests six texttable urllib3 websocket yaml`
@@ -26,6 +26,14 @@ const COMPONENTS = {
   },
   supervisor: { program: 'supervisord', packages: ['supervisor', 'python3-pkg-resources'], tier: 'system' },
   nginx: { program: 'nginx', packages: ['nginx'], tier: 'quick' },
+  // Installing it would start a server. Its libraries are unpacked beside it.
+  postgres: {
+    program: 'postgres',
+    packages: `postgresql-15 postgresql-client-15 libpq5 libxml2 libicu72 libldap-2.5-0 libsasl2-2 libreadline8
+      libgssapi-krb5-2 libkrb5-3 libk5crypto3 libkrb5support0 libkeyutils1`.split(/\s+/),
+    tier: 'system',
+    fetchAlways: true,
+  },
   alertmanager: { fetch: installedAlertmanager, tier: 'system' },
   pm2: { fetch: fetchPm2, tier: 'system' },
   // Debian's Python runs it, with the libraries that are unpacked beside it.

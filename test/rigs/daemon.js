@@ -8,7 +8,7 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { markerVariable } from '../../dist/sys/processes/marker.js';
-import { freePort, pidsWithVariable, signal } from './processes.js';
+import { freePort, pidsWithVariable, pidsWorkingIn, signal } from './processes.js';
 import { startReceiver } from './receiver.js';
 import { until } from './until.js';
 
@@ -40,6 +40,7 @@ class Site {
   logs = [];
   daemon = null;
   usual = {};
+  bin = BIN;
   #children = [];
   #quick = true;
 
@@ -50,6 +51,7 @@ class Site {
 
   path = (name) => join(this.dir, name);
   read = (name) => (existsSync(this.path(name)) ? readFileSync(this.path(name), 'utf8') : '');
+  exists = (name) => existsSync(this.path(name));
   remove = (name) => rmSync(this.path(name), { force: true, recursive: true });
   until = (condition) =>
     until(
@@ -167,9 +169,12 @@ class Site {
   async destroy() {
     for (const child of this.#children) child.kill('SIGKILL');
     const marker = existsSync(this.stateDir) ? `${markerVariable(this.stateDir)}=` : null;
-    const ours = (variable) => variable === `TEST_SITE=${this.dir}` || (marker !== null && variable.startsWith(marker));
+    const ours = (variable) =>
+      variable === `TEST_SITE=${this.dir}` ||
+      variable.startsWith(`SHIM_STATE=${this.dir}/`) ||
+      (marker !== null && variable.startsWith(marker));
     await until(() => {
-      const left = pidsWithVariable(ours);
+      const left = [...pidsWithVariable(ours), ...pidsWorkingIn(this.dir)].filter((pid) => pid !== process.pid);
       for (const pid of left) signal(pid, 'SIGKILL');
       return left.length === 0;
     });

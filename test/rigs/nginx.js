@@ -8,15 +8,16 @@ const TEMP_PATHS = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
 
 /**
  * Configures a real nginx in a site's folder, which logs to access.log there, and gives the command that runs it.
- * `locations` is the inside of its one server block. Null if the test was skipped for want of one.
+ * `locations` is the inside of its one server block, and `main` its first lines.
+ * Null if the test was skipped for want of one.
  */
-export async function configureNginx(t, site, locations) {
+export async function configureNginx(t, site, locations, main = 'daemon off; master_process off;') {
   const program = await need(t, 'nginx');
   if (!program) return null;
   const port = await freePort();
   site.write(
     'nginx.conf',
-    `daemon off; master_process off; pid nginx.pid; error_log nginx.errors; events {}
+    `${main} pid nginx.pid; error_log nginx.errors; events {}
     http {
       access_log access.log combined; keepalive_requests 100000;
       ${TEMP_PATHS.map((name) => `${name}_temp_path nginx-${name};`).join(' ')}

@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { until } from './until.js';
 
 function procFile(pid, name) {
   try {
@@ -20,12 +21,41 @@ export function pidsWithVariable(test) {
   return pids.map(Number).filter((pid) => pid !== process.pid && environmentOf(pid).some(test) && alive(pid));
 }
 
+/** The live processes whose working folder is `folder` or lies in it. Unlike a variable, no program wipes that. */
+export function pidsWorkingIn(folder) {
+  const isIn = (pid) => {
+    try {
+      return `${readlinkSync(`/proc/${pid}/cwd`)}/`.startsWith(`${folder}/`);
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 0 && isIn(pid) && alive(pid));
+}
+
+export const commandOf = (pid) => procFile(pid, 'cmdline').replaceAll('\0', ' ').trim();
+
 export function signal(pid, name) {
   try {
     process.kill(pid, name);
   } catch (error) {
     if (error.code !== 'ESRCH') throw error;
   }
+}
+
+const shimsAndGuards = (stateDir) => pidsWithVariable((variable) => variable === `SHIM_STATE=${stateDir}`);
+export const shimsOf = (stateDir) =>
+  shimsAndGuards(stateDir).filter((pid) => procFile(pid, 'comm') === 'remedyd-shim\n');
+
+/** Kills the shims of a state folder, and the guards that would replace them. */
+export function killShims(stateDir) {
+  return until(() => {
+    const left = shimsAndGuards(stateDir);
+    for (const name of ['SIGSTOP', 'SIGKILL']) for (const pid of left) signal(pid, name);
+    return left.length === 0;
+  });
 }
 
 // Below the kernel's range for outgoing connections, and apart from the test files that run beside this one, so that

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chownSync, cpSync, readFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
@@ -11,10 +11,12 @@ const NOBODY = 65534;
 export async function unprivileged(site) {
   if (process.getuid() !== 0) return {};
   const copy = site.path('project');
-  for (const part of ['dist', 'package.json']) cpSync(`${ROOT}/${part}`, `${copy}/${part}`, { recursive: true });
+  mkdirSync(copy);
   const { packages } = JSON.parse(readFileSync(`${ROOT}/package-lock.json`, 'utf8'));
-  const needed = Object.keys(packages).filter((path) => path !== '' && !packages[path].dev && !packages[path].optional);
-  await run('cp', ['-RL', '--parents', ...needed, copy], { cwd: ROOT });
+  const needed = Object.keys(packages).filter(
+    (path) => path !== '' && !packages[path].dev && existsSync(`${ROOT}/${path}`),
+  );
+  await run('cp', ['-RL', '--parents', 'dist', 'package.json', ...needed, copy], { cwd: ROOT });
   await run('chmod', ['-R', 'a+rX', site.dir]);
   chownSync(site.dir, NOBODY, NOBODY);
   return { argv: [process.execPath, `${copy}/dist/cli/main.js`], uid: NOBODY, gid: NOBODY };

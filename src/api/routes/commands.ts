@@ -8,6 +8,7 @@ import {
   HttpError,
   ok,
   refused,
+  spareCaller,
   unknownIncident,
   unknownTarget,
   viewRoute,
@@ -16,8 +17,17 @@ import {
 
 type Make<Made> = (name: string, body: Uint8Array) => Made;
 
+const STOPPING = ['stop', 'restart', 'rollback', 'reset'];
+
 function onTarget(verb: string, summary: string, make: Make<TargetCommand>, request?: z.ZodType): Route {
-  const answer: Route['answer'] = async ({ control, params: [name = ''], body, actor }) => {
+  const answer: Route['answer'] = async (call) => {
+    const {
+      control,
+      params: [name = ''],
+      body,
+      actor,
+    } = call;
+    if (STOPPING.includes(verb)) await spareCaller(call, name, verb === 'stop' ? 'session' : 'script');
     const { refusal, incident } = await control.command(make(name, body), actor);
     if (refusal === 'unknown-target') unknownTarget(control, name);
     if (refusal) refused(refusal);

@@ -11,6 +11,7 @@ import {
   ok,
   quoted,
   speakAs,
+  spareCaller,
   unknownIncident,
   unknownTarget,
   viewRoute,
@@ -69,7 +70,9 @@ function explain({ control, params: [name = ''], query }: Call): Answer {
   return ok(control.explain(name, cause) ?? unknownTarget(control, name));
 }
 
-async function reload({ control, actor }: Call): Promise<Answer> {
+async function reload(call: Call): Promise<Answer> {
+  const { control, actor } = call;
+  await spareCaller(call, null, 'script');
   try {
     return ok(await control.reload(actor));
   } catch (error) {
@@ -77,8 +80,9 @@ async function reload({ control, actor }: Call): Promise<Answer> {
   }
 }
 
-async function shutdown({ control, query }: Call): Promise<Answer> {
-  await control.shutdown(flag(query, 'keep'));
+async function shutdown(call: Call): Promise<Answer> {
+  await spareCaller(call, null, 'session');
+  await call.control.shutdown(flag(call.query, 'keep'));
   return ok({ pid: process.pid });
 }
 
@@ -126,17 +130,18 @@ export const CORE_ROUTES: readonly Route[] = [
   viewRoute('/status', {
     summary: 'The daemon and every target.',
     response: 'StatusView',
-    answer: ({ control }) => ok(control.status()),
+    answer: ({ control }) => control.measure().then(() => ok(control.status())),
   }),
   viewRoute('/targets', {
     summary: 'Every target.',
     response: 'TargetList',
-    answer: ({ control }) => ok({ targets: control.status().targets }),
+    answer: ({ control }) => control.measure().then(() => ok({ targets: control.status().targets })),
   }),
   viewRoute('/targets/{name}', {
     summary: 'One target.',
     response: 'TargetView',
-    answer: ({ control, params: [name = ''] }) => ok(control.target(name) ?? unknownTarget(control, name)),
+    answer: ({ control, params: [name = ''] }) =>
+      control.measure(name).then(() => ok(control.target(name) ?? unknownTarget(control, name))),
   }),
   viewRoute('/targets/{name}/explain', {
     summary: 'What a diagnosis would lead to now.',

@@ -1,4 +1,5 @@
-import { numberAfter, readText } from './proc.js';
+import { readText } from '../../sys/processes/proc.js';
+import { numberAfter } from './proc.js';
 
 interface Periods {
   readonly all: number;

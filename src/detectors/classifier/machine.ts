@@ -1,6 +1,7 @@
 import { TICK_MS } from '../../sys/boot.js';
 import { eachInTurns } from '../../sys/own-turn.js';
-import { idsIn, numberAfter, readText } from './proc.js';
+import { idsIn, readText } from '../../sys/processes/proc.js';
+import { numberAfter } from './proc.js';
 import type { ResourceName } from './thresholds.js';
 
 const PROCESSES_MAX = 32_768;
@@ -62,7 +63,7 @@ async function readMachine(proc: string): Promise<MachineSample> {
     runnable: (numberAfter(stat, 'procs_running ') ?? 1) - 1,
     stalledMs: { cpu: stalledMs(pressure('cpu')), memory: stalledMs(pressure('memory')), io: stalledMs(io) },
     memory: memoryOf(readText(`${proc}/meminfo`)),
-    pageBytes: (numberAfter(readText(`${proc}/self/smaps`), 'KernelPageSize:') ?? 4) * 1024,
+    pageBytes: (numberAfter(readText(`${proc}/self/smaps`, 1024), 'KernelPageSize:') ?? 4) * 1024,
   };
   await eachInTurns(idsIn(proc).slice(0, PROCESSES_MAX), (pid) => {
     const found = readProcess(proc, pid, withDisk);

@@ -1,10 +1,11 @@
 import { proxyTargetName } from '../../contracts/patterns.js';
 import { cpusIn } from '../../sys/cpu-list.js';
 import { eachInTurns } from '../../sys/own-turn.js';
+import { readText } from '../../sys/processes/proc.js';
 import { cgroupOf, type Throttling } from './cgroup.js';
 import type { MachineSample, ProcessSample } from './machine.js';
 import { lineOf } from './owners.js';
-import { readText, wordAfter } from './proc.js';
+import { wordAfter } from './proc.js';
 import type { Measures, Resource, User } from './signals.js';
 import { isThrottled, total, type ResourceName } from './thresholds.js';
 

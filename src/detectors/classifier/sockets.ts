@@ -1,6 +1,6 @@
 import { createReadStream, readlinkSync } from 'node:fs';
+import { isAbsent } from '../../sys/processes/proc.js';
 import { orElse } from '../../text/errors.js';
-import { isAbsent } from './proc.js';
 import type { Clients } from './signals.js';
 
 /** Some 50,000 sockets. */

@@ -1,6 +1,7 @@
 import { eachInTurns } from '../../sys/own-turn.js';
+import { idsIn, readText } from '../../sys/processes/proc.js';
 import type { ProcessSample } from './machine.js';
-import { idsIn, numberAfter, readText, wordAfter } from './proc.js';
+import { numberAfter, wordAfter } from './proc.js';
 import type { Activity } from './signals.js';
 import { countServed, type Connections } from './sockets.js';
 

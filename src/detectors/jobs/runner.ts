@@ -1,5 +1,5 @@
 import type { DetectorContext } from '../../daemon/detector.js';
-import { LogFile } from '../../sys/logs/log-file.js';
+import { logEnd, logTail } from '../../sys/logs/log-read.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
 import type { JobSettings } from './config.js';
@@ -84,8 +84,7 @@ export class JobRunner {
 
   private output(offset: number): string[] {
     try {
-      const file = new LogFile(this.run.logPath);
-      return file.tail(offset, file.end());
+      return logTail(this.run.logPath, offset, logEnd(this.run.logPath));
     } catch (error) {
       return [`its output cannot be read: ${messageOf(error)}`];
     }

@@ -115,7 +115,8 @@ export const section: TargetSection<typeof keys> = {
     const { probe, pattern } = target;
     const shared: SharedTargetSettings = target;
     const message = 'no probe, so remedyd cannot see a hang, or verify a remedy when the source does not answer';
-    if (!probe && !pattern && !shared.docker && !shared.job && !shared.accessLogs?.length) yield { path: [], message };
+    if (!probe && !pattern && !target.process?.once && !shared.docker && !shared.job && !shared.accessLogs?.length)
+      yield { path: [], message };
     const check = probe?.check;
     if (check?.kind === 'exec') yield* checkProgram(['probe', 'exec'], check.argv, { cwd: check.cwd, env: check.env });
   },

@@ -2,6 +2,7 @@ import { readFile, rm, stat, statfs, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus, freemem, loadavg, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { usedPercent } from '../../sys/disk-use.js';
+import { formatBytes } from '../../text/bytes.js';
 import { messageOf } from '../../text/errors.js';
 import { finding } from './findings.js';
 import type { CheckFinding, CheckStatus } from './views.js';
@@ -11,8 +12,6 @@ const NEARLY = 0.9;
 
 const judge = (use: number, limit: number): CheckStatus =>
   use >= limit ? 'failed' : use >= limit * NEARLY ? 'warning' : 'passed';
-const size = (bytes: number): string =>
-  bytes < 2 ** 30 ? `${Math.round(bytes / 2 ** 20)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
 
 export async function checkStateFolder(dir: string, failure: string | null): Promise<CheckFinding[]> {
   if (failure !== null) return [finding(dir, 'failed', `state cannot be written: ${failure}`)];
@@ -49,7 +48,7 @@ export async function checkDisks(
       const percent = usedPercent(stats);
       const inodePercent = files > 0 ? (100 * (files - ffree)) / files : 0;
       const inodes = inodePercent > percent ? `, ${Math.floor(inodePercent)}% of inodes used` : '';
-      const detail = `${Math.floor(percent)}% used, ${size(bavail * bsize)} free${inodes} (limit ${limitPercent}%)`;
+      const detail = `${Math.floor(percent)}% used, ${formatBytes(bavail * bsize)} free${inodes} (limit ${limitPercent}%)`;
       findings.push(finding(path, judge(Math.max(percent, inodePercent), limitPercent), detail));
     } catch (error) {
       if (mustExist.includes(path)) findings.push(finding(path, 'failed', messageOf(error)));
@@ -64,7 +63,7 @@ export async function checkMemory(limitPercent: number, cgroup = '/sys/fs/cgroup
     return finding(
       subject,
       judge(percent, limitPercent),
-      `${Math.floor(percent)}% of ${size(totalBytes)} used (limit ${limitPercent}%)`,
+      `${Math.floor(percent)}% of ${formatBytes(totalBytes)} used (limit ${limitPercent}%)`,
     );
   };
   // Elsewhere the file cache counts as used, and a healthy machine looks full.

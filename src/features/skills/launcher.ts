@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { StepRequest } from '../../contracts/skill.js';
 import { factsOf } from '../../sys/command-facts.js';
-import { openHost, type Host as Machine } from '../../sys/processes/host.js';
-import { isAlive, type Entry } from '../../sys/processes/table.js';
+import { markerVariable } from '../../sys/processes/marker.js';
+import { allProcesses, argumentsOf, isAlive, type Entry } from '../../sys/processes/proc.js';
 import { run, type Outcome } from '../../sys/run-command.js';
 import { signalGroup } from '../../sys/signals.js';
 import type { StepCommand } from './launch.js';
@@ -35,9 +35,8 @@ export class StepLauncher {
     private readonly host: Pick<SkillsPort, 'loop' | 'log' | 'settings'>,
     private readonly closing: AbortSignal,
   ) {
-    const machine = openHost(host.settings().stateDir);
-    this.mark = `remedyd-step:${machine.variable}`;
-    this.orphans = machine.table.select(() => true).flatMap((entry) => this.recognise(machine, entry) ?? []);
+    this.mark = `remedyd-step:${markerVariable(host.settings().stateDir)}`;
+    this.orphans = allProcesses().flatMap((entry) => this.recognise(entry) ?? []);
   }
 
   /** Waits for what an earlier daemon left running of this skill or on this target. False if some of it will not end. */
@@ -60,9 +59,9 @@ export class StepLauncher {
     return run(['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
   }
 
-  private recognise(machine: Machine, entry: Entry): OrphanedStep | null {
+  private recognise(entry: Entry): OrphanedStep | null {
     const prefix = `/bin/sh -c ${HOLDER} sh ${this.mark}:`;
-    const line = machine.table.commandLine(entry.pid);
+    const line = argumentsOf(entry.pid).join(' ');
     const [, deadline, skill, target] =
       (line.startsWith(prefix) && /^(\d+):([\w.-]+):([\w.-]+) /.exec(line.slice(prefix.length))) || [];
     if (!skill || !target) return null;
@@ -70,14 +69,14 @@ export class StepLauncher {
       { skill, target, pid: entry.pid },
       `a step of ${skill} on ${target} has outlived the last daemon`,
     );
-    return { skill, target, gone: this.outwait(machine, entry, Number(deadline)) };
+    return { skill, target, gone: this.outwait(entry, Number(deadline)) };
   }
 
-  private async outwait({ table }: Machine, entry: Entry, deadline: number): Promise<boolean> {
+  private async outwait(entry: Entry, deadline: number): Promise<boolean> {
     const { loop } = this.host;
     const waitUntil = async (at: number): Promise<boolean> => {
-      while (isAlive(table, entry) && loop.now() < at && !this.closing.aborted) await delay(POLL_MS);
-      return !isAlive(table, entry);
+      while (isAlive(entry) && loop.now() < at && !this.closing.aborted) await delay(POLL_MS);
+      return !isAlive(entry);
     };
     if (await waitUntil(deadline)) return true;
     if (this.closing.aborted || entry.group <= 1) return false;

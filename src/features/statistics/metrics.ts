@@ -1,4 +1,5 @@
 import { Counter, Gauge, Registry, type Metric } from 'prom-client';
+import type { TargetView } from '../../contracts/views.js';
 import { CLASSES, INCIDENT_STATES } from '../../contracts/words.js';
 import { REPAIR_BOUNDS_S, type Statistics } from './statistics.js';
 import type { StatsView } from './views.js';
@@ -7,6 +8,7 @@ import type { StatsView } from './views.js';
 export interface Readings {
   readonly stats: Statistics;
   readonly lastDay: StatsView;
+  readonly targets: readonly Pick<TargetView, 'name' | 'cpuPercent' | 'memoryBytes'>[];
   /** The state of each open incident. */
   readonly openStates: readonly string[];
   readonly up: ReadonlyMap<string, boolean>;
@@ -137,6 +139,15 @@ export async function renderMetrics(readings: Readings): Promise<{ text: string;
     ['target'],
     perTarget(({ availability }) => availability),
   );
+  const used = (figure: 'cpuPercent' | 'memoryBytes', per: number): Sample[] =>
+    readings.targets.flatMap(({ name, [figure]: value }): Sample[] => (value === null ? [] : [[[name], value / per]]));
+  add(
+    'target_cpu_cores',
+    "The CPU that a child's processes used since they were last read.",
+    ['target'],
+    used('cpuPercent', 100),
+  );
+  add('target_memory_bytes', "The memory that a child's processes use.", ['target'], used('memoryBytes', 1));
   add(
     'check_failing',
     'Whether the last run of a check failed.',

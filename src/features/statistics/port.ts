@@ -1,7 +1,7 @@
 import type { Port } from '../../daemon/feature.js';
 
 export const NEEDS = {
-  services: ['log', 'settings', 'events', 'loop', 'history'],
+  services: ['log', 'settings', 'events', 'loop', 'history', 'control'],
   peers: ['paging', 'checks'],
 } as const;
 

@@ -49,7 +49,9 @@ export class StatisticsQueries {
     const up = new Map<string, boolean>();
     for (const span of this.uptime.observed.values()) up.set(span.account, span.up && (up.get(span.account) ?? true));
     const listed = this.declared().map(({ name }) => name);
+    await this.host.control.measure();
     return renderMetrics({
+      targets: this.host.control.status().targets,
       stats: this.stats,
       lastDay: await viewStats(this.stats, '24h', { counted: [...this.stats.accounts.keys()], listed }, Date.now()),
       openStates: [...this.host.loop.state.incidents.values()].filter(({ drill }) => !drill).map(({ state }) => state),

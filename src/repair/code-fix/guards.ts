@@ -25,6 +25,9 @@ export function whyNotWork(host: CodeFixPort, target: string): Refusal | null {
   const needs = (what: string): Refusal => ({ reason: 'not-configured', why: `a code fix needs ${what}` });
   if (!codeFix.agent) return needs('repair.agent');
   if (!repair.repos.has(target) || !codeFix.rules.has(target)) return needs(`repair.repo and repair.fix for ${target}`);
+  // A release lies in the state folder, which no other user can enter.
+  const user = host.loop.targets.get(target)?.process?.user;
+  if (user && user.uid !== process.getuid?.()) return needs(`${target} to run as the daemon's own user`);
   if (!repair.enabled) return { reason: 'repair-off', why: 'repair.enabled is false' };
   if (host.loop.life !== 'running') return refusalFor('shutting-down');
   return host.control.status().stateFailure === null ? null : refusalFor('state-unwritable');

@@ -20,7 +20,7 @@ const NOT_RUN_CODES = [126, 127];
 
 async function log(path: string): Promise<string[]> {
   const lines: string[] = [];
-  for await (const line of followLog(path, { lines: LOG_LINES, follow: false })) lines.push(...unfold(line));
+  for await (const { text } of followLog(path, { lines: LOG_LINES, follow: false })) lines.push(...unfold(text));
   return lines.slice(-LOG_LINES);
 }
 

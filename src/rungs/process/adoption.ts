@@ -1,14 +1,22 @@
 import type { Target } from '../../contracts/settings.js';
 import type { Found } from '../../contracts/supervisor.js';
-import type { Marker } from '../../sys/processes/marker.js';
+import { logEnd } from '../../sys/logs/log-read.js';
 import type { Deployments } from './deployments.js';
-import { findChild } from './find-child.js';
+import { findChild, findMarked, type Marked } from './find-child.js';
 import { disarm } from './keeper.js';
 import { aspectsOf, launchOf } from './launch.js';
 import type { ChildRecord } from './records.js';
+import type { Instance } from './shim/protocol.js';
 import type { Child, Context, Slot } from './slot.js';
 
-/** Finds children that an earlier daemon or a keeper started. */
+/** All that tells of one target's earlier instances. */
+interface Traces {
+  readonly record: ChildRecord | null;
+  readonly hosted: readonly Instance[];
+  readonly marked: readonly Marked[];
+}
+
+/** Finds children that an earlier daemon or a keeper started: by their shim, or else by their record or marker. */
 export class Adoption {
   constructor(
     private readonly context: Context,
@@ -16,79 +24,113 @@ export class Adoption {
   ) {}
 
   async all(targets: readonly Target[], slotOf: (name: string) => Slot): Promise<Map<string, Found>> {
-    const { host, records } = this.context;
+    const { shims, records, variable, warn } = this.context;
     const declared = new Map(targets.filter((target) => target.process).map((target) => [target.name, target]));
-    const markers = host.table.select(({ marker }) => marker !== null).flatMap(({ marker }) => marker ?? []);
-    const names = new Set([...declared.keys(), ...records.names(), ...markers.map(({ target }) => target)]);
+    await shims.discover();
+    const hosted = byTarget([...records.takeExits(), ...shims.instances()], ({ target }) => target);
+    const marked = byTarget(findMarked(variable), ({ marker }) => marker.target);
+    const names = new Set([...declared.keys(), ...records.names(), ...hosted.keys(), ...marked.keys()]);
+    if (names.size > 0) await shims.claim().catch((error: unknown) => warn('cannot start a shim', '*', error));
 
     const seen = [];
     for (const name of names) {
       const slot = slotOf(name);
       const target = declared.get(name);
-      const roles = new Set(markers.filter((marker) => marker.target === name).map(({ role }) => role));
+      const traces = { record: records.read(name), hosted: hosted.get(name) ?? [], marked: marked.get(name) ?? [] };
+      const roles = new Set(traces.marked.map(({ marker }) => marker.role));
       // Its keeper would bring back a target that nobody declares any more.
-      if (!target && roles.delete('stop')) await disarm(host, name);
-      const record = records.read(name);
-      if (record && !target) slot.stop = record.stop;
-      const child = slot.child || (!record && !roles.has('child')) ? null : await this.#find(slot, target, record);
+      if (!target && roles.delete('stop')) await disarm(variable, name);
+      if (traces.record && !target) slot.stop = traces.record.stop;
+      const child = slot.child ? null : await this.#find(slot, target, traces);
       // What a dead child printed may be shown, so its secrets must be known.
-      if (record && !child) await this.deployments.recall(name, record.generation);
-      seen.push({ slot, roles, record, child });
+      const last = traces.hosted.at(-1) ?? traces.record;
+      if (last && !child) await this.deployments.recall(name, last.generation);
+      seen.push({ slot, roles, traces, child });
     }
 
     // Nothing is awaited from here on, so no exit is reported before the caller knows of the child.
     const found = new Map<string, Found>();
-    for (const { slot, roles, record, child } of seen) {
-      const result = take(slot, child, record, roles);
+    for (const { slot, roles, traces, child } of seen) {
+      slot.leased ||= roles.has('pause') || roles.has('stop');
+      if (child) slot.adopt(child, { paused: roles.has('pause'), resume: traces.record?.paused === true });
+      // Under a stop lease the keeper may be starting the child at this moment, and it sweeps for itself.
+      const result = slot.child ? this.#keep(slot, traces) : roles.has('stop') ? ABSENT : this.#bury(slot, traces);
       if (declared.has(slot.name) || result.kind === 'adopted') found.set(slot.name, result);
     }
     return found;
   }
 
-  /** Adopts the live child of an empty slot, if it has one. */
+  /** Adopts the child that a keeper has started in an empty slot, if it has. */
   async one(slot: Slot, target: Target | undefined): Promise<void> {
-    await slot.settled();
-    slot.poll();
     if (slot.child) return;
-    slot.suspect(null);
-    const child = await this.#find(slot, target, this.context.records.read(slot.name));
-    if (child) slot.adopt(child);
+    const { shims, records, variable } = this.context;
+    await shims.discover();
+    const marked = findMarked(variable).filter(({ marker }) => marker.target === slot.name);
+    const traces = { record: records.read(slot.name), hosted: shims.instances(slot.name), marked };
+    const child = await this.#find(slot, target, traces);
+    if (child && !shims.get(child.instance)?.exit) slot.adopt(child, { paused: false, resume: false });
+    else slot.suspect();
   }
 
-  async #find(slot: Slot, target: Target | undefined, saved: ChildRecord | null): Promise<Child | null> {
+  async #find(
+    slot: Slot,
+    target: Target | undefined,
+    { record: saved, hosted, marked }: Traces,
+  ): Promise<Child | null> {
     const { name } = slot;
-    const sighting = await findChild(this.context.host, name, saved, async (generation) =>
-      [(await this.deployments.recall(name, generation))?.argv, target?.process?.argv].filter((argv) => !!argv),
-    );
-    if (!sighting) return null;
-    const { pid, start, instance, record } = sighting;
-    let { generation } = sighting;
+    const commands = async (generation: string): Promise<(readonly string[])[]> =>
+      [(await this.deployments.recall(name, generation))?.argv, target?.process?.argv].filter((argv) => !!argv);
+    // What a shim has seen end is not to be found again among what it left.
+    const unheardOf = marked.filter(({ marker }) => !hosted.some(({ instance }) => instance === marker.instance));
+    const live = hosted.findLast(({ exit }) => !exit);
+    const found = live ?? (await findChild(saved, unheardOf, commands));
+    if (!found) return null;
+
+    const { pid, start, instance } = found;
+    const record = saved?.instance === instance ? saved : null;
+    let { generation } = record ?? found;
     let launch = await this.deployments.recall(name, generation);
     if (!launch && target?.process) {
       const captured = await this.deployments.capture(name, launchOf(target), target.files);
       if (!record) ({ launch, generation } = captured);
     }
     const aspects = record?.aspects ?? (launch && aspectsOf(launch));
-    // With no record, where its output began is unknown, and an earlier instance's lines must not pass for its own.
-    return { pid, start, instance, generation, logOffset: record?.logOffset ?? slot.log.end(), aspects: () => aspects };
+    // Where its output began may be unknown, and an earlier instance's lines must not pass for its own.
+    const logOffset = (live ?? record)?.logOffset ?? logEnd(slot.logPath);
+    const child = { pid, start, instance, generation, logOffset };
+    if (!live) await this.context.shims.watch({ ...child, target: name });
+    return { ...child, aspects: () => aspects };
+  }
+
+  #keep(slot: Slot, { hosted }: Traces): Found {
+    const { shims, warn } = this.context;
+    // There are never two. A second can be left only by a daemon that lost its state folder to another.
+    for (const { instance } of hosted.filter((each) => each.instance !== slot.child?.instance)) {
+      shims.end(slot.name, instance, slot.stop).then(
+        () => shims.forget(instance),
+        (error: unknown) => warn('cannot end an earlier instance', slot.name, error),
+      );
+    }
+    return { kind: 'adopted', pid: slot.child?.pid ?? 0, generation: slot.child?.generation ?? '' };
+  }
+
+  #bury(slot: Slot, { record, hosted, marked }: Traces): Found {
+    // An exit file may be of an earlier boot, or of an instance before the last.
+    const last = hosted.findLast(({ instance }) => this.context.shims.get(instance) ?? instance === record?.instance);
+    const died = last ?? record;
+    for (const { instance } of hosted) this.context.shims.forget(instance);
+    slot.generation = died?.generation ?? slot.generation;
+    if (last?.exit?.leftovers ?? (died !== null || marked.length > 0)) slot.suspect();
+    slot.sweep();
+    void slot.save();
+    return died ? { kind: 'died', ...slot.exitOf(died.logOffset, last?.exit) } : ABSENT;
   }
 }
 
-function take(slot: Slot, child: Child | null, record: ChildRecord | null, roles: Set<Marker['role']>): Found {
-  slot.leased ||= roles.has('pause') || roles.has('stop');
-  if (child) {
-    slot.adopt(child);
-    slot.paused = roles.has('pause');
-    if (record?.paused && record.instance === child.instance && !slot.paused) slot.tree().signal('SIGCONT');
-  }
-  const started = slot.started();
-  if (started) return { kind: 'adopted', ...started };
+const ABSENT: Found = { kind: 'absent' };
 
-  slot.generation = record?.generation ?? slot.generation;
-  slot.suspect(record);
-  // Under a stop lease the keeper may be starting the child at this moment, and it sweeps for itself.
-  if (roles.has('stop')) return { kind: 'absent' };
-  if (record || roles.has('child')) slot.sweep();
-  void slot.save();
-  return { kind: record ? 'died' : 'absent' };
+function byTarget<T>(all: readonly T[], targetOf: (each: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const each of all) groups.set(targetOf(each), [...(groups.get(targetOf(each)) ?? []), each]);
+  return groups;
 }

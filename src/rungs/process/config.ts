@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
@@ -6,9 +7,15 @@ import { rung } from '../../contracts/rungs.js';
 import { secretsOfCommands } from '../../contracts/secrets.js';
 import { didYouMean } from '../../contracts/suggest.js';
 import { processActions, processMembers } from './actuator.js';
+import { DEFAULT_GRACE_MS, DEFAULT_LOGS } from './defaults.js';
+import { readEnvFile } from './env-file.js';
+import { findUser, whyNotRunAs } from './user.js';
 
 /** How long a call may take beyond the longest stop that it waits for. */
 const BEYOND_GRACE_MS = 60_000;
+
+const NEEDS_LINUX =
+  'remedyd runs processes only on Linux, with /proc; run it in a container, or use exec or controller';
 
 const SIGNALS = ['TERM', 'INT', 'QUIT', 'HUP', 'KILL', 'USR1', 'USR2', 'WINCH', 'ABRT', 'ALRM', 'PWR'] as const;
 const SIGNAL_NAMES = SIGNALS.map((name) => `SIG${name}` as const);
@@ -31,12 +38,21 @@ const processSchema = z.strictObject({
   ...v.optional({
     cwd: v.path,
     env: v.environment,
+    envFile: v.listOf(v.path).describe('Files of NAME=value lines. A later one wins, and env wins over all.'),
+    user: v.matching(/^\w[\w.@$-]*$/, "a user's name or number").describe('Who it runs as. The daemon must be root.'),
     inheritEnv: v.flag.describe("Whether the command also gets the daemon's environment."),
-    restart: v.oneOf(['always', 'on-failure']).describe('on-failure leaves a clean exit alone.'),
+    restart: v
+      .oneOf(['always', 'on-failure', 'never'])
+      .describe('on-failure leaves a clean exit alone, and never any.'),
+    once: v.flag.describe('Run it once for each generation. Its dependants wait for its exit 0.'),
+    maxMemory: v.size.describe('It is restarted when all its processes together use more.'),
     stop: v.fields({ signal, grace: v.durationOrZero }),
     logs: v.fields({ maxSize: v.size, keep: v.numberIn('integer', 0, 1000) }),
   }),
 });
+
+const variablesIn = (files: readonly string[] = []): Record<string, string> =>
+  Object.fromEntries(files.flatMap((file) => Object.entries(readEnvFile(file).variables)));
 
 const keys = { process: processSchema.describe('Run the target as a child of the daemon.') };
 
@@ -48,11 +64,15 @@ export const section: TargetSection<typeof keys> = {
       ? {
           argv: own.command,
           cwd: absolute(own.cwd ?? '.'),
-          env: own.env ?? {},
+          env: { ...variablesIn(own.envFile?.map(absolute)), ...own.env },
+          ...(own.envFile && { envFiles: own.envFile.map(absolute) }),
           inheritEnv: own.inheritEnv ?? true,
-          restart: own.restart ?? 'always',
-          stop: { signal: own.stop?.signal ?? 'SIGTERM', graceMs: own.stop?.grace ?? 10_000 },
-          logs: { maxBytes: own.logs?.maxSize ?? 10 * 1024 * 1024, keep: own.logs?.keep ?? 3 },
+          ...(own.user && { user: findUser(own.user) ?? undefined }),
+          restart: own.once ? 'never' : (own.restart ?? 'always'),
+          ...(own.once && { once: true }),
+          ...(own.maxMemory && { maxMemoryBytes: own.maxMemory }),
+          stop: { signal: own.stop?.signal ?? null, graceMs: own.stop?.grace ?? DEFAULT_GRACE_MS },
+          logs: { maxBytes: own.logs?.maxSize ?? DEFAULT_LOGS.maxBytes, keep: own.logs?.keep ?? DEFAULT_LOGS.keep },
         }
       : null,
   }),
@@ -67,8 +87,23 @@ export const section: TargetSection<typeof keys> = {
   },
 
   targetSecrets: ({ process }) => secretsOfCommands(process?.env, process?.argv),
-  targetProblems: ({ pattern, process }) =>
-    pattern && process ? [{ path: ['process'], message: NEEDS_ONE_TARGET }] : [],
+  *targetProblems({ pattern, probe, process }, { own, quote }) {
+    const { user, once, restart } = own.process ?? {};
+    if (!process) return;
+    if (pattern) yield { path: ['process'], message: NEEDS_ONE_TARGET };
+    if (!existsSync('/proc/self/limits')) yield { path: ['process'], message: NEEDS_LINUX };
+    for (const [index, file] of (process.envFiles ?? []).entries()) {
+      const path = ['process', 'envFile', index];
+      const { fault } = readEnvFile(file);
+      if (fault) yield { path, message: `${quote(path, file)} ${fault}` };
+    }
+    const refusal = user && whyNotRunAs(user);
+    if (refusal) yield { path: ['process', 'user'], message: refusal };
+    if (once && restart && restart !== 'never')
+      yield { path: ['process', 'restart'], message: 'what runs once is never restarted' };
+    if (once && probe)
+      yield { path: ['probe'], message: 'what runs once is judged by its exit code, and has no probe' };
+  },
   targetWarnings({ process }, { checkPath, checkProgram }) {
     if (!process) return [];
     const noFolder = checkPath(['process', 'cwd'], process.cwd, 'folder');

@@ -1,42 +1,53 @@
-import type { Host } from '../../sys/processes/host.js';
-import type { Marker } from '../../sys/processes/marker.js';
-import { isAlive, type Entry, type Identity } from '../../sys/processes/table.js';
+import { markerOf, type Marker } from '../../sys/processes/marker.js';
+import { allProcesses, argumentsOf, isAlive, type Entry, type Identity } from '../../sys/processes/proc.js';
 import type { ChildRecord } from './records.js';
 
-export interface LookResult extends Identity {
-  readonly instance: string;
-  readonly generation: string;
-  /** Null if it was found by its marker alone. */
-  readonly record: ChildRecord | null;
+export interface Marked extends Entry {
+  readonly marker: Marker;
 }
 
-/** The live child of a target, by its record or else its marker. `commands` gives what it may have been started as. */
+export interface Unhosted extends Identity {
+  readonly instance: string;
+  readonly generation: string;
+}
+
+/** Every process that carries this state folder's marker, oldest first. It reads the environment of all there are. */
+export function findMarked(variable: string): Marked[] {
+  const marked = allProcesses().flatMap((entry) => {
+    const marker = entry.pid === process.pid ? null : markerOf(entry.pid, variable);
+    return marker ? { ...entry, marker } : [];
+  });
+  return marked.sort((a, b) => a.start - b.start || a.pid - b.pid);
+}
+
+/**
+ * The live child that no shim knows, by its record or else among the target's `marked` processes. `commands` gives what
+ * it may have been started as.
+ */
 export async function findChild(
-  host: Host,
-  name: string,
   record: ChildRecord | null,
+  marked: readonly Marked[],
   commands: (generation: string) => Promise<readonly (readonly string[])[]>,
-): Promise<LookResult | null> {
-  if (record && isAlive(host.table, record)) return { ...record, record };
-  const marked = host.table.select(({ marker }) => marker?.target === name && marker.role === 'child');
-  for (const entry of marked.sort((a, b) => a.start - b.start || a.pid - b.pid)) {
+): Promise<Unhosted | null> {
+  if (record && isAlive(record)) return record;
+  for (const entry of marked) {
     const { pid, start, marker } = entry;
-    if (!marker || pid !== entry.session || pid === process.pid) continue;
-    const sighting = { pid, start, instance: marker.instance, generation: marker.generation, record: null };
-    if (pid === marker.likelyPid) return sighting;
-    if (isDescendant(entry, marker, marked, record)) continue;
-    const line = host.table.commandLine(pid);
-    if ((await commands(marker.generation)).some((argv) => runs(line, argv))) return sighting;
+    if (marker.role !== 'child' || pid !== entry.session) continue;
+    const child = { pid, start, instance: marker.instance, generation: marker.generation };
+    if (pid === marker.likelyPid) return child;
+    if (isDescendant(entry, marked, record)) continue;
+    const line = argumentsOf(pid).join(' ');
+    if ((await commands(marker.generation)).some((argv) => runs(line, argv))) return child;
   }
   return null;
 }
 
 /** A grandchild that called setsid also leads a session and carries the marker. */
-function isDescendant(entry: Entry, marker: Marker, marked: Entry[], record: ChildRecord | null): boolean {
-  const { instance, likelyPid } = marker;
+function isDescendant(entry: Marked, marked: readonly Marked[], record: ChildRecord | null): boolean {
+  const { instance, likelyPid } = entry.marker;
   return (
     entry.forkedOnly ||
-    marked.some((other) => other.marker?.instance === instance && other.start < entry.start) ||
+    marked.some((other) => other.marker.instance === instance && other.start < entry.start) ||
     (record?.instance === instance && record.pid >= likelyPid && record.pid < entry.pid)
   );
 }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import type { Target } from '../../contracts/settings.js';
+import { atMostAtOnce } from '../../sys/serial-queue.js';
 import { codeOf } from '../../text/errors.js';
 import { aspectsOf, launchOf, shortHash, type Launch } from './launch.js';
 
@@ -9,6 +10,8 @@ export const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 export const MISSING = 'does not exist';
 export const TOO_LARGE = `is larger than the ${MAX_FILE_BYTES / 1024 / 1024} MiB allowed for a declared file`;
+
+const inTurn = atMostAtOnce(32);
 
 export interface FileState {
   /** The live path that this content belongs at. */
@@ -60,10 +63,13 @@ export async function readDeclared(target: Target): Promise<Generation> {
   const launch = target.process
     ? launchOf(target)
     : { argv: [], cwd: '', env: {}, inheritEnv: false, revision: target.revision };
-  return generationOf(launch, await Promise.all(target.files.map(({ path, from }) => readFileState(path, from))));
+  return generationOf(
+    launch,
+    await Promise.all(target.files.map(({ path, from }) => inTurn(() => readFileState(path, from)))),
+  );
 }
 
 /** What a launch amounts to with the files that are really in place. */
 export async function readLive(launch: Launch, files: readonly { readonly path: string }[]): Promise<Generation> {
-  return generationOf(launch, await Promise.all(files.map(({ path }) => readFileState(path))));
+  return generationOf(launch, await Promise.all(files.map(({ path }) => inTurn(() => readFileState(path)))));
 }

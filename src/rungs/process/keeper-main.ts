@@ -1,36 +1,34 @@
 // Run by a keeper whose lease has ended with no daemon to disarm it.
-import { LogFile } from '../../sys/logs/log-file.js';
-import { logPath } from '../../sys/logs/log-read.js';
-import { openHost } from '../../sys/processes/host.js';
 import { newInstance } from '../../sys/processes/marker.js';
-import { findChild } from './find-child.js';
+import { isAlive } from '../../sys/processes/proc.js';
+import { DEFAULT_LOGS } from './defaults.js';
 import { readPlan, type Plan } from './keeper.js';
 import { ChildRecords } from './records.js';
-import { spawnMarked } from './spawn.js';
-import { ProcessTree } from './tree.js';
+import { Shims } from './shims.js';
 
 const plan = readPlan(process.env);
-const { target } = plan;
-const host = openHost(plan.stateDir, plan.table, plan.variable);
-const records = new ChildRecords(host, () => undefined);
-const tree = new ProcessTree(host, target, plan.leader && { ...plan.leader, watched: false });
+const { stateDir, variable, target } = plan;
+const nothing = (): undefined => undefined;
+const records = new ChildRecords(stateDir, variable, nothing);
+const shims = new Shims({ stateDir, variable, logsOf: () => DEFAULT_LOGS, onNotice: nothing, onLost: nothing });
 
-async function startAgain({ command, generation, aspects, stop }: NonNullable<Plan['start']>): Promise<void> {
-  await tree.end(stop);
-  const log = new LogFile(logPath(host.stateDir, target));
-  const logOffset = log.end();
-  const instance = newInstance();
-  const marker = { role: 'child', target, instance, generation } as const;
-  const output = log.openForAppend(() => undefined);
-  const { handle, pid, start } = await spawnMarked(host, command, marker, output);
-  handle.unref();
+async function startAgain({ aspects, stop, ...order }: NonNullable<Plan['start']>): Promise<void> {
+  await shims.end(target, null, stop);
+  const { pid, start, instance, generation, logOffset } = await shims.spawn({
+    ...order,
+    target,
+    instance: newInstance(),
+  });
   await records.save(target, () => ({ pid, start, instance, generation, aspects, logOffset, stop, paused: false }));
 }
 
-tree.signal('SIGCONT');
-const record = records.read(target);
-if (record?.paused) await records.save(target, () => ({ ...record, paused: false }));
-if (plan.start) {
-  const { argv } = plan.start.command;
-  if (!(await findChild(host, target, record, () => Promise.resolve([argv])))) await startAgain(plan.start);
+try {
+  await shims.discover();
+  if (plan.instance !== null) await shims.signal(target, plan.instance, 'SIGCONT');
+  const record = records.read(target);
+  if (record?.paused) await records.save(target, () => ({ ...record, paused: false }));
+  const runs = shims.instances(target).some(({ exit }) => !exit) || (record !== null && isAlive(record));
+  if (plan.start && !runs) await startAgain(plan.start);
+} finally {
+  shims.close();
 }

@@ -1,13 +1,18 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { Host } from '../../sys/processes/host.js';
-import { newInstance, type Marker } from '../../sys/processes/marker.js';
-import type { Identity, TableKind } from '../../sys/processes/table.js';
+import { KILL_WAIT_MS } from '../../contracts/supervisor.js';
+import { formatMarker, newInstance } from '../../sys/processes/marker.js';
+import { allProcesses } from '../../sys/processes/proc.js';
+import { signalGroup } from '../../sys/signals.js';
+import { findMarked } from './find-child.js';
 import type { Aspects } from './launch.js';
-import { spawnMarked, type Command } from './spawn.js';
-import { ProcessTree, type StopSettings } from './tree.js';
+import type { SpawnOrder, StopSettings } from './shim/protocol.js';
 
 /** Leaves the daemon time to end the lease itself. */
 const MARGIN_MS = 500;
+const POLL_MS = 5;
 const PLAN_VARIABLE = 'REMEDYD_UNDO_';
 /** Linux refuses a variable over 128 KiB. */
 const PLAN_PART_CHARS = 100_000;
@@ -17,16 +22,12 @@ const SCRIPT = fileURLToPath(new URL('keeper-main.js', import.meta.url));
 export interface Plan {
   readonly stateDir: string;
   readonly variable: string;
-  readonly table: TableKind;
   readonly target: string;
-  readonly leader: Identity | null;
+  /** The instance that was shed, if one ran. */
+  readonly instance: string | null;
   /** Null for a pause, which is undone by resuming alone. */
-  readonly start: {
-    readonly command: Command;
-    readonly generation: string;
-    readonly aspects: Aspects;
-    readonly stop: StopSettings;
-  } | null;
+  readonly start:
+    (Omit<SpawnOrder, 'target' | 'instance'> & { readonly aspects: Aspects; readonly stop: StopSettings }) | null;
 }
 
 export function readPlan(env: NodeJS.ProcessEnv): Plan {
@@ -36,8 +37,7 @@ export function readPlan(env: NodeJS.ProcessEnv): Plan {
 }
 
 /** Starts a keeper, which waits as a shell and only becomes Node.js when it has work to do. Gives its instance. */
-export async function arm(host: Host, undo: Pick<Plan, 'target' | 'leader' | 'start'>, ms: number): Promise<string> {
-  const plan: Plan = { ...undo, stateDir: host.stateDir, variable: host.variable, table: host.table.kind };
+export async function arm(plan: Plan, ms: number): Promise<string> {
   const encoded = Buffer.from(JSON.stringify(plan)).toString('base64');
   const env: NodeJS.ProcessEnv = {
     PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}`,
@@ -48,18 +48,27 @@ export async function arm(host: Host, undo: Pick<Plan, 'target' | 'leader' | 'st
 
   // POSIX sleep takes whole seconds only.
   const seconds = String(Math.ceil((ms + MARGIN_MS) / 1000));
-  const argv = ['/bin/sh', '-c', 'sleep "$1"; exec "$2" "$3"', 'remedyd-keeper', seconds, process.execPath, SCRIPT];
+  const args = ['-c', 'sleep "$1"; exec "$2" "$3"', 'remedyd-keeper', seconds, process.execPath, SCRIPT];
+  const { target, variable, start } = plan;
   const instance = newInstance();
-  const marker = { role: undo.start ? 'stop' : 'pause', target: undo.target, instance, generation: '' } as const;
-  const { handle } = await spawnMarked(host, { argv, cwd: '/', env }, marker, 'ignore').catch((error: unknown) => {
-    throw new Error(`cannot shed ${undo.target}: its undo could not be armed`, { cause: error });
-  });
-  handle.unref();
+  env[variable] = formatMarker({ role: start ? 'stop' : 'pause', target, instance, generation: '', likelyPid: 0 });
+  try {
+    const keeper = spawn('/bin/sh', args, { cwd: '/', env, detached: true, stdio: 'ignore' });
+    keeper.unref();
+    await once(keeper, 'spawn');
+  } catch (error) {
+    throw new Error(`cannot shed ${target}: its undo could not be armed`, { cause: error });
+  }
   return instance;
 }
 
 /** Ends the keepers of a target, whichever daemon armed them, but for the one to `spare`. */
-export async function disarm(host: Host, target: string, spare?: string): Promise<void> {
-  const owns = ({ role, instance }: Marker): boolean => role !== 'child' && instance !== spare;
-  await new ProcessTree(host, target, null, owns).end({ signal: 'SIGKILL', graceMs: 0 });
+export async function disarm(variable: string, target: string, spare?: string): Promise<void> {
+  const keepers = findMarked(variable).filter(
+    ({ marker }) => marker.target === target && marker.role !== 'child' && marker.instance !== spare,
+  );
+  const groups = new Set(keepers.map(({ group }) => group));
+  for (const group of groups) signalGroup(group, 'SIGKILL');
+  const anyLeft = (): boolean => groups.size > 0 && allProcesses().some(({ group }) => groups.has(group));
+  for (let waitedMs = 0; waitedMs < KILL_WAIT_MS && anyLeft(); waitedMs += POLL_MS) await delay(POLL_MS);
 }

@@ -1,14 +1,14 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { bootId } from '../../sys/boot.js';
 import { writePrivate, type Warn } from '../../sys/private-files.js';
-import type { Host } from '../../sys/processes/host.js';
-import type { Identity } from '../../sys/processes/table.js';
+import type { Identity } from '../../sys/processes/proc.js';
+import { ifPossible } from '../../text/errors.js';
 import type { Aspects } from './launch.js';
-import type { StopSettings } from './tree.js';
+import { exitFileName, type Instance, type StopSettings } from './shim/protocol.js';
 
 /** What the next daemon needs to know of a child. */
 export interface ChildRecord extends Identity {
@@ -35,7 +35,7 @@ function isRecord(value: Record<string, unknown>): value is Record<string, unkno
     typeof paused === 'boolean' &&
     (aspects === null || isObject(aspects)) &&
     isObject(stop) &&
-    Object.hasOwn(constants.signals, String(stop.signal)) &&
+    (stop.signal === null || (typeof stop.signal === 'string' && Object.hasOwn(constants.signals, stop.signal))) &&
     Number.isFinite(stop.graceMs)
   );
 }
@@ -46,26 +46,33 @@ export class ChildRecords {
   readonly #writes = new Map<string, Promise<void>>();
 
   constructor(
-    private readonly host: Host,
+    stateDir: string,
+    private readonly variable: string,
     private readonly warn: Warn,
   ) {
-    this.#folder = join(host.stateDir, 'children');
+    this.#folder = join(stateDir, 'children');
   }
 
   names(): string[] {
-    try {
-      const files = readdirSync(this.#folder).filter((file) => file.endsWith('.json'));
-      return files.map((file) => file.slice(0, -'.json'.length));
-    } catch {
-      return [];
+    return this.#namesOf('.json');
+  }
+
+  /** The exits that a shim left for us as it ended. Each is given once. */
+  takeExits(): Instance[] {
+    const exits: Instance[] = [];
+    for (const instance of this.#namesOf(exitFileName(''))) {
+      const path = join(this.#folder, exitFileName(instance));
+      ifPossible(() => exits.push(JSON.parse(readFileSync(path, 'utf8')) as Instance));
+      ifPossible(() => rmSync(path));
     }
+    return exits;
   }
 
   /** Null if it is missing, garbled, of another boot, or copied from the state folder of another daemon. */
   read(name: string): ChildRecord | null {
     try {
       const value: unknown = JSON.parse(readFileSync(this.#path(name), 'utf8'));
-      const ours = isObject(value) && value.bootId === bootId() && value.marker === this.host.variable;
+      const ours = isObject(value) && value.bootId === bootId() && value.marker === this.variable;
       return ours && isRecord(value) ? value : null;
     } catch {
       return null;
@@ -79,11 +86,15 @@ export class ChildRecords {
       .then(() => {
         const record = current();
         if (!record) return rm(this.#path(name), { force: true });
-        const text = JSON.stringify({ ...record, bootId: bootId(), marker: this.host.variable });
+        const text = JSON.stringify({ ...record, bootId: bootId(), marker: this.variable });
         return writePrivate(this.#path(name), `${text}\n`);
       })
       .catch((error: unknown) => {
-        this.warn('cannot record a child, so the next daemon will have to find it by its marker', name, error);
+        this.warn(
+          'cannot record a child, so it will have to be found by its marker if its shim is killed',
+          name,
+          error,
+        );
       });
     this.#writes.set(name, write);
     return write;
@@ -91,6 +102,15 @@ export class ChildRecords {
 
   async flush(): Promise<void> {
     await Promise.all(this.#writes.values());
+  }
+
+  #namesOf(suffix: string): string[] {
+    try {
+      const files = readdirSync(this.#folder).filter((file) => file.endsWith(suffix));
+      return files.map((file) => file.slice(0, -suffix.length));
+    } catch {
+      return [];
+    }
   }
 
   #path(name: string): string {

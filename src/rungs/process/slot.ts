@@ -1,25 +1,26 @@
-import type { ChildProcess } from 'node:child_process';
-import { closeSync } from 'node:fs';
-import type { Started, SupervisorOptions } from '../../contracts/supervisor.js';
-import { LogFile, type LogSettings } from '../../sys/logs/log-file.js';
-import { logPath } from '../../sys/logs/log-read.js';
+import type { Exit, Started, SupervisorOptions } from '../../contracts/supervisor.js';
+import { logEnd, logPath, logTail } from '../../sys/logs/log-read.js';
 import type { Warn } from '../../sys/private-files.js';
-import type { Host } from '../../sys/processes/host.js';
-import { newInstance, type Marker } from '../../sys/processes/marker.js';
-import type { Identity, Watch } from '../../sys/processes/table.js';
+import { newInstance } from '../../sys/processes/marker.js';
+import type { Identity } from '../../sys/processes/proc.js';
 import { messageOf } from '../../text/errors.js';
+import { printable } from '../../text/printable.js';
+import { DEFAULT_GRACE_MS, DEFAULT_LOGS } from './defaults.js';
 import type { Release } from './deployments.js';
 import { aspectsOf, commandOf, type Aspects } from './launch.js';
 import type { ChildRecord, ChildRecords } from './records.js';
-import { spawnMarked, type Command, type Spawned } from './spawn.js';
-import type { Standby } from './standby.js';
-import { ProcessTree, type Leader, type StopSettings } from './tree.js';
+import type { Ended, Instance, LogSettings, StopSettings } from './shim/protocol.js';
+import type { Shims } from './shims.js';
+
+/** What a crash left behind may hold the port, so it gets only a moment to end by itself. */
+const LEFTOVER_GRACE_MS = 250;
 
 export interface Context {
   readonly options: SupervisorOptions;
-  readonly host: Host;
+  /** The name of the marker. */
+  readonly variable: string;
+  readonly shims: Shims;
   readonly records: ChildRecords;
-  readonly standby: Standby;
   readonly warn: Warn;
 }
 
@@ -33,10 +34,10 @@ export interface Child extends Identity {
 
 /** The place of one target: at most one child, and whatever is left of the last. */
 export class Slot {
-  readonly log: LogFile;
-  stop: StopSettings = { signal: 'SIGTERM', graceMs: 10_000 };
-  /** Null for a target that is no longer declared. */
-  logs: LogSettings | null = null;
+  readonly logPath: string;
+  stop: StopSettings = { signal: null, graceMs: DEFAULT_GRACE_MS };
+  logs: LogSettings = DEFAULT_LOGS;
+  handsOver = true;
   child: Child | null = null;
   /** The generation last started. */
   generation: string | null = null;
@@ -45,102 +46,91 @@ export class Slot {
   /** It was we who froze the tree. */
   paused = false;
 
-  #handle: ChildProcess | null = null;
-  #watch: Watch | null = null;
-  /** The last leader, until its tree is known to be gone. */
-  #remains: Leader | null = null;
-  #empty = false;
-  #ending: { readonly tree: ProcessTree; readonly done: Promise<void> } | null = null;
+  /** What may be left of earlier instances: of one that we know, or of any. */
+  #remains: { readonly instance: string | null } | null = null;
+  #ending: Promise<void> | null = null;
   #closed = false;
 
   constructor(
     readonly name: string,
     private readonly context: Context,
   ) {
-    this.log = new LogFile(logPath(context.host.stateDir, name));
+    this.logPath = logPath(context.options.stateDir, name);
   }
 
   started(): Started | null {
     return this.child && { pid: this.child.pid, generation: this.child.generation };
   }
 
-  tree(): ProcessTree {
-    return new ProcessTree(this.context.host, this.name, this.child ? { ...this.child, watched: true } : this.#remains);
+  /** Signals the whole tree. */
+  async signal(signal: NodeJS.Signals): Promise<void> {
+    if (this.child) await this.context.shims.signal(this.name, this.child.instance, signal);
   }
 
   /** The caller has emptied the slot. */
   async spawn({ launch, generation }: Release, signal: AbortSignal): Promise<Started> {
-    if (signal.aborted || this.#closed) throw new Error(`the start of ${this.name} was cancelled`);
-    const logOffset = this.log.end();
-    const instance = newInstance();
-    this.#empty = false;
-    const command = commandOf(launch);
-    const marker = { role: 'child', target: this.name, instance, generation } as const;
-    const { handle, pid, start } =
-      this.context.standby.become(command, marker, this.log.path) ?? (await this.#fork(command, marker));
-    const child = { pid, start, instance, generation, logOffset, aspects: () => aspectsOf(launch) };
-    this.#handle = handle.once('exit', (code, killedBy) => this.#exited(child, code, killedBy));
-    this.#hold(child);
+    const { name: target, logs, handsOver } = this;
+    if (signal.aborted || this.#closed) throw new Error(`the start of ${target} was cancelled`);
+    const order = { target, instance: newInstance(), generation, command: commandOf(launch), logs, handsOver };
+    const { pid, start, instance, logOffset } = await this.context.shims.spawn(order).catch((error: unknown) => {
+      throw new Error(printable(`cannot start ${target}: ${messageOf(error)}`), { cause: error });
+    });
+    this.#hold({ pid, start, instance, generation, logOffset, aspects: () => aspectsOf(launch) });
     return { pid, generation };
   }
 
-  /** Takes on a child that another process started. */
-  adopt(child: Child): void {
-    this.#watch = this.context.host.table.watch(child);
+  /** Takes on a child that another process started. One that we froze is resumed, unless its keeper is still armed. */
+  adopt(child: Child, { paused, resume }: { paused: boolean; resume: boolean }): void {
+    this.paused = paused;
     this.#hold(child);
+    if (resume && !paused) this.signal('SIGCONT').catch(() => undefined);
+    // Whatever became of it since it was found is told in a later turn.
+    setImmediate(() => {
+      const info = this.context.shims.get(child.instance);
+      if (info) this.onChanged(info);
+    });
   }
 
-  /** Notes that another process may have started a child here, or left the remains of one. */
-  suspect(leader: Identity | null): void {
-    this.#empty = false;
-    if (leader) this.#remains = { pid: leader.pid, start: leader.start, watched: false };
-  }
-
-  /** Looks whether an adopted child is still there. */
-  poll(): void {
-    if (this.child && this.#watch?.alive() === false) this.#exited(this.child, null, null);
+  /** Notes that something of an instance that we do not know may be left. */
+  suspect(): void {
+    this.#remains = { instance: null };
   }
 
   /** Ends the child and its tree, or joins an ending under way. Null means that there is nothing to wait for. */
   empty(): Promise<void> | null {
-    if (this.#ending) return this.#ending.done;
-    if (this.#empty) return null;
-    const tree = this.tree();
-    const finish = (gone: boolean): void => {
-      const leader = this.child ?? this.#remains;
-      this.#ending = this.#remains = null;
-      this.#empty = gone;
-      if (!gone) this.suspect(leader);
-      if (this.child) this.#release();
-    };
-    const done = tree.end(this.stop)?.then(
-      () => finish(true),
-      (error: unknown) => {
-        finish(false);
+    const doomed = this.child ?? this.#remains;
+    if (this.#ending || !doomed) return this.#ending;
+    const { shims } = this.context;
+    const graceMs = this.child ? this.stop.graceMs : Math.min(this.stop.graceMs, LEFTOVER_GRACE_MS);
+    this.#ending = shims
+      .end(this.name, doomed.instance, { ...this.stop, graceMs })
+      .then(() => {
+        this.#remains = null;
+        if (doomed.instance !== null) shims.forget(doomed.instance);
+      })
+      .catch((error: unknown) => {
+        this.#remains = doomed;
         throw error;
-      },
-    );
-    if (done) this.#ending = { tree, done };
-    else finish(true);
-    return done ?? null;
+      })
+      .finally(() => {
+        this.#ending = null;
+        if (this.child) this.#release();
+      });
+    return this.#ending;
   }
 
   /** Waits for an ending under way, however it turns out. */
   async settled(): Promise<void> {
-    await this.#ending?.done.catch(() => undefined);
+    await this.#ending?.catch(() => undefined);
   }
 
   /** Begins to end what a dead child left behind. */
   sweep(): void {
-    if (this.context.options.holdsLock?.() === false) return;
-    const report = (error: unknown): void => {
-      this.context.options.log.warn({ target: this.name, cause: messageOf(error) }, 'a dead child left processes');
-    };
-    try {
-      this.empty()?.catch(report);
-    } catch (error) {
-      report(error);
-    }
+    if (this.child || this.context.options.holdsLock?.() === false) return;
+    this.empty()?.catch((error: unknown) => {
+      if (!this.#closed)
+        this.context.options.log.warn({ target: this.name, cause: messageOf(error) }, 'a dead child left processes');
+    });
   }
 
   /** Brings the record into line with the slot. */
@@ -154,62 +144,50 @@ export class Slot {
 
   close(): void {
     this.#closed = true;
-    this.#letGo();
   }
 
-  async #fork(command: Command, marker: Omit<Marker, 'likelyPid'>): Promise<Spawned> {
-    const { host, standby, warn } = this.context;
-    const output = this.log.openForAppend((error) => {
-      warn('cannot open a log file, so the output of children is discarded', this.name, error);
-    });
-    try {
-      const spawned = await spawnMarked(host, command, marker, output);
-      if (output !== 'ignore') standby.learn(command, this.log.path);
-      return spawned;
-    } finally {
-      if (output !== 'ignore') closeSync(output);
+  /** Takes a shim's word that an instance has exited, or has another main process. */
+  onChanged({ instance, pid, start, exit }: Instance): void {
+    const { child } = this;
+    if (child?.instance !== instance || this.#closed || this.#ending) return;
+    if (exit) {
+      this.exited(exit);
+      return;
     }
+    if (pid === child.pid) return;
+    this.#hold({ ...child, pid, start });
+    this.context.options.onHandover?.(this.name);
+  }
+
+  exited(ended: Ended): void {
+    const { child } = this;
+    if (!child || this.#ending) return;
+    this.#remains = ended.leftovers ? child : null;
+    this.#release();
+    try {
+      this.context.options.onExit(this.name, this.exitOf(child.logOffset, ended));
+    } finally {
+      // A restart from within the call has gone first, and is already dealing with the remains.
+      if (ended.leftovers) this.sweep();
+      else this.context.shims.forget(child.instance);
+    }
+  }
+
+  exitOf(logOffset: number, ended: Ended | undefined): Exit {
+    const { code = null, signal = null, logEnd: end = logEnd(this.logPath) } = ended ?? {};
+    return { code, signal, output: () => logTail(this.logPath, logOffset, end) };
   }
 
   #hold(child: Child): void {
     this.child = child;
     this.generation = child.generation;
     this.#remains = null;
-    this.#empty = false;
     void this.save();
   }
 
   #release(): void {
     this.child = null;
     this.paused = false;
-    this.#letGo();
     void this.save();
-  }
-
-  #letGo(): void {
-    this.#handle?.unref();
-    this.#watch?.close();
-    this.#handle = this.#watch = null;
-  }
-
-  #exited(child: Child, code: number | null, signal: string | null): void {
-    if (this.child !== child || this.#closed) return;
-    if (this.#ending) {
-      this.#ending.tree.nudge();
-      return;
-    }
-    const logEnd = this.log.end();
-    this.#remains = { pid: child.pid, start: child.start, watched: true };
-    this.#release();
-    try {
-      this.context.options.onExit(this.name, { code, signal, output: () => this.log.tail(child.logOffset, logEnd) });
-    } finally {
-      // A restart from within the call has already dealt with the remains.
-      if (this.#hasRemains()) this.sweep();
-    }
-  }
-
-  #hasRemains(): boolean {
-    return this.#remains !== null;
   }
 }

@@ -1,39 +1,55 @@
 import { mkdirSync } from 'node:fs';
 import type { Target } from '../../contracts/settings.js';
 import type { Pin, Started, Supervisor, SupervisorOptions } from '../../contracts/supervisor.js';
+import { logEnd, logTail } from '../../sys/logs/log-read.js';
 import { PRIVATE_FOLDER, warnOnce } from '../../sys/private-files.js';
-import { openHost } from '../../sys/processes/host.js';
-import type { TableKind } from '../../sys/processes/table.js';
+import { markerVariable } from '../../sys/processes/marker.js';
+import { readProcess } from '../../sys/processes/proc.js';
+import { realPathOf } from '../../sys/real-path.js';
 import { Adoption } from './adoption.js';
 import { Deployments, type Release } from './deployments.js';
 import { readDeclared } from './generation.js';
 import { arm, disarm, type Plan } from './keeper.js';
 import { aspectsOf, commandOf, launchOf, settingsOf } from './launch.js';
+import { mainProcesses } from './main-processes.js';
 import { ChildRecords } from './records.js';
+import { Shims } from './shims.js';
 import { Slot, type Context } from './slot.js';
-import { Standby } from './standby.js';
-import { startUpkeep } from './upkeep.js';
+import { UsageMeter } from './usage.js';
 
 /** From the end of a stop's grace until its SIGKILL has surely been sent. */
 const AFTER_GRACE_MS = 500;
 
-/** `table` forces one way of listing processes; left out, it is /proc where there is one. */
-export function createSupervisor(options: SupervisorOptions, table?: TableKind): Supervisor {
+export function createSupervisor(options: SupervisorOptions): Supervisor {
   const warn = warnOnce(options.log);
   try {
-    // The marker is made from the folder's real path, which it has only once it exists.
+    // The shim and the marker know the folder by its real path, which it has only once it exists.
     mkdirSync(options.stateDir, { recursive: true, mode: PRIVATE_FOLDER });
   } catch (error) {
     warn('cannot create the state folder, so children run with no log and no record', '*', error);
   }
-  const host = openHost(options.stateDir, table);
+  const stateDir = realPathOf(options.stateDir);
+  const variable = markerVariable(stateDir);
   // If one of our own children started this daemon, our probes and helpers would pass for part of its tree.
-  Reflect.deleteProperty(process.env, host.variable);
-  const context: Context = { options, host, warn, records: new ChildRecords(host, warn), standby: new Standby(host) };
+  const startedByChild = variable in process.env;
+  Reflect.deleteProperty(process.env, variable);
+  const slots = new Map<string, Slot>();
+  const shims = new Shims({
+    stateDir,
+    variable,
+    logsOf: (name) => slotOf(name).logs,
+    onNotice(notice) {
+      if (notice.notice === 'changed') slots.get(notice.instance.target)?.onChanged(notice.instance);
+      if (notice.notice === 'frozen') options.onFrozen?.(notice.target);
+      if (notice.notice === 'trouble') warn(notice.consequence, notice.target, notice.cause);
+    },
+    onLost: (shimPid) =>
+      options.log.warn({ shimPid }, 'a shim has ended; its children run on, but their exit status will be unknown'),
+  });
+  const context: Context = { options, variable, shims, warn, records: new ChildRecords(stateDir, variable, warn) };
   const deployments = new Deployments(options, warn);
   const adoption = new Adoption(context, deployments);
-  const slots = new Map<string, Slot>();
-  const stopUpkeep = startUpkeep(context, slots);
+  const meter = new UsageMeter(shims);
 
   function slotOf(name: string): Slot {
     const slot = slots.get(name) ?? new Slot(name, context);
@@ -42,43 +58,48 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
   }
 
   function slotFor(target: Target): Slot {
-    const { stop, logs } = settingsOf(target);
-    return Object.assign(slotOf(target.name), { stop, logs });
+    const { stop, logs, once } = settingsOf(target);
+    // What a migration leaves running, such as its build tool's server, must not keep its dependants waiting.
+    return Object.assign(slotOf(target.name), { stop, logs, handsOver: !once });
   }
 
   function configure(targets: readonly Target[]): void {
     for (const target of targets.filter(({ process }) => process)) {
       const slot = slotFor(target);
       commandOf(launchOf(target));
-      if (slot.child) void slot.save();
+      if (!slot.child) continue;
+      void slot.save();
+      void shims.tellAll('configure', { target: slot.name, logs: slot.logs });
     }
   }
 
-  async function endLease(slot: Slot): Promise<void> {
-    await disarm(host, slot.name);
+  /** The keeper may have started the target by now. */
+  async function endLease(slot: Slot, target?: Target): Promise<void> {
+    await disarm(variable, slot.name);
     await slot.settled();
     slot.leased = false;
-    if (!slot.child) slot.suspect(context.records.read(slot.name));
+    await adoption.one(slot, target);
   }
 
   /** Resumes before it disarms, so that dying in between leaves nothing frozen. */
   async function unshed(slot: Slot, target?: Target): Promise<Started | null> {
     if (slot.paused) {
-      slot.tree().signal('SIGCONT');
+      await slot.signal('SIGCONT');
       slot.paused = false;
       await slot.save();
     }
-    await endLease(slot);
-    await adoption.one(slot, target);
+    await slot.settled();
+    if (slot.leased) await endLease(slot, target);
     return slot.started();
   }
 
-  /** With no lease and no remains, this reaches spawn() without yielding. */
+  /** With no lease and no remains, the shim has its order before this yields. */
   async function replace(slot: Slot, release: Release, signal: AbortSignal): Promise<Started> {
     if (signal.aborted) throw new Error(`the start of ${slot.name} was cancelled`);
     if (slot.leased) await endLease(slot);
     const ending = slot.empty();
     if (ending) await ending;
+    meter.outdate();
     return slot.spawn(release, signal);
   }
 
@@ -86,22 +107,50 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
   async function planStart(slot: Slot, target: Target, pin: Pin | null): Promise<Plan['start']> {
     const launch = await deployments.launchFor(target, pin);
     const generation = slot.generation ?? (await deployments.capture(target.name, launch, target.files)).generation;
-    return { command: commandOf(launch), generation, aspects: aspectsOf(launch), stop: slot.stop };
+    const { stop, logs, handsOver } = slot;
+    return { command: commandOf(launch), generation, aspects: aspectsOf(launch), stop, logs, handsOver };
   }
 
   return {
-    adopt(targets) {
+    async adopt(targets) {
       configure(targets);
+      if (startedByChild) await shims.discover();
+      if (startedByChild) await shims.tellAll('release', { pid: process.pid, target: null, scope: 'self' });
       return adoption.all(targets, slotOf);
     },
     configure,
     pid: (name) => slots.get(name)?.child?.pid ?? null,
+    isFrozen(name) {
+      const child = slots.get(name)?.child;
+      try {
+        const main = child && readProcess(child.pid);
+        return !!main && [main, ...mainProcesses(main)].some(({ frozen }) => frozen);
+      } catch {
+        // The daemon may have no descriptor left, which says nothing about the child.
+        return false;
+      }
+    },
+    async measure(name) {
+      const child = name === undefined ? null : slots.get(name)?.child;
+      if (child || name === undefined) await meter.measure(child ?? null);
+    },
+    usage(name) {
+      const child = slots.get(name)?.child;
+      return child ? meter.of(child) : null;
+    },
+    refuseHandover(name) {
+      const slot = slots.get(name);
+      slot?.exited({ code: 0, signal: null, logEnd: logEnd(slot.logPath), leftovers: true });
+    },
+    async spare(pid, target, scope) {
+      await shims.tellAll('release', { pid, target, scope });
+    },
     output(name) {
-      const { child, log } = slots.get(name) ?? {};
-      if (!child || !log) return null;
+      const { child, logPath = '' } = slots.get(name) ?? {};
+      if (!child) return null;
       const tail = (from: number, to: number): string[] =>
-        to > child.logOffset ? log.tail(Math.max(from, child.logOffset), to) : [];
-      return { end: log.end(), tail };
+        to > child.logOffset ? logTail(logPath, Math.max(from, child.logOffset), to) : [];
+      return { end: logEnd(logPath), tail };
     },
 
     async start(target, { pin, install }, signal) {
@@ -120,7 +169,7 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
 
     async stop(name) {
       const slot = slotOf(name);
-      if (slot.leased || !slot.child) await endLease(slot);
+      if (slot.leased) await endLease(slot);
       await slot.empty();
       await slot.save();
     },
@@ -133,17 +182,18 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
     async shed(target, { mode, forMs, pin }) {
       const slot = slotFor(target);
       const start = mode === 'stop' ? await planStart(slot, target, pin) : null;
-      const leader = slot.child && { pid: slot.child.pid, start: slot.child.start };
+      const instance = slot.child?.instance ?? null;
       const ms = start ? Math.max(forMs, slot.stop.graceMs + AFTER_GRACE_MS) : forMs;
-      const keeper = await arm(host, { target: slot.name, leader, start }, ms);
+      const keeper = await arm({ stateDir, variable, target: slot.name, instance, start }, ms);
       slot.leased = true;
-      await disarm(host, slot.name, keeper);
+      await disarm(variable, slot.name, keeper);
       // The keeper of the lease that this renews may have fired already.
+      await slot.settled();
       await adoption.one(slot, target);
       if (start) await slot.empty();
       slot.paused = !start && slot.child !== null;
       await slot.save();
-      if (slot.paused) slot.tree().freeze();
+      if (slot.paused) await slot.signal('SIGSTOP');
     },
     unshed: (name) => unshed(slotOf(name)),
 
@@ -153,14 +203,14 @@ export function createSupervisor(options: SupervisorOptions, table?: TableKind):
 
     killAll() {
       const occupied = [...slots.values()].filter(({ child }) => child);
-      for (const slot of occupied) slot.tree().signal('SIGKILL');
+      for (const slot of occupied) slot.signal('SIGKILL').catch(() => undefined);
       return occupied.map(({ name }) => name);
     },
 
     async close() {
       for (const slot of slots.values()) slot.close();
-      await stopUpkeep();
       await context.records.flush();
+      shims.close();
     },
   };
 }

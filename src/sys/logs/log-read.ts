@@ -1,22 +1,20 @@
-import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 /*
- * An offset counts every byte ever written to a log. Rotation moves bytes from the front of the live file into
- * pieces (name.log.1 is the newest), and notes in a side file how many it has cut, so that offsets stay good.
+ * An offset counts every byte ever written to a log. Rotation makes the live file a piece (name.log.1 is the
+ * newest), and notes in a side file how many bytes it has cut, so that offsets stay good.
  */
 
 export const CHUNK_BYTES = 64 * 1024;
 const NEWLINE = 0x0a;
-/** A cut that began longer ago than this was left unfinished by a daemon that died. */
+const TAIL_LINES = 40;
+const TAIL_LINE_BYTES = 4096;
+const TAIL_SCAN_BYTES = 4 * 1024 * 1024;
+/** A rotation takes about as long as this many looks. */
+const STEADY_TRIES = 50;
+/** A cut that began longer ago than this was left unfinished by a shim that died. */
 const CUT_ABANDONED_MS = 10_000;
-
-export interface Layout {
-  /** The offset of the first byte of the live file. */
-  readonly liveStart: number;
-  /** The offset at which the newest piece ends: beyond `liveStart` only between a copy and its cut. */
-  readonly piecesEnd: number;
-}
 
 export type ReadRange = (from: number, to: number) => Buffer;
 
@@ -28,9 +26,13 @@ export function sidePath(path: string, kind: string): string {
   return join(dirname(path), `.${basename(path)}.${kind}`);
 }
 
+export const pieceOf = (path: string, piece: number): string => (piece === 0 ? path : `${path}.${piece}`);
+
 export function readCut(path: string): { readonly cutBytes: number; readonly cutting: boolean } {
   try {
     const side = sidePath(path, 'cut');
+    // Asked first, because an exception costs far more.
+    if (!existsSync(side)) return { cutBytes: 0, cutting: false };
     const [, bytes, flag] = /^(\d{1,15})( cutting)?\n$/.exec(readFileSync(side, 'utf8')) ?? [];
     const cutting = flag !== undefined && Math.abs(Date.now() - statSync(side).mtimeMs) < CUT_ABANDONED_MS;
     return { cutBytes: Number(bytes ?? 0), cutting };
@@ -61,17 +63,23 @@ export function readPart(path: string, from: number, to: number): Buffer {
   }
 }
 
-/** Reads across the pieces and the live file. Nothing before `oldest` is kept any more. */
-export function openRange(path: string, { liveStart, piecesEnd }: Layout): { oldest: number; read: ReadRange } {
-  const parts = [{ file: path, start: liveStart, end: Infinity }];
-  let oldest = liveStart;
-  for (let piece = 1, end = piecesEnd; end > 0; piece++) {
-    const file = `${path}.${piece}`;
+/** One file of a log, and the offsets between which its bytes lie. */
+export interface Part {
+  readonly file: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Reads across the pieces and the live file, which are given oldest first. Nothing before `oldest` is kept any more. */
+export function openRange(path: string, cutBytes: number): { oldest: number; parts: Part[]; read: ReadRange } {
+  const parts = [{ file: path, start: cutBytes, end: Infinity }];
+  let oldest = cutBytes;
+  for (let piece = 1; oldest > 0; piece++) {
+    const file = pieceOf(path, piece);
     const size = sizeOf(file);
     if (size === 0) break;
-    parts.unshift({ file, start: end - size, end: Math.min(end, liveStart) });
-    end -= size;
-    oldest = Math.min(oldest, end);
+    parts.unshift({ file, start: oldest - size, end: oldest });
+    oldest -= size;
   }
   const read: ReadRange = (from, to) =>
     Buffer.concat(
@@ -79,7 +87,43 @@ export function openRange(path: string, { liveStart, piecesEnd }: Layout): { old
         .filter(({ start, end }) => Math.max(from, start) < Math.min(to, end))
         .map(({ file, start, end }) => readPart(file, Math.max(from, start) - start, Math.min(to, end) - start)),
     );
-  return { oldest, read };
+  return { oldest, parts, read };
+}
+
+/** What `read` gives, or null if another process was rotating the log meanwhile. */
+export function unlessRotated<T>(path: string, read: (cutBytes: number) => T): T | null {
+  const { cutBytes, cutting } = readCut(path);
+  if (cutting) return null;
+  const result = read(cutBytes);
+  const after = readCut(path);
+  return after.cutting || after.cutBytes !== cutBytes ? null : result;
+}
+
+function steadily<T>(path: string, read: (cutBytes: number) => T): T {
+  for (let tries = 0; tries < STEADY_TRIES; tries++) {
+    const result = unlessRotated(path, read);
+    if (result !== null) return result;
+  }
+  return read(readCut(path).cutBytes);
+}
+
+/** The offset of the next byte to be written. */
+export function logEnd(path: string): number {
+  return steadily(path, (cutBytes) => cutBytes + sizeOf(path));
+}
+
+/** The last lines between two offsets. */
+export function logTail(path: string, from: number, to: number): string[] {
+  return steadily(path, (cutBytes) => {
+    const { oldest, read } = openRange(path, cutBytes);
+    // An end before the start means that somebody else truncated the file.
+    const floor = Math.max(from > to ? cutBytes : from, oldest, to - TAIL_SCAN_BYTES);
+    const splitter = new LineSplitter(TAIL_LINE_BYTES);
+    const lines: string[] = [];
+    for (let at = startOfLastLines(read, floor, to, TAIL_LINES); at < to; at += CHUNK_BYTES)
+      lines.push(...splitter.push(read(at, Math.min(to, at + CHUNK_BYTES))));
+    return [...lines, ...splitter.flush()].slice(-TAIL_LINES);
+  });
 }
 
 /** Where the last `count` lines of the range begin. */

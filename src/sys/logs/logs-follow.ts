@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
-import { CHUNK_BYTES, LineSplitter, openRange, readCut, sizeOf, startOfLastLines } from './log-read.js';
-
-export { logPath } from './log-read.js';
+import { CHUNK_BYTES, LineSplitter, openRange, sizeOf, startOfLastLines, unlessRotated } from './log-read.js';
+import { offsetSince, stretchesOf } from './log-times.js';
 
 const POLL_MS = 100;
 const MAX_LINE_BYTES = 16 * 1024;
@@ -9,9 +8,19 @@ const MAX_SCAN_BYTES = 256 * 1024 * 1024;
 const ANCHOR_BYTES = 64;
 
 export interface FollowOptions {
+  /** How many of the last lines to begin with. It may be infinite. */
   readonly lines: number;
+  /** Leaves out what came before this time. */
+  readonly sinceMs?: number | undefined;
   readonly follow: boolean;
   readonly signal?: AbortSignal | undefined;
+}
+
+export interface LogLine {
+  /** Raw. */
+  readonly text: string;
+  /** Null for output that no shim carried, such as a job's. */
+  readonly timeMs: number | null;
 }
 
 interface Cursor {
@@ -22,19 +31,15 @@ interface Cursor {
 
 interface Step {
   readonly cursor: Cursor;
-  readonly chunk: Buffer;
-  /** The chunk does not continue the one before. */
+  readonly chunks: readonly { readonly bytes: Buffer; readonly timeMs: number | null }[];
+  /** They do not continue those before. */
   readonly jumped: boolean;
   readonly end: number;
 }
 
-/** Reads the next chunk, or gives null while a rotation is moving the bytes. */
-function step(path: string, cursor: Cursor | null, lines: number): Step | null {
-  const { cutBytes, cutting } = readCut(path);
-  if (cutting) return null;
-  const { oldest, read } = openRange(path, { liveStart: cutBytes, piecesEnd: cutBytes });
+function step(path: string, cutBytes: number, cursor: Cursor | null, { lines, sinceMs }: FollowOptions): Step {
+  const { oldest, parts, read } = openRange(path, cutBytes);
   const end = cutBytes + sizeOf(path);
-  const anchorAt = (offset: number): Buffer => read(Math.max(oldest, offset - ANCHOR_BYTES), offset);
 
   let from: number;
   let replaced = false;
@@ -44,31 +49,44 @@ function step(path: string, cursor: Cursor | null, lines: number): Step | null {
     replaced = cursor.offset > end || !intact;
     from = replaced ? cutBytes : Math.max(oldest, cursor.offset);
   } else {
-    from = startOfLastLines(read, Math.max(oldest, end - MAX_SCAN_BYTES), end, lines);
+    const since = sinceMs === undefined ? oldest : Math.min(offsetSince(parts, sinceMs) ?? end, end);
+    from = since < end ? startOfLastLines(read, Math.max(oldest, since - MAX_LINE_BYTES), since + 1, 1) : end;
+    if (lines < Infinity) from = startOfLastLines(read, Math.max(from, end - MAX_SCAN_BYTES), end, lines);
   }
-  const chunk = read(from, Math.min(end, from + CHUNK_BYTES));
-  const next = { offset: from + chunk.length, anchor: anchorAt(from + chunk.length) };
-
-  const after = readCut(path);
-  if (after.cutting || after.cutBytes !== cutBytes) return null;
-  return { cursor: next, chunk, jumped: replaced || from !== cursor?.offset, end };
+  const bytes = read(from, Math.min(end, from + CHUNK_BYTES));
+  const chunks = [];
+  let offset = from;
+  for (const { end: to, timeMs } of stretchesOf(parts, from, from + bytes.length)) {
+    if (to <= offset) continue;
+    chunks.push({ bytes: bytes.subarray(offset - from, to - from), timeMs });
+    offset = to;
+  }
+  const anchor = read(Math.max(oldest, offset - ANCHOR_BYTES), offset);
+  return { cursor: { offset, anchor }, chunks, jumped: replaced || from !== cursor?.offset, end };
 }
 
-/** The last `lines` lines of a log and then, with `follow`, each new one until `signal` aborts. Lines are raw. */
-export async function* followLog(path: string, { lines, follow, signal }: FollowOptions): AsyncIterable<string> {
+/** The last lines of a log and then, with `follow`, each new one until `signal` aborts. */
+export async function* followLog(path: string, options: FollowOptions): AsyncIterable<LogLine> {
+  const { follow, signal } = options;
   const splitter = new LineSplitter(MAX_LINE_BYTES);
   let cursor: Cursor | null = null;
   let firstEnd: number | undefined;
+  let timeMs: number | null = null;
+  const timed = (lines: string[]): LogLine[] => lines.map((text) => ({ text, timeMs }));
   while (!signal?.aborted) {
-    const next = step(path, cursor, lines);
+    const before: Cursor | null = cursor;
+    const next: Step | null = unlessRotated(path, (cutBytes) => step(path, cutBytes, before, options));
     if (next) {
       cursor = next.cursor;
       firstEnd ??= next.end;
-      if (next.jumped) yield* splitter.flush();
-      yield* splitter.push(next.chunk);
-      if (!follow && (next.chunk.length === 0 || cursor.offset >= firstEnd)) break;
+      if (next.jumped) yield* timed(splitter.flush());
+      for (const chunk of next.chunks) {
+        timeMs = chunk.timeMs;
+        yield* timed(splitter.push(chunk.bytes));
+      }
+      if (!follow && (next.chunks.length === 0 || cursor.offset >= firstEnd)) break;
     }
-    await (next?.chunk.length ? nextTurn() : delay(POLL_MS, undefined, { signal }).catch(() => undefined));
+    await (next?.chunks.length ? nextTurn() : delay(POLL_MS, undefined, { signal }).catch(() => undefined));
   }
-  yield* splitter.flush();
+  yield* timed(splitter.flush());
 }

@@ -1,4 +1,5 @@
 import { messageOf, Refused } from '../../text/errors.js';
+import { onReopenSignal } from '../signals.js';
 import type { Order, Reply, Tasks, WorkerSetup } from './process.js';
 
 /** Time for git and other commands to be ended, and for a clone to be removed. */
@@ -6,6 +7,7 @@ const WIND_DOWN_MS = 1000;
 
 /** The worker's side of process.ts. It ends when the daemon lets go of it, or dies. */
 export function serve(tasks: Tasks, { clearsUp }: Pick<WorkerSetup, 'clearsUp'> = {}): void {
+  onReopenSignal();
   const stop = new AbortController();
   const perform = async ({ task, input }: Order): Promise<Reply> => {
     try {

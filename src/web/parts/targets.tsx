@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TargetView } from '../../contracts/views.js';
 import { describeBudget } from '../../text/budget.js';
+import { formatBytes } from '../../text/bytes.js';
 import { at } from '../client/api.js';
 import { Badge, Empty, Section, Table, useFew } from './basics.js';
 import { Ago, Clock, Moment } from './time.js';
@@ -37,6 +38,9 @@ export function Budgets({ target: { budgets } }: { target: TargetView }): VNode 
     </div>
   );
 }
+
+export const usageOf = ({ cpuPercent, memoryBytes }: TargetView): string | null =>
+  memoryBytes === null ? null : `${Math.round(cpuPercent ?? 0)}% CPU, ${formatBytes(memoryBytes)}`;
 
 export function Outage({ target: { downSince, nextTrialAt } }: { target: TargetView }): VNode | null {
   if (downSince === null) return null;
@@ -85,6 +89,7 @@ function Row({ target }: { target: TargetView }): VNode {
       <td class="muted wide-only">
         <Ago at={target.since} />
       </td>
+      <td class="muted wide-only">{usageOf(target)}</td>
       <td class="own-line">{Object.keys(target.budgets).length > 0 && <Budgets target={target} />}</td>
       <td class="small">
         <Outage target={target} />
@@ -124,7 +129,7 @@ export function Targets({ targets }: { targets: readonly TargetView[] }): VNode 
       {few.length === 0 ? (
         <Empty>{filter === '' ? 'No target is declared, or has an instance yet.' : 'No target has that name.'}</Empty>
       ) : (
-        <Table heads={['Target', 'State', 'Since', 'Budgets', 'Open incidents']}>
+        <Table heads={['Target', 'State', 'Since', 'Uses', 'Budgets', 'Open incidents']}>
           {few.map((target) => (
             <Row key={target.name} target={target} />
           ))}

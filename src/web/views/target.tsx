@@ -10,7 +10,7 @@ import { Badge, Banner, Empty, Fact, Section, Table } from '../parts/basics.js';
 import { Button } from '../parts/button.js';
 import { AskButton, type Question } from '../parts/question.js';
 import { HoldButton, HoldTerms, ResetButton, RollBackButton } from '../parts/target-buttons.js';
-import { Budgets, isSupervised, Outage, TargetBadges } from '../parts/targets.js';
+import { Budgets, isSupervised, Outage, TargetBadges, usageOf } from '../parts/targets.js';
 import { Ago, Moment } from '../parts/time.js';
 import { capital, short } from '../parts/words.js';
 import { RecentIncidents } from './overview.js';
@@ -88,6 +88,7 @@ function Facts({ target }: { target: TargetView }): VNode {
         <Ago at={target.since} />
         {pid !== null && `, as process ${pid}`}
       </Fact>
+      {usageOf(target) !== null && <Fact name="Uses">{usageOf(target)}</Fact>}
       {target.downSince !== null && (
         <Fact name="Outage">
           <Outage target={target} />

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { whyNotFollowUp, whyNotStartUnasked } from '../../../dist/repair/code-fix/guards.js';
+import { whyNotFollowUp, whyNotStartUnasked, whyNotWork } from '../../../dist/repair/code-fix/guards.js';
 
 const DAY_MS = 86_400_000;
 const loopWith = (incidents, now = 0) => ({ state: { incidents: new Map(incidents) }, now: () => now });
@@ -18,4 +18,13 @@ t.test("the daily limit goes by the daemon's clock, whatever the wall clock does
   t.ok(isLimited(DAY_MS - 1, 7 * DAY_MS), 'a step forward refills nothing');
   t.notOk(isLimited(DAY_MS, -7 * DAY_MS), 'a step back withholds nothing');
   t.same([isLimited(0, DAY_MS / 2, {}), isLimited(0, DAY_MS, {})], [true, false], 'a record of format 1 still counts');
+});
+
+t.test('a target that runs as another user gets no fix, since it could not enter the release', async (t) => {
+  const declared = new Map([['api', {}]]);
+  const settings = () => ({ repair: { repos: declared }, codeFix: { agent: {}, rules: declared } });
+  const whyNotAs = (uid) =>
+    whyNotWork({ settings, loop: { targets: new Map([['api', { process: { user: { uid } } }]]) } }, 'api');
+  t.match(whyNotAs(process.getuid() + 1), { reason: 'not-configured', why: /api to run as the daemon's own user/ });
+  t.match(whyNotAs(process.getuid()), { reason: 'repair-off' });
 });

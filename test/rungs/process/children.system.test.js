@@ -1,58 +1,60 @@
 import childProcess from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
-import { syncBuiltinESMExports } from 'node:module';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import t from 'tap';
+import { ShimLink } from '../../../dist/rungs/process/shim-link.js';
+import { endTree } from '../../../dist/rungs/process/shim/stop.js';
+import { Shims } from '../../../dist/rungs/process/shims.js';
 import { createSupervisor } from '../../../dist/rungs/process/supervisor.js';
+import { readProcess } from '../../../dist/sys/processes/proc.js';
+import { unprivileged } from '../../rigs/unprivileged.js';
 import { until } from '../../rigs/until.js';
 import { alive, frozen, go, plain, read, rig } from './rig.js';
 
 const STUBBORN = (file) => `sh -c 'trap "" TERM; echo $$ > ${file}; exec sleep 600'`;
 const DETACH = `perl -MPOSIX -e 'setsid; exec @ARGV'`;
 
-for (const table of [undefined, 'ps']) {
-  const by = table ?? 'default';
+t.test('an exit is reported with its status, and a stop is not', async (t) => {
+  const r = rig(t);
+  const supervisor = r.supervisor();
+  await supervisor.start(r.target('echo out; echo err >&2; exit 3'), plain, go);
+  t.same(r.exits, [], 'not before the start has settled');
+  await until(() => r.exits.length);
+  t.match(r.exits[0], { name: 'app', code: 3, signal: null });
+  t.same(r.exits[0].output(), ['out', 'err']);
+  t.equal(supervisor.pid('app'), null);
 
-  t.test(`${by}: an exit is reported with its status, and a stop is not`, async (t) => {
-    const r = rig(t, table);
-    const supervisor = r.supervisor();
-    await supervisor.start(r.target('echo out; echo err >&2; exit 3'), plain, go);
-    t.same(r.exits, [], 'not before the start has settled');
-    await until(() => r.exits.length);
-    t.match(r.exits[0], { name: 'app', code: 3, signal: null });
-    t.same(r.exits[0].output(), ['out', 'err']);
-    t.equal(supervisor.pid('app'), null);
+  const { pid } = await supervisor.restart(r.target('exec sleep 600'), null, go);
+  await until(async () => (await r.record()).pid === pid);
+  t.equal(statSync(r.recordPath()).mode & 0o777, 0o600);
+  await supervisor.stop('app');
+  t.notOk(alive(pid));
+  t.notOk(existsSync(r.recordPath()));
+  t.equal(r.exits.length, 1);
+});
 
-    const { pid } = await supervisor.restart(r.target('exec sleep 600'), null, go);
-    await until(async () => (await r.record()).pid === pid);
-    t.equal(statSync(r.recordPath()).mode & 0o777, 0o600);
-    await supervisor.stop('app');
-    t.notOk(alive(pid));
-    t.notOk(existsSync(r.recordPath()));
-    t.equal(r.exits.length, 1);
-  });
+t.test('the whole old tree is gone before the new one starts', async (t) => {
+  const r = rig(t);
+  const supervisor = r.supervisor();
+  const tree = r.target(`${STUBBORN('a')} & ${DETACH} ${STUBBORN('b')} & env -i ${STUBBORN('c')} & wait`);
+  const { pid } = await supervisor.start(tree, plain, go);
+  const old = [pid, await r.pidIn('a'), await r.pidIn('b'), await r.pidIn('c')];
+  const stranger = r.stranger();
+  await supervisor.restart(r.target(`ps -o stat= -p ${old.join()} | grep -v Z; echo checked`), null, go);
+  await until(() => r.exits.length);
+  t.same(r.exits[0].output(), ['checked']);
+  t.ok(alive(stranger));
+});
 
-  t.test(`${by}: the whole old tree is gone before the new one starts`, async (t) => {
-    const r = rig(t, table);
-    const supervisor = r.supervisor();
-    const tree = r.target(`${STUBBORN('a')} & ${DETACH} ${STUBBORN('b')} & env -i ${STUBBORN('c')} & wait`);
-    const { pid } = await supervisor.start(tree, plain, go);
-    const old = [pid, await r.pidIn('a'), await r.pidIn('b'), await r.pidIn('c')];
-    const stranger = r.stranger();
-    await supervisor.restart(r.target(`ps -o stat= -p ${old.join()} | grep -v Z; echo checked`), null, go);
-    await until(() => r.exits.length);
-    t.same(r.exits[0].output(), ['checked']);
-    t.ok(alive(stranger));
-  });
-
-  t.test(`${by}: what a dead leader leaves is ended though nothing restarts it`, async (t) => {
-    const r = rig(t, table);
-    const { pid } = await r.supervisor().start(r.target(`env -i ${STUBBORN('a')} & wait`), plain, go);
-    const leftover = await r.pidIn('a');
-    process.kill(pid, 'SIGKILL');
-    await until(() => !alive(leftover) && !existsSync(r.recordPath()));
-    t.match(r.exits, [{ code: null, signal: 'SIGKILL' }]);
-  });
-}
+t.test('what a dead leader leaves is ended though nothing restarts it', async (t) => {
+  const r = rig(t);
+  const { pid } = await r.supervisor().start(r.target(`env -i ${STUBBORN('a')} & wait`), plain, go);
+  const leftover = await r.pidIn('a');
+  process.kill(pid, 'SIGKILL');
+  await until(() => !alive(leftover) && !existsSync(r.recordPath()));
+  t.match(r.exits, [{ code: null, signal: 'SIGKILL' }]);
+});
 
 t.test('a frozen child is given its stop signal and its grace', async (t) => {
   const r = rig(t);
@@ -77,34 +79,42 @@ t.test('a tree that keeps forking into new sessions is ended', async (t) => {
   t.same(r.marked('child'), []);
 });
 
-t.test('a process that survives SIGKILL is named, and nothing starts beside it', async (t) => {
+t.test('a process that survives SIGKILL is named', async (t) => {
+  const stuck = readProcess(rig(t).stranger());
+  const tree = { target: 'app', members: () => [stuck], isMain: () => true, changed: delay };
+  const { restore } = t.capture(process, 'kill');
+  await t.rejects(endTree(tree, { signal: null, graceMs: 0 }), {
+    message: new RegExp(`^cannot end app: pid ${stuck.pid} is still`),
+  });
+  restore();
+});
+
+t.test('nothing starts beside a tree that could not be ended', async (t) => {
   const r = rig(t);
   const supervisor = r.supervisor();
   const target = r.target(['sleep', '600']);
   const { pid } = await supervisor.start(target, plain, go);
-  const restore = t.capture(process, 'kill').restore;
-  await t.rejects(supervisor.restart(target, null, go), {
-    message: new RegExp(`^cannot end app: pid ${pid} is still`),
-  });
+  const { restore } = t.capture(Shims.prototype, 'end', () => Promise.reject(new Error('cannot end app')));
+  for (let round = 0; round < 2; round++) await t.rejects(supervisor.restart(target, null, go), /^cannot end app/);
   restore();
   t.same(r.marked('child'), [pid]);
+  const next = await supervisor.restart(target, null, go);
+  t.same([alive(pid), r.marked('child')], [false, [next.pid]], 'until it could');
 });
 
-t.test('a restart from the exit of a child with no leftovers spawns without yielding', async (t) => {
+t.test('a restart from the exit of a child with no leftovers gives its order without yielding', async (t) => {
   const r = rig(t);
   const supervisor = r.supervisor();
   const target = r.target(['sleep', '600']);
   const first = await supervisor.start(target, plain, go);
-  const spawns = t.capture(childProcess, 'spawn', childProcess.spawn);
-  syncBuiltinESMExports();
+  const calls = t.capture(ShimLink.prototype, 'call', ShimLink.prototype.call);
   const respawn = new Promise((resolve) => {
-    r.onExit = () => resolve([supervisor.restart(target, null, go), spawns().length]);
+    r.onExit = () => resolve([supervisor.restart(target, null, go), calls().map(({ args }) => args[0])]);
   });
   process.kill(first.pid, 'SIGKILL');
-  const [restart, spawned] = await respawn;
-  spawns.restore();
-  syncBuiltinESMExports();
-  t.equal(spawned, 1);
+  const [restart, orders] = await respawn;
+  calls.restore();
+  t.same(orders, ['spawn']);
   const second = await restart;
   t.equal(second.generation, first.generation);
   t.same([alive(first.pid), alive(second.pid)], [false, true]);
@@ -128,7 +138,12 @@ t.test('without inheritEnv a child gets PATH, HOME, what is declared and its mar
   await r.supervisor().start(r.target(['env'], { inheritEnv: false, env: { A: '1' } }), plain, go);
   await until(() => r.exits.length);
   const names = r.exits[0].output().map((line) => line.replace(/(_[0-9A-F]{12})?=.*/, ''));
-  t.same(names.filter((name) => !/^(HOME|NODE_V8_COVERAGE)$/.test(name)).sort(), ['A', 'PATH', 'REMEDYD_TREE']);
+  t.same(names.filter((name) => !/^(HOME|NODE_V8_COVERAGE)$/.test(name)).sort(), [
+    'A',
+    'PATH',
+    'PYTHONUNBUFFERED',
+    'REMEDYD_TREE',
+  ]);
 });
 
 t.test('a spawn failure names its cause', async (t) => {
@@ -159,7 +174,7 @@ t.test('an unwritable state folder stops no start, and is warned of once', async
   const { pid } = await supervisor.restart(target, null, go);
   await supervisor.close();
   await until(() => r.marked('child').length);
-  t.equal(r.warnings.length, 3, 'for the log, the record and the generation');
+  t.equal(r.warnings.length, 4, 'for the log, its pipe, the record and the generation');
   t.match((await r.supervisor().adopt([target])).get('app'), { kind: 'adopted', pid });
 });
 
@@ -170,6 +185,7 @@ t.test('a state folder is the same one by any path', async (t) => {
   await r.record();
   symlinkSync(r.stateDir, r.path('link'));
   const linked = createSupervisor({ stateDir: r.path('link'), log: console, onExit() {}, onEnvironment() {} });
+  await linked.adopt([target]);
   t.equal((await linked.start(target, plain, go)).pid, pid);
   await linked.close();
 });
@@ -177,9 +193,11 @@ t.test('a state folder is the same one by any path', async (t) => {
 t.test('it needs no privilege', { skip: process.getuid() !== 0 && 'every test here ran without any' }, async (t) => {
   const r = rig(t);
   chmodSync(r.dir, 0o777);
+  // The shim is started as that user too, who must be able to read its code.
+  const { argv } = await unprivileged(r);
   const target = r.target(`${DETACH} ${STUBBORN('a')} & wait`);
   const script = `
-    const { createSupervisor } = await import(${JSON.stringify(import.meta.resolve('../../../dist/rungs/process/supervisor.js'))});
+    const { createSupervisor } = await import(${JSON.stringify(join(argv[1], '../../rungs/process/supervisor.js'))});
     const { existsSync } = await import('node:fs');
     process.setgid(65534);
     process.setuid(65534);

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { createSite } from '../../rigs/daemon.js';
-import { alive, frozen, signal } from '../../rigs/processes.js';
+import { alive, frozen, killShims, signal } from '../../rigs/processes.js';
 import {
   allPages,
   command,
@@ -46,7 +46,7 @@ t.test('the exit of an adopted child is noticed, and counts as a failure', async
   await restartDaemon(site);
 
   await killAndRecover(site, 'api');
-  t.match((await site.incident()).evidence, [{ code: null, signal: null, lines: ['last words'] }]);
+  t.match((await site.incident()).evidence, [{ code: null, signal: 'SIGKILL', lines: ['last words'] }]);
   t.equal(site.starts('api').length, 2);
   t.equal(await left(site, 'api', 'exit'), 2);
 });
@@ -58,6 +58,7 @@ t.test('a saved pid that now belongs to another process gets no signal, and the 
   const pid = await running(site, 'api');
   const record = JSON.parse(await site.until(() => site.read('.remedyd/children/api.json')));
   await site.stop('SIGKILL');
+  await killShims(site.stateDir);
   signal(pid, 'SIGKILL');
   const script = `trap 'echo signalled >> heard' TERM CONT; echo ready > heard; while :; do sleep 0.05; done`;
   const stranger = site.spawn('sh', ['-c', script], { detached: true });

@@ -1,9 +1,10 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import t from 'tap';
-import { LogFile } from '../../../dist/sys/logs/log-file.js';
-import { collapse } from '../../../dist/sys/logs/log-pieces.js';
-import { followLog, logPath } from '../../../dist/sys/logs/logs-follow.js';
+import { logEnd, logPath, logTail } from '../../../dist/sys/logs/log-read.js';
+import { followLog } from '../../../dist/sys/logs/logs-follow.js';
+import { markerVariable } from '../../../dist/sys/processes/marker.js';
 import { until } from '../../rigs/until.js';
 import { go, plain, read, rig } from './rig.js';
 
@@ -16,14 +17,14 @@ const whole = (path) =>
 function emptyLog(t) {
   const path = logPath(rig(t).stateDir, 'app');
   mkdirSync(dirname(path), { recursive: true });
-  return new LogFile(path);
+  return path;
 }
 
 function follow(t, path, lines) {
   const abort = new AbortController();
   const seen = [];
   const done = (async () => {
-    for await (const line of followLog(path, { lines, follow: true, signal: abort.signal })) seen.push(line);
+    for await (const line of followLog(path, { lines, follow: true, signal: abort.signal })) seen.push(line.text);
   })();
   t.teardown(() => (abort.abort(), done));
   return seen;
@@ -44,98 +45,122 @@ t.test('the output of an exit is the last 40 lines of that instance alone', asyn
 });
 
 t.test('a huge line keeps its start', async (t) => {
-  const log = emptyLog(t);
-  writeFileSync(log.path, `first\nError: ${'x'.repeat(2 ** 20)}\nlast\n`);
-  t.same(log.tail(0, log.end()), ['first', `Error: ${'x'.repeat(4089)}`, 'last']);
+  const path = emptyLog(t);
+  writeFileSync(path, `first\nError: ${'x'.repeat(2 ** 20)}\nlast\n`);
+  t.same(logTail(path, 0, logEnd(path)), ['first', `Error: ${'x'.repeat(4089)}`, 'last']);
 });
 
-for (const way of ['fallocate', 'truncation']) {
-  t.test(`rotation by ${way} keeps offsets, tails and followers right`, async (t) => {
-    const log = emptyLog(t);
-    if (way === 'truncation') t.intercept(process, 'env', { value: { ...process.env, PATH: '/nonexistent' } });
-    const seen = follow(t, log.path, 10);
-    writeFileSync(log.path, text(numbered(0, 1)));
-    await until(() => seen.length);
-    for (let from = 1; from < 9001; from += 3000) {
-      appendFileSync(log.path, text(numbered(from, from + 3000)));
-      const end = log.end();
-      let rotating = true;
-      const rotation = log.rotate({ maxBytes: 16_384, keep: 20 }).finally(() => (rotating = false));
-      const tails = new Set();
-      while (rotating) {
-        tails.add(`${log.end()} ${log.tail(0, end)}`);
-        await new Promise(setImmediate);
-      }
-      await rotation;
-      t.same([...tails], [`${end} ${numbered(from + 2960, from + 3000)}`], 'at every moment of it');
-      t.ok(statSync(log.path).size <= 16_384);
-    }
-    t.equal(whole(log.path), text(numbered(0, 9001)));
-    t.same(new LogFile(log.path).tail(0, log.end()), numbered(8961, 9001), 'for the next daemon too');
-    await until(() => seen.length >= 9001);
-    t.same(seen, numbered(0, 9001));
-  });
+/** A child that prints whatever `say` is given. */
+async function speaker(t, logs) {
+  const r = rig(t);
+  const path = logPath(r.stateDir, 'app');
+  const supervisor = r.supervisor();
+  const { pid } = await supervisor.start(r.target(['cat'], { logs }), plain, go);
+  const say = (words) => writeFileSync(`/proc/${pid}/fd/0`, words);
+  return { r, path, supervisor, say };
 }
 
-t.test('keep: 0 and a failed copy both still free the space', async (t) => {
-  const log = emptyLog(t);
-  writeFileSync(log.path, text(numbered(0, 9000)));
-  await log.rotate({ maxBytes: 8192, keep: 0 });
-  t.same([pieces(log.path), statSync(log.path).size <= 8192], [[], true]);
-
-  appendFileSync(log.path, text(numbered(0, 9000)));
-  mkdirSync(join(dirname(log.path), '.app.log.piece'));
-  await t.rejects(log.rotate({ maxBytes: 8192, keep: 2 }));
-  t.ok(statSync(log.path).size <= 8192);
+t.test('rotation keeps whole lines, and offsets, tails and followers right', async (t) => {
+  const { path, say } = await speaker(t, { maxBytes: 16_384, keep: 20 });
+  const seen = follow(t, path, 10);
+  let end = 0;
+  for (let from = 0; from < 9000; from += 3000) {
+    const before = end;
+    const words = text(numbered(from, from + 3000));
+    say(words);
+    end += words.length;
+    await until(() => logEnd(path) === end);
+    t.same(logTail(path, 0, end), numbered(from + 2960, from + 3000));
+    t.same(logTail(path, 0, before), from === 0 ? [] : numbered(from - 40, from), 'an offset outlasts a rotation');
+    t.ok(statSync(path).size <= 16_384 + 'line 9000\n'.length);
+  }
+  t.equal(whole(path), text(numbered(0, 9000)));
+  t.ok(pieces(path).length >= 4 && pieces(path).every((name) => read(join(dirname(path), name)).endsWith('\n')));
+  await until(() => seen.length >= 9000);
+  t.same(seen, numbered(0, 9000));
 });
 
-t.test('an adopted child that wrote 100 MB leaves a few bounded pieces', async (t) => {
+t.test('keep: 0 keeps no piece, output with no newline is rotated too, and a reload changes the limit', async (t) => {
+  const { r, path, supervisor, say } = await speaker(t, { maxBytes: 8192, keep: 0 });
+  const flood = async (words) => {
+    const end = logEnd(path) + words.length;
+    say(words);
+    await until(() => logEnd(path) === end);
+  };
+  await flood(text(numbered(0, 9000)));
+  t.same([pieces(path), statSync(path).size <= 8192 + 16], [[], true]);
+  await flood('x'.repeat(2 ** 20));
+  t.same([pieces(path), statSync(path).size <= 8192 + 2 ** 17], [[], true]);
+  supervisor.configure([r.target(['cat'], { logs: { maxBytes: 8192, keep: 2 } })]);
+  await flood(text(numbered(0, 9000)));
+  t.equal(pieces(path).length, 2);
+});
+
+t.test('with no daemon, a child that writes 100 MB leaves a few bounded pieces', async (t) => {
   const r = rig(t);
-  const target = r.target(`yes ${'x'.repeat(99)} | head -c 100000000; echo done; exec sleep 600`);
+  const script = `until test -e go; do sleep 0.02; done; yes ${'x'.repeat(99)} | head -c 100000000; echo done`;
+  const target = r.target(`${script}; exec sleep 600`);
   const { pid } = await r.orphan(target);
+  writeFileSync(r.path('go'), '');
   const path = logPath(r.stateDir, 'app');
-  await until(() => statSync(path).size === 100_000_005);
-  const supervisor = r.supervisor();
-  await supervisor.adopt([target]);
-  await until(() => statSync(path).size <= 2 ** 20);
+  await until(() => logEnd(path) === 100_000_005);
   t.equal(pieces(path).length, 3);
-  for (const name of pieces(path)) t.ok(statSync(join(dirname(path), name)).size <= 1.3 * 2 ** 20);
+  for (const name of ['app.log', ...pieces(path)]) t.ok(statSync(join(dirname(path), name)).size <= 2 ** 20 + 100);
+  await r.supervisor().adopt([target]);
   process.kill(pid, 'SIGKILL');
   await until(() => r.exits.length);
   t.same(r.exits[0].output(), [...Array(39).fill('x'.repeat(99)), 'done']);
 });
 
-t.test('where the file system can collapse a range, a busy writer loses no line', async (t) => {
-  const r = rig(t);
-  writeFileSync(r.path('probe'), Buffer.alloc(2 ** 17));
-  if (!(await collapse(r.path('probe'), 2 ** 16))) return t.pass('not on this file system', { skip: true });
-  const supervisor = r.supervisor();
-  await supervisor.start(
-    // It ends by itself: on a loaded machine a writer that did not would outrun the rotation for ever.
-    r.target('i=0; while [ $i -lt 150000 ]; do echo "line $i"; i=$((i+1)); done; touch written; exec sleep 600', {
-      logs: { maxBytes: 2 ** 40, keep: 1 },
-    }),
-    plain,
-    go,
-  );
-  const log = new LogFile(logPath(r.stateDir, 'app'));
-  for (let written = false; !written;) {
-    await until(() => (written = existsSync(r.path('written'))) || statSync(log.path).size > 2 ** 16);
-    await log.rotate({ maxBytes: 2 ** 16, keep: 10_000 });
+t.test('a log that is moved, deleted, emptied or replaced goes on, and so do its followers', async (t) => {
+  const { r, path, say } = await speaker(t, { maxBytes: 2 ** 20, keep: 1 });
+  const seen = follow(t, path, 10);
+  const harms = {
+    untouched() {},
+    moved: () => renameSync(path, r.path('elsewhere')),
+    deleted: () => rmSync(path),
+    emptied: () => writeFileSync(path, ''),
+    replaced: () => (writeFileSync(r.path('new'), ''), renameSync(r.path('new'), path)),
+    'without its folder': () => rmSync(dirname(path), { recursive: true }),
+  };
+  for (const [name, harm] of Object.entries(harms)) {
+    harm();
+    const sinceMs = Date.now();
+    say(`${name}\n`);
+    await until(() => seen.at(-1) === name);
+    const lines = [];
+    for await (const line of followLog(path, { lines: Infinity, follow: false })) lines.push(line);
+    t.same([lines.map((line) => line.text), lines[0].timeMs >= sinceMs], [[name], true], name);
   }
-  await supervisor.stop('app');
-  const lines = whole(log.path).trim().split('\n');
-  t.equal(
-    lines.findIndex((line, index) => line !== `line ${index}`),
-    -1,
-  );
+  t.same(seen, Object.keys(harms));
+});
+
+t.test('a child that holds its log open itself, as those of 0.1.0 do, is still kept within its limit', async (t) => {
+  const r = rig(t);
+  const path = logPath(r.stateDir, 'app');
+  mkdirSync(dirname(path), { recursive: true });
+  const script = 'for last in 9000 18000; do seq -f "line %g" $((last - 9000)) $((last - 1)); read _; done';
+  const target = r.target(script, { logs: { maxBytes: 16_384, keep: 5 } });
+  const log = openSync(path, 'a');
+  const env = { PATH: process.env.PATH, [markerVariable(r.stateDir)]: 'child:app:old-1:0123456789ab:0' };
+  const child = spawn('/bin/sh', ['-c', script], { env, detached: true, stdio: ['pipe', log, log] });
+  closeSync(log);
+  await until(() => r.log().endsWith('line 8999\n'));
+  t.match((await r.supervisor().adopt([target])).get('app'), { kind: 'adopted', pid: child.pid });
+  await until(() => pieces(path).length === 1 && statSync(path).size <= 16_384);
+  child.stdin.write('\n');
+  await until(() => pieces(path).length === 2 && logEnd(path) === text(numbered(0, 18_000)).length);
+  t.equal(whole(path), text(numbered(0, 18_000)));
+  child.stdin.end();
+  await until(() => r.exits.length);
+  t.same(r.exits[0].output(), numbered(17_960, 18_000));
 });
 
 t.test('followLog gives the last lines, bounded, and goes on after a truncation', async (t) => {
-  const { path } = emptyLog(t);
+  const path = emptyLog(t);
   const last = async (lines) => {
     const all = [];
-    for await (const line of followLog(path, { lines, follow: false })) all.push(line);
+    for await (const line of followLog(path, { lines, follow: false })) all.push(line.text);
     return all;
   };
   t.same(await last(5), []);

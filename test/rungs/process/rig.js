@@ -4,9 +4,10 @@ import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileS
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { logPath } from '../../../dist/sys/logs/logs-follow.js';
+import { logPath } from '../../../dist/sys/logs/log-read.js';
 import { markerVariable } from '../../../dist/sys/processes/marker.js';
 import { createSupervisor } from '../../../dist/rungs/process/supervisor.js';
+import { killShims } from '../../rigs/processes.js';
 import { until } from '../../rigs/until.js';
 
 export const go = new AbortController().signal;
@@ -19,7 +20,7 @@ export const frozen = (pid) => stateOf(pid).startsWith('T');
 export const read = (path) => (existsSync(path) ? readFileSync(path, 'utf8') : '');
 
 /** A state folder with supervisors on it. Whatever they start is ended with the test. */
-export function rig(t, table) {
+export function rig(t) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'remedyd-process-')));
   const stateDir = join(dir, 'state');
   const names = new Set();
@@ -64,13 +65,13 @@ export function rig(t, table) {
         },
         onEnvironment: (env) => r.environments.push(env),
       };
-      supervisors.push(createSupervisor(options, table));
+      supervisors.push(createSupervisor(options));
       return supervisors.at(-1);
     },
 
     /** Starts a target from a supervisor in another process, optionally sheds it, and kills that process with -9. */
     async orphan(target, lease) {
-      writeFileSync(r.path('job.json'), JSON.stringify({ stateDir, table, target, lease }));
+      writeFileSync(r.path('job.json'), JSON.stringify({ stateDir, target, lease }));
       const script = fileURLToPath(new URL('doomed-supervisor.js', import.meta.url));
       const doomed = spawn(process.execPath, [script, r.path('job.json')], { stdio: ['ignore', 'pipe', 'inherit'] });
       const [line] = await once(doomed.stdout, 'data');
@@ -78,6 +79,9 @@ export function rig(t, table) {
       await once(doomed, 'exit');
       return JSON.parse(line);
     },
+
+    /** As if every shim and its guard were killed at once. */
+    killShims: () => killShims(stateDir),
 
     /** A process that no supervisor started, leading a session of its own. */
     stranger() {
@@ -88,7 +92,7 @@ export function rig(t, table) {
     /** The pids that carry this folder's marker in one of `roles`. */
     marked(roles) {
       const wanted = new RegExp(` ${markerVariable(stateDir)}=(${roles}):`);
-      const lines = ps('-Aww', '-o', 'pid=', '-o', 'command=', process.platform === 'darwin' ? '-E' : 'e').split('\n');
+      const lines = ps('-Aww', '-o', 'pid=', '-o', 'command=', 'e').split('\n');
       return lines.filter((line) => wanted.test(line)).map((line) => parseInt(line));
     },
   };
@@ -99,6 +103,7 @@ export function rig(t, table) {
     await last.adopt([...names].map((name) => r.target('true', { name })));
     await Promise.all([...names].map((name) => last.stop(name)));
     await last.close();
+    await r.killShims();
     for (const stranger of strangers) stranger.kill('SIGKILL');
     rmSync(dir, { recursive: true, force: true });
   });

@@ -42,30 +42,26 @@ t.test('a stop raises no exit, puts no secret on disk, and its undo starts nothi
   t.same([keepers(r), r.marked('child'), r.exits], [[], [], []]);
 });
 
-for (const table of [undefined, 'ps']) {
-  const by = table ?? 'default';
+t.test('a pause ends with the daemon dead', async (t) => {
+  const r = rig(t);
+  const { pid } = await r.orphan(r.target(['sleep', '600']), lease('pause', 1400));
+  await until(async () => !(await r.record()).paused && keepers(r).length === 0);
+  t.ok(alive(pid) && !frozen(pid));
+});
 
-  t.test(`${by}: a pause ends with the daemon dead`, async (t) => {
-    const r = rig(t, table);
-    const { pid } = await r.orphan(r.target(['sleep', '600']), lease('pause', 1400));
-    await until(async () => !(await r.record()).paused && keepers(r).length === 0);
-    t.ok(alive(pid) && !frozen(pid));
-  });
-
-  t.test(`${by}: a stop ends with the daemon dead, and the next one adopts the new child`, async (t) => {
-    const r = rig(t, table);
-    // More than one variable can hold, except under ps, which on Linux cuts a long environment short.
-    const BULK = 'x'.repeat(table ? 1 : 100_000);
-    const target = r.target('echo "up $WORD"; exec sleep 600', { env: { WORD: 'é', BULK } });
-    const { pid, generation } = await r.orphan(target, lease('stop', 1400));
-    await r.record();
-    const found = (await r.supervisor().adopt([target])).get('app');
-    t.match(found, { kind: 'adopted', generation });
-    t.not(found.pid, pid);
-    t.equal(found.pid, (await r.record()).pid);
-    await until(() => r.log().endsWith('up é\n'));
-  });
-}
+t.test('a stop ends with the daemon dead, and the next one adopts the new child', async (t) => {
+  const r = rig(t);
+  // More than one variable can hold.
+  const BULK = 'x'.repeat(100_000);
+  const target = r.target('echo "up $WORD"; exec sleep 600', { env: { WORD: 'é', BULK } });
+  const { pid, generation } = await r.orphan(target, lease('stop', 1400));
+  await r.record();
+  const found = (await r.supervisor().adopt([target])).get('app');
+  t.match(found, { kind: 'adopted', generation });
+  t.not(found.pid, pid);
+  t.equal(found.pid, (await r.record()).pid);
+  await until(() => r.log().endsWith('up é\n'));
+});
 
 t.test('unshed adopts a child that the keeper started, which waited out the grace', async (t) => {
   const r = rig(t);

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { proxyFiles } from '../../../payload/files.js';
 import { authorityOf } from '../../../sys/address.js';
 import { reportCrashes } from '../../../sys/crash-report.js';
+import { onReopenSignal } from '../../../sys/signals.js';
 import { codeOf, messageOf } from '../../../text/errors.js';
 import type { ProxySettings } from '../settings.js';
 import { OutcomeLog } from './outcome-log.js';
@@ -45,6 +46,7 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
   server.on('error', (error) => say(`cannot accept a connection: ${error.message}`));
   void shedder.follow();
   void payloads.follow();
+  onReopenSignal();
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   say(`listening on ${address}, in front of ${settings.upstream}`);
 
