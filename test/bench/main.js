@@ -5,6 +5,7 @@ import { docker } from './docker.js';
 import { idle } from './idle.js';
 import { logs } from './logs.js';
 import { memory } from './memory.js';
+import { output } from './output.js';
 import { proxy } from './proxy.js';
 import { replay } from './replay.js';
 import { describeMachine, Report } from './report.js';
@@ -14,7 +15,7 @@ import { confine, withScope } from './scope.js';
 import { startup } from './startup.js';
 
 /** A section is `async (scope, report, options)`. What it starts in `scope` ends with it. */
-const SECTIONS = { respawn, action, burst, startup, scale, memory, idle, logs, docker, proxy, replay };
+const SECTIONS = { respawn, action, burst, startup, scale, memory, idle, output, logs, docker, proxy, replay };
 const DEFAULTS = {
   kills: 40,
   actions: 100,
@@ -23,6 +24,7 @@ const DEFAULTS = {
   history: 100_000,
   targets: 100,
   idle: 40,
+  output: 3_000_000,
   lines: 300_000,
   trials: 30,
 };

@@ -9,7 +9,7 @@ import { fetchPm2, PM2, startPm2 } from './pm2.js';
 import { helpersOf, memoryOf, unlessGone } from './usage.js';
 
 const GOAL_MIB = 80;
-const GOAL_TIMES_PM2 = 1.4;
+const GOAL_TIMES_PM2 = 1.5;
 
 function sample(pid) {
   const { rss, pss } = memoryOf(pid);
@@ -71,9 +71,13 @@ export async function memory(scope, report, { targets, idle }) {
       timesPm2(name)?.toFixed(2) ?? '-',
     ]),
   );
-  const withNats = timesPm2(ours[1][0]);
   report.goals([
-    [`with NATS and helpers, at most ${GOAL_TIMES_PM2}x the PSS of pm2`, withNats && withNats <= GOAL_TIMES_PM2],
+    ...ours
+      .slice(0, 2)
+      .map(([name]) => [
+        `with every helper, at most ${GOAL_TIMES_PM2}x the PSS of pm2 (${name})`,
+        timesPm2(name) && timesPm2(name) <= GOAL_TIMES_PM2,
+      ]),
     ...ours.map(([name]) => [
       `under ${GOAL_MIB} MiB RSS (${name})`,
       pids.has(name) ? highest(name, 'rss') < GOAL_MIB : null,

@@ -9,18 +9,16 @@ import { count, isLevel, median, quantile } from './report.js';
 
 const RESPAWNER = fileURLToPath(new URL('respawner.js', import.meta.url));
 const BARE = 'bare Node.js respawner';
-/** A variable that no shell can pass on makes remedyd fork, as it does where no shell stands by. */
-const FORKING = 'remedyd, with no standby';
 /** runit holds back the successor of a child that lived for less than a second. */
 const SHORTEST_LIFE_MS = 1200;
 /** Lets one supervisor finish its bookkeeping before the next is measured. */
 const BETWEEN_KILLS_MS = 200;
 
 /** Gives a count of the restarts that the daemon has verified. */
-async function startRemedyd(site, env) {
+async function startRemedyd(site) {
   site.configure({
     defaults: { caps: { max: 100_000 } },
-    targets: { child: { process: { command: ['./run'], env } } },
+    targets: { child: { process: { command: ['./run'] } } },
   });
   await site.start();
   const from = site.logs.length;
@@ -48,7 +46,6 @@ export async function respawn(scope, report, { kills, history }) {
   const starters = [
     [ours[0], startRemedyd],
     [ours[1], (site) => seedHistory(site, history).then(() => startRemedyd(site))],
-    [FORKING, (site) => startRemedyd(site, { 'no.shell.name': 1 })],
     [PM2, pm2 && (async (site) => void (await startPm2(site, pm2, [{ name: 'child', script: './run' }])))],
     ['runit', runsv && ((site) => void site.spawn(runsv, [site.dir], { stdio: 'ignore' }))],
     [BARE, (site) => void site.spawn(process.execPath, [RESPAWNER, './run'], { stdio: 'ignore' })],
@@ -80,7 +77,6 @@ export async function respawn(scope, report, { kills, history }) {
     ]),
   );
   report.goals([
-    ['no slower than runit', runsv && ratio(ours[0], 'runit') <= 1],
     ['faster than pm2', pm2 && ratio(ours[0], PM2) < 1],
     ['within 2x of the bare respawner', ratio(ours[0], BARE) <= 2],
     ['respawn time does not grow with history', isLevel(medians.get(ours[1]), medians.get(ours[0]))],

@@ -4,7 +4,7 @@ import { buildChild, installChild } from './child.js';
 import { SLEEPER } from './history.js';
 import { count, median } from './report.js';
 import { withScope } from './scope.js';
-import { cpuMsOf, memoryOf } from './usage.js';
+import { cpuMsOfSite, memoryOf } from './usage.js';
 
 const FACTOR = 10;
 const SETTLE_MS = 3000;
@@ -32,9 +32,9 @@ async function withTargets(scope, total, program) {
   const startMs = started().at(-1).time - spawnedAtMs;
 
   await delay(SETTLE_MS);
-  const beganCpuMs = cpuMsOf(pid);
+  const beganCpuMs = cpuMsOfSite(site);
   await delay(IDLE_MS);
-  const idlePercent = (100 * (cpuMsOf(pid) - beganCpuMs)) / IDLE_MS;
+  const idlePercent = (100 * (cpuMsOfSite(site) - beganCpuMs)) / IDLE_MS;
   const { rss } = memoryOf(pid);
 
   const samplesMs = [];

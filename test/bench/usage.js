@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { shimsOf } from '../rigs/processes.js';
 
 const read = (path) => readFileSync(`/proc/${path}`, 'latin1');
 const mib = (text, field) => Number(new RegExp(`^${field}:\\s+(\\d+) kB`, 'm').exec(text)[1]) / 1024;
@@ -15,6 +16,11 @@ export const peakMibOf = (pid) => mib(read(`${pid}/status`), 'VmHWM');
 export function cpuMsOf(pid) {
   const ranNs = (thread) => Number(read(`${pid}/task/${thread}/schedstat`).split(' ')[0]);
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + ranNs(thread), 0) / 1e6;
+}
+
+/** The same for a site's daemon and its shims together. */
+export function cpuMsOfSite(site) {
+  return [site.daemon.pid, ...shimsOf(site.stateDir)].reduce((sum, pid) => sum + cpuMsOf(pid), 0);
 }
 
 /** The processes that a supervisor has started for its own ends: all its descendants but those that run `work`. */
