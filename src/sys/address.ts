@@ -1,9 +1,17 @@
 import { BlockList, isIPv6 } from 'node:net';
 import type { Probe } from '../contracts/settings.js';
 
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet('127.0.0.0', 8);
-LOOPBACK.addAddress('::1', 'ipv6');
+export const LOOPBACK = rangesOf(['127.0.0.0/8', '::1']);
+
+/** From addresses and CIDR ranges. */
+export function rangesOf(texts: readonly string[]): BlockList {
+  const ranges = new BlockList();
+  for (const [address = '', bits] of texts.map((text) => text.split('/'))) {
+    if (isIPv6(address)) ranges.addSubnet(address, Number(bits ?? 128), 'ipv6');
+    else ranges.addSubnet(address, Number(bits ?? 32));
+  }
+  return ranges;
+}
 
 /** `host:port` as a URL has it, with an IPv6 address in brackets. */
 export function authorityOf({ host, port }: { readonly host: string; readonly port: number }): string {

@@ -1,4 +1,4 @@
-import { isIPv6 } from 'node:net';
+import { isIP, isIPv6 } from 'node:net';
 import { z } from 'zod';
 import type { Address } from '../../contracts/settings.js';
 import * as v from './values.js';
@@ -23,6 +23,13 @@ function addressFrom(minPort: number): z.ZodType<Address> {
 
 export const listenAddress = addressFrom(0);
 export const remoteAddress = addressFrom(1);
+
+export const addressRange = v.scalar('an address or a range', v.orVariable({ type: 'string' }), (value) => {
+  const [, address = '', bits = 0] = /^([^/]*)(?:\/(\d+))?$/.exec(value) ?? [];
+  return isIP(address) && Number(bits) <= (isIPv6(address) ? 128 : 32)
+    ? value
+    : new v.InvalidValue('expected an IP address, or a range such as 10.0.0.0/8');
+});
 
 const HTTP_URL = /^\s*[Hh][Tt][Tt][Pp][Ss]?:\/\/[^\s/]\S*\s*$/;
 

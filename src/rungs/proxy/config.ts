@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
-import { httpUrl, remoteAddress } from '../../config/schema/network.js';
+import { addressRange, httpUrl, remoteAddress } from '../../config/schema/network.js';
 import * as v from '../../config/schema/values.js';
 import type { TargetSection } from '../../config/section.js';
 import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
@@ -26,6 +26,7 @@ const proxySchema = z.strictObject({
     shed: v
       .listOf(v.matching(/^([A-Z]+ )?\/\S*$/, 'a route such as /reports/* or "POST /export"'))
       .describe('The low-priority routes, which a shed answers with 503.'),
+    trust: v.listOf(addressRange).describe('The peers whose X-Forwarded-Proto is kept, in place of loopback.'),
   }),
 });
 
@@ -43,6 +44,7 @@ export const section: TargetSection<typeof keys> = {
           hold: { timeoutMs: proxy.hold?.timeout ?? 30_000, max: proxy.hold?.max ?? 1000 },
           timeoutMs: proxy.timeout ?? 60_000,
           shed: proxy.shed ?? [],
+          ...(proxy.trust && { trust: proxy.trust }),
         }
       : null,
   }),

@@ -13,6 +13,8 @@ export interface ProxySettings {
   readonly timeoutMs: number;
   /** The low-priority routes, as `/path` or `METHOD /path`, where `*` is any text and `:name` any one segment. */
   readonly shed: readonly string[];
+  /** The addresses and ranges whose X-Forwarded-Proto is kept. Loopback if there is no list. */
+  readonly trust?: readonly string[];
 }
 
 declare module '../../contracts/settings.js' {

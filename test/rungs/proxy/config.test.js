@@ -13,6 +13,8 @@ refuses('mistakes', [
   [target(proxy('127.0.0.1:8000', 'http://127.0.0.1/app')), /with no path/],
   [target(proxy('127.0.0.1:8000', 'http://127.0.0.1:99999')), /proxy\.upstream/],
   [target(proxy('127.0.0.1:8000', undefined, 'shed: [reports]')), /proxy\.shed/],
+  [target(proxy('127.0.0.1:8000', undefined, 'trust: [10.0.0.0/33]')), /proxy\.trust.*expected an IP address/],
+  [target(proxy('127.0.0.1:8000', undefined, 'trust: [nginx]')), /proxy\.trust.*expected an IP address/],
 ]);
 
 t.test('a proxy may have the port of an upstream at another address', async (t) => {

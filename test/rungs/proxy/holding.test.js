@@ -1,4 +1,7 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
 import { until } from '../../rigs/until.js';
 import { begin, startProxy, wire } from './rig.js';
@@ -45,6 +48,36 @@ t.test('a held client that leaves is never sent, and one that expects is not ask
   outgoing.end('body');
   t.equal((await answer).body, 'body');
   t.same(rig.seen, ['PUT /put']);
+});
+
+for (const bytes of [100_000, 50_000_000]) {
+  t.test(`a held body of ${bytes} bytes is never sent if its client leaves, and arrives whole if not`, async (t) => {
+    const rig = await startProxy(t, echo);
+    rig.down();
+    const body = randomBytes(bytes / 2).toString('hex');
+    const leaving = wire(t, rig.port, `PUT /gone HTTP/1.1\r\nHost: a\r\nContent-Length: ${bytes}\r\n\r\n${body}`);
+    leaving.socket.end();
+    await leaving.closed;
+    const { outgoing, answer } = begin(rig.port, '/stays', { method: 'PUT' });
+    await new Promise((resolve) => outgoing.write(body, resolve));
+    await rig.up();
+    await until(() => rig.seen.length > 0);
+    outgoing.end('and the rest');
+    t.ok((await answer).body === `${body}and the rest`);
+    t.same(rig.seen, ['PUT /stays']);
+  });
+}
+
+t.test('with no disk to hold a large body on, it is turned away, and a small one is still held', async (t) => {
+  const rig = await startProxy(t, echo);
+  rig.down();
+  rmSync(join(rig.stateDir, 'proxy'), { recursive: true, force: true });
+  writeFileSync(join(rig.stateDir, 'proxy'), '');
+  const small = rig.ask('/small', { method: 'POST', body: 'x'.repeat(60_000) });
+  const headers = { connection: 'keep-alive' };
+  t.match(await rig.ask('/large', { method: 'POST', headers, body: 'x'.repeat(1e6) }), { status: 503 });
+  await rig.up();
+  t.same([(await small).body.length, rig.seen], [60_000, ['POST /small']]);
 });
 
 t.test('SIGTERM answers what is held', async (t) => {

@@ -36,7 +36,7 @@ t.test('what the upstream gets', async (t) => {
       connection: ['keep-alive'],
       'x-twice': ['1', '2'],
       'x-forwarded-for': ['192.0.2.1, 127.0.0.1'],
-      'x-forwarded-proto': ['http'],
+      'x-forwarded-proto': ['https'],
       'x-forwarded-host': ['shop.example'],
     },
   });
@@ -59,6 +59,47 @@ t.test('what the upstream gets', async (t) => {
   const pipelined = wire(t, rig.port, ['/one', '/two'].map((url) => `GET ${url} HTTP/1.1\r\nHost: a\r\n\r\n`).join(''));
   await pipelined.hears(/"\/one"[^]*"\/two"/);
   await wire(t, rig.port, 'GET /old HTTP/1.0\r\n\r\n').hears(/"\/old"/);
+});
+
+t.test('only a trusted peer may say by which scheme the client came', async (t) => {
+  const rig = await startProxy(t, echo, { trust: ['127.0.0.2', '127.0.1.0/24', 'fd00::/8'] });
+  const schemeFrom = async (localAddress, headers = { 'x-forwarded-proto': 'https' }) =>
+    JSON.parse((await rig.ask('/', { localAddress, headers })).body).headers['x-forwarded-proto'];
+  t.same([await schemeFrom('127.0.0.2'), await schemeFrom('127.0.1.9')], [['https'], ['https']]);
+  t.same([await schemeFrom('127.0.0.1'), await schemeFrom('127.0.0.2', {})], [['http'], ['http']]);
+});
+
+for (const [how, cut] of Object.entries({
+  'the upstream dies': (rig) => rig.down(),
+  'the proxy is stopped': (rig) => rig.stop(),
+})) {
+  t.test(`a client of HTTP/1.0 sees a failure when ${how} halfway`, async (t) => {
+    const rig = await startProxy(t, (_, response) => response.write('part'));
+    const client = wire(t, rig.port, 'GET /export HTTP/1.0\r\n\r\n');
+    await client.hears(/part/);
+    cut(rig);
+    t.equal(await client.closed, true, 'its connection ends in an error');
+  });
+}
+
+t.test('an answer with no length is whole if its connection is closed, and not if it is reset', async (t) => {
+  let upstream;
+  const rig = await startProxy(t, ({ socket, url }) => {
+    upstream = socket;
+    socket.write('HTTP/1.1 200 OK\r\nConnection: close\r\n\r\npart');
+    if (url === '/closed') socket.end();
+  });
+  t.match(await rig.ask('/closed'), { status: 200, body: 'part' });
+  for (const more of ['', 'more']) {
+    const { outgoing, answer } = begin(rig.port, '/reset');
+    await once(outgoing.end(), 'response');
+    // Frozen, the proxy finds the last data and the reset together.
+    rig.run.child.kill('SIGSTOP');
+    upstream.write(more);
+    await once(upstream.resetAndDestroy(), 'close');
+    rig.run.child.kill('SIGCONT');
+    t.same(await answer, { error: 'ECONNRESET' });
+  }
 });
 
 t.test('what the client gets', async (t) => {

@@ -17,6 +17,20 @@ export function refuse(response: ServerResponse, status: number, why: string, re
   response.writeHead(status, headers).end(body);
 }
 
+/** The answers under way whose end a client knows only by the end of the connection, as over HTTP/1.0. */
+const unframed = new Set<ServerResponse>();
+
+/** Only a broken connection tells the client that what it has is not the whole. */
+export function cutShort(response: ServerResponse): void {
+  if (unframed.has(response)) response.socket?.resetAndDestroy();
+  response.destroy();
+}
+
+/** For when the proxy ends, since the kernel would close their connections in good order. */
+export function cutUnframedAnswers(): void {
+  for (const response of unframed) cutShort(response);
+}
+
 /**
  * The upstream's answer on its way to the client. A small one is kept back until it is whole, so that if the upstream
  * dies halfway the client has seen nothing and the request can still be replayed.
@@ -34,6 +48,11 @@ export class Answer {
   ) {
     const small = Number(headers['content-length']) <= SMALL_BYTES;
     this.timer = setTimeout(() => this.stream(), small ? SMALL_BODY_WAIT_MS : UNKNOWN_BODY_WAIT_MS);
+  }
+
+  /** The upstream marks its end only by closing the connection. */
+  get isUnframed(): boolean {
+    return this.headers['content-length'] === undefined && this.headers['transfer-encoding'] === undefined;
   }
 
   write(chunk: Buffer): void {
@@ -57,6 +76,9 @@ export class Answer {
   private stream(): void {
     this.response.on('drain', () => this.source.resume());
     this.write(this.begin(this.kept ?? []));
+    if (this.response.chunkedEncoding || this.headers['content-length'] !== undefined) return;
+    unframed.add(this.response);
+    this.response.once('close', () => unframed.delete(this.response));
   }
 
   /** Writes the head, and gives what was kept of the body. */

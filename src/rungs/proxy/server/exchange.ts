@@ -1,11 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { PassThrough, type Duplex } from 'node:stream';
+import { PassThrough, type Duplex, type Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { codeOf } from '../../../text/errors.js';
-import { Answer, refuse } from './answer.js';
+import { Answer, cutShort, refuse } from './answer.js';
 import type { AnswerHeaders } from './headers.js';
 import { NO_ANSWER, type OutcomeLog } from './outcome-log.js';
 import type { PayloadRoute } from './payload-route.js';
+import { Spool } from './spool.js';
 import type { Upstream, Waiter } from './upstream.js';
 import { tunnel } from './websocket.js';
 
@@ -34,6 +35,9 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   /** Set once the request is on a connection, from when the upstream may have acted on it. */
   private sent: Controller | null = null;
   private body: PassThrough | null = null;
+  private spool: Spool | undefined;
+  /** What feeds `body`. */
+  private source: Readable | undefined;
   private answer: Answer | null = null;
   private sample: ((status: number) => void) | undefined;
   private replays = 0;
@@ -42,7 +46,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   private over = false;
 
   constructor(
-    private readonly parts: { readonly upstream: Upstream; readonly feed: OutcomeLog },
+    private readonly parts: { readonly upstream: Upstream; readonly feed: OutcomeLog; readonly spoolFolder: string },
     private readonly request: IncomingMessage,
     private readonly response: ServerResponse,
     private readonly call: Call,
@@ -53,7 +57,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
 
   start(): void {
     if (this.over) return;
-    if (this.parts.upstream.away) this.parts.upstream.hold(this);
+    if (this.parts.upstream.away) this.hold();
     else this.released();
   }
 
@@ -77,8 +81,9 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
     this.sent = controller;
     if (!this.body) return;
     if (this.call.kind === 'expects-continue') this.response.writeContinue();
-    this.request.pipe(this.body);
-    this.sample = this.sampled?.tap(this.request);
+    this.source = this.spool?.replay().on('error', (error) => controller.abort(error)) ?? this.request;
+    this.source.pipe(this.body);
+    this.sample = this.sampled?.tap(this.source);
   }
 
   onRequestUpgrade(_: Controller, status: number, headers: AnswerHeaders, socket: Duplex): void {
@@ -99,13 +104,25 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
 
   onResponseEnd(): void {
     if (this.over || !this.answer) return;
+    if (this.parts.upstream.resetting && this.answer.isUnframed) {
+      this.broke('ECONNRESET');
+      return;
+    }
     this.finish(this.answer.status);
     this.answer.end();
   }
 
   onResponseError(_: Controller, error: Error): void {
-    if (this.over) return;
-    const code = codeOf(error) ?? '';
+    if (!this.over) this.broke(codeOf(error) ?? '');
+  }
+
+  private hold(): void {
+    if (this.call.hasBody && !this.call.body)
+      this.spool ??= new Spool(this.request, this.parts.spoolFolder, () => this.turnedAway());
+    this.parts.upstream.hold(this);
+  }
+
+  private broke(code: string): void {
     const { sent, answer } = this;
     answer?.discard();
     this.sent = this.answer = null;
@@ -113,11 +130,10 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
       this.finish(null);
       refuse(this.response, 400, 'The request cannot be passed on.');
     } else if (!sent) {
-      this.parts.upstream.hold(this);
+      this.hold();
     } else if (this.response.headersSent) {
-      // Only a broken connection tells the client that what it has is not the whole.
       this.finish(NO_ANSWER);
-      this.response.destroy();
+      cutShort(this.response);
     } else if (code === 'UND_ERR_HEADERS_TIMEOUT') {
       this.fail(504, 'The service did not answer in time.');
     } else if (!this.replay(code, answer !== null)) {
@@ -146,7 +162,6 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   private clientLeft(): void {
     if (this.over) return;
     this.finish(null);
-    this.parts.upstream.forget(this);
     this.answer?.discard();
     this.sent?.abort(new Error('the client left'));
   }
@@ -154,12 +169,15 @@ export class Exchange implements Dispatcher.DispatchHandler, Waiter {
   /** `outcome` is null where it says nothing about the upstream. */
   private finish(outcome: number | null): void {
     this.over = true;
+    this.parts.upstream.forget(this);
     if (outcome !== null) {
       this.parts.feed.record(this.call.method, this.call.path, outcome);
       if (this.call.body) this.sampled?.sample([this.call.body], outcome);
       else this.sample?.(outcome);
     }
+    if (this.body) this.source?.unpipe(this.body);
+    this.spool?.discard();
     // A client that is still sending may not read its answer until the rest has been taken.
-    if (this.body) this.request.unpipe(this.body).resume();
+    if (this.call.hasBody) (this.source ?? this.request).resume();
   }
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { isIPv6, type BlockList } from 'node:net';
 
 export type AnswerHeaders = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -24,7 +25,7 @@ function namedBy(connection: string | string[] | undefined): readonly string[] {
 }
 
 /** As a flat list of names and values, in their order and spelling. */
-export function requestHeaders(request: IncomingMessage, host: string | undefined): string[] {
+export function requestHeaders(request: IncomingMessage, host: string | undefined, trusted: BlockList): string[] {
   const { rawHeaders, headers, socket } = request;
   const named = namedBy(headers.connection);
   const passed: string[] = [];
@@ -35,8 +36,10 @@ export function requestHeaders(request: IncomingMessage, host: string | undefine
     passed.push(name, rawHeaders[at + 1] ?? '');
   }
   const peer = (socket.remoteAddress ?? 'unknown').replace(/^::ffff:(?=\d+\.)/, '');
+  const said = headers['x-forwarded-proto'];
+  const scheme = said && trusted.check(peer, isIPv6(peer) ? 'ipv6' : 'ipv4') ? String(said) : 'http';
   const before = headers['x-forwarded-for'];
-  passed.push('x-forwarded-for', before ? `${String(before)}, ${peer}` : peer, 'x-forwarded-proto', 'http');
+  passed.push('x-forwarded-for', before ? `${String(before)}, ${peer}` : peer, 'x-forwarded-proto', scheme);
   if (host !== undefined) passed.push('host', host, 'x-forwarded-host', host);
   return passed;
 }

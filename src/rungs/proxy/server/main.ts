@@ -1,11 +1,13 @@
 import { once } from 'node:events';
+import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { proxyFiles } from '../../../payload/files.js';
-import { authorityOf } from '../../../sys/address.js';
+import { authorityOf, LOOPBACK, rangesOf } from '../../../sys/address.js';
 import { reportCrashes } from '../../../sys/crash-report.js';
 import { onReopenSignal } from '../../../sys/signals.js';
 import { codeOf, messageOf } from '../../../text/errors.js';
 import type { ProxySettings } from '../settings.js';
+import { cutUnframedAnswers } from './answer.js';
 import { OutcomeLog } from './outcome-log.js';
 import { Payloads } from './payloads.js';
 import { createFront } from './server.js';
@@ -31,7 +33,8 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
   const feed = new OutcomeLog(files, say);
   const shedder = new RouteShedder(files, settings.shed, say);
   const payloads = new Payloads(stateDir, target, say);
-  const server = createFront({ upstream, feed, shedder, payloads }, settings.hold.timeoutMs);
+  const [spoolFolder, trusted] = [dirname(files.feed), settings.trust ? rangesOf(settings.trust) : LOOPBACK];
+  const server = createFront({ upstream, feed, shedder, payloads, spoolFolder, trusted }, settings.hold.timeoutMs);
   const { host, port } = settings.listen;
   const address = authorityOf(settings.listen);
 
@@ -58,6 +61,7 @@ async function run({ target, stateDir, ...settings }: Launch): Promise<void> {
 }
 
 reportCrashes();
+process.on('exit', cutUnframedAnswers);
 // The output is a file on a disk that may be full, which is no reason to stop serving.
 process.stderr.on('error', () => undefined);
 try {

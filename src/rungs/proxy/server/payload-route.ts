@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
 import { createContext, Script } from 'node:vm';
 import { applyOperations } from '../../../payload/operations.js';
 import type { RouteSchema, Stopgap } from '../../../payload/rules.js';
@@ -78,17 +78,17 @@ export class PayloadRoute {
   }
 
   /** Listens to a body that is being passed on, and gives what to call with the upstream's status. */
-  tap(request: IncomingMessage): (status: number) => void {
+  tap(body: Readable): (status: number) => void {
     let chunks: Buffer[] = [];
     let bytes = 0;
-    request.on('data', (chunk: Buffer) => {
+    body.on('data', (chunk: Buffer) => {
       bytes += chunk.length;
       if (bytes <= SAMPLE_MAX_BYTES) chunks.push(chunk);
       else chunks = [];
     });
     return (status) => {
-      if (request.readableEnded) this.sample(chunks, status);
-      else request.once('end', () => this.sample(chunks, status));
+      if (body.readableEnded) this.sample(chunks, status);
+      else body.once('end', () => this.sample(chunks, status));
     };
   }
 

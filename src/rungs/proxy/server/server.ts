@@ -1,4 +1,5 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { BlockList } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { PROXY_PROBE_PATH } from '../settings.js';
 import { refuse } from './answer.js';
@@ -22,6 +23,9 @@ interface Parts {
   readonly feed: OutcomeLog;
   readonly shedder: RouteShedder;
   readonly payloads: Payloads;
+  readonly spoolFolder: string;
+  /** The peers that may say by which scheme the client came. */
+  readonly trusted: BlockList;
 }
 
 /** The side that clients see. It has no listener for CONNECT, so Node.js hangs up on one. */
@@ -38,7 +42,7 @@ export function createFront(parts: Parts, holdMs: number): Server {
       return void response.once('socket', () => queueMicrotask(() => serve(request, response, kind)));
     if (!server.listening) response.shouldKeepAlive = false;
     if (request.url === PROXY_PROBE_PATH && kind === 'plain') return void response.writeHead(204).end();
-    const call = callOf(request, kind);
+    const call = callOf(request, kind, parts.trusted);
     if (!call) {
       refuse(response, 400, 'The request cannot be passed on.');
       return;
@@ -82,7 +86,7 @@ function hasBody({ headers }: IncomingMessage): boolean {
 }
 
 /** Null for a request whose meaning would change on the way. */
-function callOf(request: IncomingMessage, kind: Call['kind']): Call | null {
+function callOf(request: IncomingMessage, kind: Call['kind'], trusted: BlockList): Call | null {
   const { method = 'GET', headers } = request;
   let { url: path = '' } = request;
   let { host } = headers;
@@ -94,5 +98,5 @@ function callOf(request: IncomingMessage, kind: Call['kind']): Call | null {
   }
   const coding = headers['transfer-encoding'];
   if (coding !== undefined && coding.toLowerCase() !== 'chunked') return null;
-  return { method, path, headers: requestHeaders(request, host), hasBody: hasBody(request), kind };
+  return { method, path, headers: requestHeaders(request, host, trusted), hasBody: hasBody(request), kind };
 }

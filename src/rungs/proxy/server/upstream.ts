@@ -1,5 +1,5 @@
-import { connect } from 'node:net';
-import { Pool, type Dispatcher } from 'undici';
+import { connect, type Socket } from 'node:net';
+import { buildConnector, Pool, type Dispatcher } from 'undici';
 import type { ProxySettings } from '../settings.js';
 
 const KNOCK_EVERY_MS = 4;
@@ -20,6 +20,8 @@ export interface Waiter {
 
 /** The one address that the proxy connects to, and the requests that wait for it to come back. */
 export class Upstream {
+  /** True only while undici is being told of a reset, which it takes for the end of an answer that has no length. */
+  resetting = false;
   private readonly pool: Pool;
   private readonly address: { readonly host: string; readonly port: number };
   private readonly held = new Map<Waiter, NodeJS.Timeout>();
@@ -34,8 +36,13 @@ export class Upstream {
     const url = new URL(settings.upstream);
     this.address = { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 80) };
     this.maxHeld = settings.hold.max;
+    const connector = buildConnector({ timeout: Math.min(CONNECT_TIMEOUT_MS, settings.timeoutMs) });
     this.pool = new Pool(url.origin, {
-      connectTimeout: Math.min(CONNECT_TIMEOUT_MS, settings.timeoutMs),
+      connect: (options, done) =>
+        connector(options, (...result) => {
+          if (result[1]) this.watchForReset(result[1]);
+          done(...result);
+        }),
       headersTimeout: settings.timeoutMs,
       // A stream of events may be silent for as long as its client cares to wait.
       bodyTimeout: 0,
@@ -82,6 +89,15 @@ export class Upstream {
   stopHolding(): void {
     this.maxHeld = 0;
     for (const waiter of this.takeAll()) waiter.turnedAway();
+  }
+
+  private watchForReset(socket: Socket): void {
+    const onReset = (): void => {
+      this.resetting = true;
+      process.nextTick(() => (this.resetting = false));
+    };
+    // Node.js reports a reset that comes together with data as an ordinary end, but the socket then has no peer.
+    socket.on('error', onReset).on('end', () => socket.remoteAddress ?? onReset());
   }
 
   private takeAll(): Waiter[] {
