@@ -1,10 +1,12 @@
+import { proxyTargetName } from '../../contracts/patterns.js';
+import type { Target } from '../../contracts/settings.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
 import type { Trial } from '../../daemon/peers.js';
 import { messageOf } from '../../text/errors.js';
 import { NEEDS, type StatisticsPort } from './port.js';
-import type { StatisticsQueries } from './queries.js';
 import type { StatisticsRecorder } from './recorder.js';
 import { ROUTES } from './routes.js';
+import type { Lesson, StatsRange, StatsView } from './views.js';
 
 /** Reports on incidents, statistics, lessons and metrics. */
 export class StatisticsFeature implements Feature {
@@ -19,16 +21,40 @@ export class StatisticsFeature implements Feature {
     );
   }
 
-  /** Brings the figures up to this moment first. */
-  async queries(): Promise<StatisticsQueries> {
-    const [{ StatisticsQueries }, recorder] = await Promise.all([import('./queries.js'), this.opened()]);
-    await recorder.settle();
-    return new StatisticsQueries(this.host, recorder.stats, recorder.uptime);
+  /** Undefined for a target that is neither declared nor on record. */
+  async viewOf(target: string, range: StatsRange): Promise<StatsView | undefined> {
+    const recorder = await this.opened();
+    const name = recorder.nameFor(target);
+    const view = await this.view(range, [name]);
+    return recorder.stats.accounts.has(name) || this.declared().some((each) => each.name === name) ? view : undefined;
+  }
+
+  async view(range: StatsRange, only?: readonly string[]): Promise<StatsView> {
+    const [{ viewStats }, { stats }] = await Promise.all([import('./stats.js'), this.settled()]);
+    const listed = only ?? this.declared().map(({ name }) => name);
+    return viewStats(stats, range, { counted: only ?? [...stats.accounts.keys()], listed }, Date.now());
   }
 
   /** The latest tries of remedies, for each target and pattern that is declared. */
   async trials(): Promise<Map<string, readonly Trial[]>> {
-    return (await this.queries()).trials();
+    const { accounts } = (await this.settled()).stats;
+    return new Map(this.declared().map(({ name }) => [name, accounts.get(name)?.trials ?? []]));
+  }
+
+  async lessons(): Promise<Lesson[]> {
+    const [{ lessonsFor }, trials] = await Promise.all([import('./lessons.js'), this.trials()]);
+    const { policy } = this.host.settings().skills;
+    const targets = this.declared();
+    // A front proxy has no section in the file that could be changed.
+    const proxies = targets.filter(({ proxy }) => proxy).map(({ name }) => proxyTargetName(name));
+    return targets
+      .filter(({ name }) => !proxies.includes(name))
+      .flatMap((target) => lessonsFor(target, policy, trials.get(target.name) ?? [], Date.now()));
+  }
+
+  async metrics(): Promise<{ text: string; type: string }> {
+    const { renderMetrics } = await import('./metrics.js');
+    return renderMetrics(this.host, await this.opened(), await this.view('24h'));
   }
 
   async close(): Promise<void> {
@@ -36,6 +62,18 @@ export class StatisticsFeature implements Feature {
       (recorder) => recorder.close(),
       () => undefined,
     );
+  }
+
+  private declared(): Target[] {
+    const { targets, patterns } = this.host.settings();
+    return [...targets.values(), ...patterns.values()];
+  }
+
+  /** Brings the figures up to this moment first. */
+  private async settled(): Promise<StatisticsRecorder> {
+    const recorder = await this.opened();
+    await recorder.settle();
+    return recorder;
   }
 
   private opened(): Promise<StatisticsRecorder> {

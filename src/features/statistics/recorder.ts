@@ -52,6 +52,11 @@ export class StatisticsRecorder {
     this.uptime.settle(this.moment());
   }
 
+  /** The name of an instance came from outside, and there is no end of them. */
+  nameFor(target: string): string {
+    return this.host.loop.registry.preview(target)?.pattern?.name ?? target;
+  }
+
   /** Looks at every target, as after a reload. */
   checkTargets(): void {
     for (const name of new Set([...this.uptime.observed.keys(), ...this.host.loop.targets.keys()])) this.see(name);
@@ -104,11 +109,6 @@ export class StatisticsRecorder {
   private countIncident(incident: IncidentDetail): void {
     this.expect();
     countIncident(this.stats, incident, this.nameFor(incident.target), Date.now());
-  }
-
-  /** The name of an instance came from outside, and there is no end of them. */
-  private nameFor(target: string): string {
-    return this.host.loop.registry.preview(target)?.pattern?.name ?? target;
   }
 
   /** Counts the incidents whose closing was missed, and gives up on those that left no record. */

@@ -1,4 +1,4 @@
-import { section } from '../../cli/output.js';
+import { section, table } from '../../cli/output.js';
 import { formatDuration } from '../../text/duration.js';
 import { printable } from '../../text/printable.js';
 import type { IncidentReport, ReportedAttempt } from './views.js';
@@ -52,11 +52,9 @@ function attemptLines(attempts: readonly ReportedAttempt[], quote: Quote): strin
 }
 
 function asText(report: IncidentReport): string[] {
-  const rows = facts(report, plain);
-  const width = Math.max(...rows.map(([label]) => label.length));
   return [
     `${report.drill ? '[DRILL] ' : ''}Incident ${report.id}: ${report.title}`,
-    ...rows.map(([label, value]) => `  ${label.padEnd(width)}  ${value}`),
+    ...table(facts(report, plain), '  '),
     ...section('Attempts', attemptLines(report.attempts, plain), '  '),
     ...section('Evidence', report.errorLines, '  | '),
   ];

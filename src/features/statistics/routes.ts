@@ -23,8 +23,8 @@ async function report({ control, params: [id = ''], query }: Call<StatisticsFeat
 async function stats({ control, service, query }: Call<StatisticsFeature>): Promise<Answer> {
   const target = query.get('target');
   const range = choice(query, 'range', STATS_RANGES, '24h');
-  const view = await (await service.queries()).view(range, target);
-  return ok(view ?? unknownTarget(control, target ?? ''));
+  if (target === null) return ok(await service.view(range));
+  return ok((await service.viewOf(target, range)) ?? unknownTarget(control, target));
 }
 
 export const ROUTES: readonly Route<StatisticsFeature>[] = [
@@ -43,7 +43,7 @@ export const ROUTES: readonly Route<StatisticsFeature>[] = [
   viewRoute('/lessons', {
     summary: 'What the history suggests changing in the configuration.',
     response: 'LessonList',
-    answer: async ({ service }) => ok((await service.queries()).lessons()),
+    answer: async ({ service }) => ok({ lessons: await service.lessons() }),
   }),
   {
     method: 'GET',
@@ -51,6 +51,6 @@ export const ROUTES: readonly Route<StatisticsFeature>[] = [
     role: 'viewer',
     summary: 'Metrics for Prometheus.',
     response: 'text/plain',
-    answer: async ({ service }) => ({ status: 200, ...(await (await service.queries()).metrics()) }),
+    answer: async ({ service }) => ({ status: 200, ...(await service.metrics()) }),
   },
 ];

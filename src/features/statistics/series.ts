@@ -44,10 +44,6 @@ export type Figures = Partial<Record<Figure, number>>;
 export type Bucket = Figures & { step: number };
 export type Series = Record<Tier, Bucket[]>;
 
-export function emptySeries(): Series {
-  return { twoMinutes: [], hours: [], sixHours: [], days: [] };
-}
-
 export function merge(into: Figures, more: Figures): Figures {
   for (const figure of FIGURES) {
     const amount = more[figure];

@@ -1,5 +1,5 @@
 import type { Trial } from '../../daemon/peers.js';
-import { emptySeries, KEPT_MS, type Series } from './series.js';
+import { KEPT_MS, type Series } from './series.js';
 import type { ActionMark } from './views.js';
 
 export const FORMAT_VERSION = 1;
@@ -50,7 +50,7 @@ export function count(stats: Statistics, counter: Counter, ...labels: string[]):
 
 export function figuresOf(stats: Statistics, name: string, nowMs: number): TargetFigures {
   const account = stats.accounts.get(name) ?? {
-    series: emptySeries(),
+    series: { twoMinutes: [], hours: [], sixHours: [], days: [] },
     marks: [],
     trials: [],
     upMs: 0,

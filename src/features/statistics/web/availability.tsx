@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { formatDuration } from '../../../text/duration.js';
 import { at } from '../../../web/client/api.js';
-import { Empty, useFew } from '../../../web/parts/basics.js';
+import { SLOW_GAP_MS, useData } from '../../../web/client/data.js';
+import { Empty, Loaded, Section, useFew } from '../../../web/parts/basics.js';
 import { momentOf } from '../../../web/parts/time.js';
 import { count, percent } from '../../../web/parts/words.js';
 import type { ActionMark, AvailabilityFigures, StatsView, TargetStats } from '../views.js';
@@ -90,5 +91,15 @@ export function Availability({ stats }: { stats: StatsView }): VNode {
       />
       {more}
     </div>
+  );
+}
+
+export function LastDay({ name }: { name: string }): VNode {
+  return (
+    <Section title="Availability in the last 24 hours">
+      <Loaded data={useData<StatsView>(at`/stats?target=${name}`, SLOW_GAP_MS)}>
+        {(stats) => <Availability stats={stats} />}
+      </Loaded>
+    </Section>
   );
 }

@@ -1,5 +1,5 @@
 import type { Extension } from '../../../web/extension.js';
-import { LastDay } from './last-day.js';
+import { LastDay } from './availability.js';
 import { TrendsPage } from './trends.js';
 
 export default {
