@@ -1,7 +1,6 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { print, table } from '../../cli/output.js';
 import type { CommonOptions } from '../../cli/registry.js';
-import { call, incidentPath, poll } from '../../cli/remote.js';
+import { call, incidentPath, poll, targetPath } from '../../cli/remote.js';
 import { renderIncident } from '../../cli/render.js';
 import type { Json, JsonObject } from '../../contracts/skill.js';
 import { didYouMean } from '../../contracts/suggest.js';
@@ -11,7 +10,6 @@ import { UserError } from '../../text/errors.js';
 import { jsonIn } from '../../text/json.js';
 import type { QueuedRun, SkillList, SkillRun, SkillView } from './views.js';
 
-const POLL_MS = 200;
 const UNDER_WAY = ['waiting', 'acting', 'verifying'];
 const WORKED = ['watching', 'resolved'];
 
@@ -93,9 +91,9 @@ function readInput(pairs: readonly string[], schema: JsonObject): JsonObject {
 
 /** Gives the incident in which a run that had to wait was begun. */
 async function awaitTurn({ skill, target }: QueuedRun, options: CommonOptions): Promise<IncidentDetail> {
-  const name = encodeURIComponent(target);
-  while ((await call<TargetView>(options, 'GET', `/targets/${name}`)).request !== null) await delay(POLL_MS);
-  const { incidents } = await call<IncidentList>(options, 'GET', `/incidents?target=${name}`);
+  let view = await call<TargetView>(options, 'GET', targetPath(target));
+  while (view.request !== null) view = await poll<TargetView>(options, targetPath(target));
+  const { incidents } = await call<IncidentList>(options, 'GET', `/incidents?target=${encodeURIComponent(target)}`);
   const found = incidents.find(({ attempts }) =>
     attempts.slice(-1).some((last) => (last.skill ?? last.action) === skill),
   );

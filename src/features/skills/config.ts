@@ -58,7 +58,7 @@ export const section: Section<'skills', typeof skillsKeys, typeof skillsTargetKe
       definitions.set(name, { ...view, commands });
       views.push(view);
     }
-    const rebalance = new Map<string, Partial<RebalanceSettings>>();
+    const rebalance = new Map<string, RebalanceSettings>();
     for (const [name, own] of Object.entries(config.targets)) {
       const { sustain, pressure } = own?.rebalance ?? {};
       if (own?.rebalance)

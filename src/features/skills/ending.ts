@@ -2,13 +2,20 @@ import { constants } from 'node:os';
 import type { JsonObject, StepName, StepResult } from '../../contracts/skill.js';
 import type { Outcome } from '../../sys/run-command.js';
 import { jsonIn } from '../../text/json.js';
-import { result } from './launch.js';
 
 const EX_NOPERM = 77;
 const NOT_EXECUTABLE = 126;
 const NOT_FOUND = 127;
 const SIGNAL_BASE = 128;
 const OBJECT_TRIES = 20;
+
+export function result(
+  outcome: StepResult['outcome'],
+  detail: string | null,
+  output: JsonObject | null = null,
+): StepResult {
+  return { outcome, detail, output };
+}
 
 /** The last JSON object that was printed, on one line or over several, and the lines around it. */
 function split(lines: readonly string[]): { output: JsonObject | null; rest: readonly string[] } {

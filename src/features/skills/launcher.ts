@@ -1,12 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { StepRequest } from '../../contracts/skill.js';
+import type { StepRequest, StepResult } from '../../contracts/skill.js';
 import { factsOf } from '../../sys/command-facts.js';
 import { markerVariable } from '../../sys/processes/marker.js';
 import { allProcesses, argumentsOf, isAlive, type Entry } from '../../sys/processes/proc.js';
-import { run, type Outcome } from '../../sys/run-command.js';
+import { run, type CommandSettings } from '../../sys/run-command.js';
 import { signalGroup } from '../../sys/signals.js';
-import type { StepCommand } from './launch.js';
+import { resultOf } from './ending.js';
 import type { SkillsPort } from './port.js';
+import type { Maintenance } from './settings.js';
 
 const POLL_MS = 100;
 const KILL_WAIT_MS = 5000;
@@ -18,6 +19,15 @@ const KILL_WAIT_MS = 5000;
 const HOLDER = '(shift; exec "$@"); exit $?';
 /** The limit is on data and not on address space, of which runtimes reserve far more than they use. */
 const LIMITED = 'ulimit -d "$1" && shift && exec nice -n "$@"';
+
+interface StepCommand extends CommandSettings {
+  readonly request: StepRequest;
+  readonly argv: readonly string[];
+  /** For heavy work. */
+  readonly limits?: Maintenance;
+  /** What it reads on its standard input, beside the facts that every command is given. */
+  readonly facts: object;
+}
 
 interface OrphanedStep {
   readonly skill: string;
@@ -46,7 +56,9 @@ export class StepLauncher {
     return (await Promise.race([Promise.all(inTheWay.map(({ gone }) => gone)), aborted])).every(Boolean);
   }
 
-  launch({ request, argv, cwd, env, timeoutMs, limits, facts }: StepCommand, signal: AbortSignal): Promise<Outcome> {
+  /** Runs one step's command to its end, or its time limit. */
+  async launch(command: StepCommand, signal: AbortSignal): Promise<StepResult> {
+    const { request, argv, cwd, env, timeoutMs, limits, facts } = command;
     const { skill, step, target, attempt, incident } = request;
     // A scan or a verification changes nothing and will be run again, so it is given no time to finish.
     const deadline = step === 'remediate' ? Math.ceil(this.host.loop.now() + timeoutMs) : 0;
@@ -56,7 +68,8 @@ export class StepLauncher {
       : [];
     const exec = { cwd, env: { ...env, REMEDYD_STEP: step }, timeoutMs };
     const known = factsOf(target, skill, { attempt, incident: incident.id, class: incident.class });
-    return run(['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv], exec, { ...known, ...facts }, signal);
+    const held = ['/bin/sh', '-c', HOLDER, 'sh', label, ...limited, ...argv];
+    return resultOf(step, await run(held, exec, { ...known, ...facts }, signal));
   }
 
   private recognise(entry: Entry): OrphanedStep | null {

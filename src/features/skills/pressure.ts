@@ -3,8 +3,8 @@ import { availableParallelism, loadavg } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { StepResult } from '../../contracts/skill.js';
 import { formatDuration } from '../../text/duration.js';
-import { result } from './launch.js';
-import type { RebalanceSettings } from './settings.js';
+import { result } from './ending.js';
+import type { SkillsPort } from './port.js';
 
 const SAMPLES = 5;
 const CALM_SAMPLES_MAX = 1;
@@ -28,13 +28,17 @@ async function machinePressure(ms: number, signal: AbortSignal): Promise<number>
   return Math.min(100, (100 * waitedMs) / (performance.now() - beganMs));
 }
 
-/** The scan of rebalance-load. `isSlow` asks the target, which may be starved on a machine that is not. */
-export async function scanPressure(
-  settings: Partial<RebalanceSettings>,
-  isSlow: () => Promise<boolean>,
-  signal: AbortSignal,
-): Promise<StepResult> {
-  const { sustainMs = 10_000, pressurePercent = 50 } = settings;
+/** The scan of rebalance-load. It also asks the target, which may be starved on a machine that is not. */
+export async function scanLoad(host: SkillsPort, name: string, signal: AbortSignal): Promise<StepResult> {
+  const { probe, pattern } = host.loop.targets.get(name) ?? {};
+  const { sustainMs = 10_000, pressurePercent = 50 } =
+    host.settings().skills.rebalance.get(pattern?.name ?? name) ?? {};
+  // A probe that is refused shows a crash, and no pressure.
+  const isSlow = async (): Promise<boolean> => {
+    if (!probe) return false;
+    const { ok, failure, tookMs } = await host.probe(probe, signal);
+    return failure === 'timeout' || (ok && tookMs > (probe.slowMs ?? Infinity));
+  };
   let samples = 0;
   let pressed = 0;
   while (samples < SAMPLES && samples - pressed <= CALM_SAMPLES_MAX) {

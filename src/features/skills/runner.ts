@@ -9,13 +9,13 @@ import {
 import { bounded } from '../../daemon/actuator-call.js';
 import { onAbort } from '../../sys/pause.js';
 import { runDiskStep } from './disk/steps.js';
-import { resultOf } from './ending.js';
+import { result } from './ending.js';
 import { fit } from './json-schema.js';
-import { result, type Launch } from './launch.js';
 import { StepLauncher } from './launcher.js';
 import { cleanOutput, OUTPUT_MAX_BYTES } from './output.js';
 import type { SkillsPort } from './port.js';
-import { inspect, scanLoad, scanService } from './scans.js';
+import { scanLoad } from './pressure.js';
+import { inspect, scanService } from './scans.js';
 import { CONNECTIVITY_SKILL, type Definition } from './settings.js';
 
 /** A filesystem that hangs would otherwise keep its plan's place for ever. */
@@ -54,10 +54,8 @@ export class SkillRunner {
   private async checked(request: StepRequest, signal: AbortSignal): Promise<StepResult> {
     if (!(await this.launcher.clear(request, signal)))
       return result('failed', 'a step that outlived the last daemon cannot be ended');
-    const { definitions, policy } = this.host.settings().skills;
-    const definition = definitions.get(request.skill);
-    const steps = policy.skills.get(request.skill)?.steps ?? [];
-    if (!definition || !steps.includes(request.step))
+    const definition = this.host.settings().skills.definitions.get(request.skill);
+    if (!definition?.steps.includes(request.step))
       return result('failed', `${request.skill} no longer has a ${request.step} step`);
     const input = fit(definition.input, request.input, 'input');
     if (!input.ok) return result('failed', input.fault);
@@ -66,25 +64,22 @@ export class SkillRunner {
     const output = ended.output && cleanOutput(ended.output, this.host.redactor);
     if (ended.outcome !== 'done') return { ...ended, output };
     if (ended.output && !output) return result('failed', `its output is over ${OUTPUT_MAX_BYTES} bytes`);
-    const isMain = request.step === (steps.includes('remediate') ? 'remediate' : 'scan');
+    const isMain = request.step === (definition.steps.includes('remediate') ? 'remediate' : 'scan');
     const fitted = isMain ? fit(definition.output, ended.output ?? {}, 'output') : null;
     return fitted?.ok === false ? result('failed', fitted.fault, output) : { ...ended, output };
   }
 
-  private async perform(request: StepRequest, { commands }: Definition, signal: AbortSignal): Promise<StepResult> {
+  private async perform(request: StepRequest, definition: Definition, signal: AbortSignal): Promise<StepResult> {
     const { skill, step, input, earlier } = request;
     const settings = this.host.settings();
-    const launch: Launch = (job, cancel) => this.launcher.launch(job, cancel);
-    if (commands) {
-      const { steps, ...place } = commands;
-      const limits = settings.skills.policy.skills.get(skill)?.heavy ? settings.skills.maintenance : null;
-      return resultOf(
-        step,
-        await launch({ ...place, request, argv: steps[step] ?? [], limits, facts: { step, input, earlier } }, signal),
-      );
+    if (definition.commands) {
+      const { steps, ...place } = definition.commands;
+      const limits = definition.heavy ? settings.skills.maintenance : undefined;
+      const facts = { step, input, earlier };
+      return this.launcher.launch({ ...place, request, argv: steps[step] ?? [], limits, facts }, signal);
     }
     if (skill === DISK_SKILL) {
-      const work = (cancel: AbortSignal): Promise<StepResult> => runDiskStep(request, settings, launch, cancel);
+      const work = (cancel: AbortSignal): Promise<StepResult> => runDiskStep(request, settings, this.launcher, cancel);
       return step === 'remediate' ? work(signal) : bounded(work, MEASURE_TIMEOUT_MS, signal);
     }
     if (skill === STABILISE_SKILL) return scanService(this.host, request.target, signal);

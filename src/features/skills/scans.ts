@@ -1,9 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { StepResult } from '../../contracts/skill.js';
 import type { BundleName } from '../../contracts/words.js';
-import { result } from './launch.js';
+import { result } from './ending.js';
 import type { SkillsPort } from './port.js';
-import { scanPressure } from './pressure.js';
 
 const PROBE_GAP_MS = 500;
 const PROBES_MAX = 5;
@@ -34,17 +33,6 @@ export async function scanService(
     if (count >= Math.min(probe.failures, PROBES_MAX)) return fails(`its probe fails: ${detail}`);
     await delay(Math.min(probe.everyMs, PROBE_GAP_MS), undefined, { signal });
   }
-}
-
-/** The scan of rebalance-load. A probe that is refused shows a crash, and no pressure. */
-export function scanLoad(host: SkillsPort, name: string, signal: AbortSignal): Promise<StepResult> {
-  const { probe, pattern } = host.loop.targets.get(name) ?? {};
-  const isSlow = async (): Promise<boolean> => {
-    if (!probe) return false;
-    const { ok, failure, tookMs } = await host.probe(probe, signal);
-    return failure === 'timeout' || (ok && tookMs > (probe.slowMs ?? Infinity));
-  };
-  return scanPressure(host.settings().skills.rebalance.get(pattern?.name ?? name) ?? {}, isSlow, signal);
 }
 
 /** The read-only skills, which are check bundles. One fails when a check does, so that a person hears of it. */

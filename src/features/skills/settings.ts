@@ -12,7 +12,7 @@ declare module '../../contracts/settings.js' {
     readonly views: readonly SkillView[];
     readonly maintenance: Maintenance;
     /** By target or pattern, where it is declared. */
-    readonly rebalance: ReadonlyMap<string, Partial<RebalanceSettings>>;
+    readonly rebalance: ReadonlyMap<string, RebalanceSettings>;
   }
 }
 
@@ -37,6 +37,6 @@ export interface MaintenanceWindow {
 }
 
 export interface RebalanceSettings {
-  readonly sustainMs: number;
-  readonly pressurePercent: number;
+  readonly sustainMs?: number;
+  readonly pressurePercent?: number;
 }

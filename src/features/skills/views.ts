@@ -1,22 +1,12 @@
-import type { JsonObject, Permission, Safety, StepName } from '../../contracts/skill.js';
+import type { JsonObject, Skill } from '../../contracts/skill.js';
 import type { IncidentDetail } from '../../contracts/views.js';
 
-export interface SkillView {
-  readonly name: string;
+export interface SkillView extends Omit<Skill, 'fingerprint'> {
   readonly kind: 'action' | 'built-in' | 'declared';
-  readonly description: string;
-  readonly tags: readonly string[];
-  readonly safety: Safety;
-  /** The steps that it has of its own. An action has none: the ladder carries it out. */
-  readonly steps: readonly StepName[];
-  readonly repeatable: boolean;
-  readonly heavy: boolean;
-  readonly permission: Permission;
   /** The key of the rule that gave it its permission; null where none did. */
   readonly rule: string | null;
   /** What its commands plainly destroy, for which it can never be automatic. */
   readonly destroys: string | null;
-  readonly rate: { readonly max: number; readonly windowMs: number } | null;
   /** JSON Schemas. */
   readonly input: JsonObject;
   readonly output: JsonObject;

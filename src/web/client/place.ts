@@ -15,10 +15,6 @@ function here(): Place {
 export const place = new Signal(here());
 addEventListener('hashchange', () => place.set(here()));
 
-export function go(hash: string): void {
-  location.hash = hash;
-}
-
 /** Leaves no trace of the present address in the browser's history. */
 export function replacePlace(hash: string): void {
   history.replaceState(null, '', hash);

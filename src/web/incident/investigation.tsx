@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { Exhibit, Finding, Investigation } from '../../contracts/investigation-views.js';
 import type { IncidentDetail } from '../../contracts/views.js';
 import { at, post } from '../client/api.js';
-import { Empty, Lines, Section } from '../parts/basics.js';
+import { Empty, Folded, Section } from '../parts/basics.js';
 import { Button } from '../parts/button.js';
 import { Ago } from '../parts/time.js';
 import { sentence, spaced } from '../parts/words.js';
@@ -26,12 +26,7 @@ function Exhibits({ exhibits }: { exhibits: readonly Exhibit[] }): VNode {
     <li class="tight">
       <h3>What it read</h3>
       {exhibits.map(({ id, title, lines }) => (
-        <details key={id}>
-          <summary>
-            {id}: {title}
-          </summary>
-          <Lines lines={lines} />
-        </details>
+        <Folded key={id} title={`${id}: ${title}`} lines={lines} />
       ))}
     </li>
   );

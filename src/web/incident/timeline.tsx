@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { IncidentDetail } from '../../contracts/views.js';
-import { Badge, Lines } from '../parts/basics.js';
+import { Badge, Folded } from '../parts/basics.js';
 import { Clock, dayOf } from '../parts/time.js';
 import { capital, spaced, toneOf } from '../parts/words.js';
 import { remedyLabel, type Attempt } from './brief.js';
@@ -10,12 +10,7 @@ type Happening = { at: string; entry: Entry } | { at: string; attempt: Attempt }
 
 function Data({ name, value }: { name: string; value: object | null | undefined }): VNode | null {
   if (!value || Object.keys(value).length === 0) return null;
-  return (
-    <details>
-      <summary>{name}</summary>
-      <Lines lines={[JSON.stringify(value, null, 2)]} />
-    </details>
-  );
+  return <Folded title={name} lines={[JSON.stringify(value, null, 2)]} />;
 }
 
 function AttemptCard({ attempt }: { attempt: Attempt }): VNode {

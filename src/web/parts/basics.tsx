@@ -55,6 +55,16 @@ export function Lines({ lines }: { lines: readonly string[] }): VNode | null {
   return lines.length > 0 ? <pre tabIndex={0}>{lines.join('\n')}</pre> : null;
 }
 
+/** Lines under a title that folds them away. */
+export function Folded({ title, lines, open }: { title: string; lines: readonly string[]; open?: boolean }): VNode {
+  return (
+    <details open={open}>
+      <summary>{title}</summary>
+      <Lines lines={lines} />
+    </details>
+  );
+}
+
 export function Table({ heads, children }: Parent & { heads: readonly string[] }): VNode {
   return (
     <div class="card">

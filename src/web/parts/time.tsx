@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
-import { formatDuration } from '../../text/duration.js';
+import { formatDuration, MINUTE_MS } from '../../text/duration.js';
 import { Signal, useSignal } from '../client/signal.js';
 
-const MINUTE_MS = 60_000;
 const REDRAW_MS = 10_000;
 
 const beat = new Signal(0);

@@ -1,12 +1,10 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { turnedAway } from '../client/api.js';
 import { signIn } from '../client/session.js';
 import { useSignal } from '../client/signal.js';
 import { sentence } from '../parts/words.js';
 
 export function SignInPage(): VNode {
-  const [token, setToken] = useState('');
   const refusal = useSignal(turnedAway);
   return (
     <main class="door">
@@ -14,7 +12,7 @@ export function SignInPage(): VNode {
         class="card padded stack"
         onSubmit={(event) => {
           event.preventDefault();
-          void signIn({ token });
+          void signIn({ token: new FormData(event.currentTarget).get('token') as string });
         }}
       >
         <h1 class="brand">
@@ -30,14 +28,7 @@ export function SignInPage(): VNode {
         )}
         <label class="field">
           <strong>Token</strong>
-          <input
-            type="password"
-            autocomplete="current-password"
-            required
-            autofocus
-            value={token}
-            onInput={(event) => setToken(event.currentTarget.value)}
-          />
+          <input name="token" type="password" autocomplete="current-password" required autofocus />
         </label>
         <button class="primary">Sign in</button>
       </form>

@@ -4,7 +4,6 @@ import type { GenerationList, IncidentDetail, StatusView, TargetView } from '../
 import { CLASSES } from '../../contracts/words.js';
 import { at, post } from '../client/api.js';
 import { useData } from '../client/data.js';
-import { go } from '../client/place.js';
 import { Extensions } from '../extension.js';
 import { Badge, Banner, Empty, Fact, Section, Table } from '../parts/basics.js';
 import { Button } from '../parts/button.js';
@@ -30,7 +29,7 @@ function drillOf(name: string): Question {
     async run({ class: cause, ...ticked }) {
       const flags = Object.fromEntries(Object.keys(ticked).map((flag) => [flag, true]));
       const { id } = await post<IncidentDetail>(at`/targets/${name}/drill`, { class: cause, ...flags });
-      go(at`#/incidents/${id}`);
+      location.hash = at`#/incidents/${id}`;
     },
   };
 }

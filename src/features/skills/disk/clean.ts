@@ -5,7 +5,7 @@ import { usedPercent } from '../../../sys/disk-use.js';
 import { codeOf, isDenial, messageOf } from '../../../text/errors.js';
 import { clip } from '../../../text/printable.js';
 import { isoTime } from '../../../text/time.js';
-import { result } from '../launch.js';
+import { result } from '../ending.js';
 import { findCandidates, type Candidate } from './candidates.js';
 import { RemovalRecord } from './record.js';
 import { remove } from './remove.js';

@@ -1,7 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { reportCrashes } from '../../../sys/crash-report.js';
 import { isDenial, messageOf } from '../../../text/errors.js';
-import { result } from '../launch.js';
+import { result } from '../ending.js';
 import { clean, type CleanRequest } from './clean.js';
 
 reportCrashes();

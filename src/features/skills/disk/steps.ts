@@ -3,8 +3,8 @@ import { fileURLToPath } from 'node:url';
 import type { Settings } from '../../../contracts/settings.js';
 import type { StepRequest, StepResult } from '../../../contracts/skill.js';
 import { usedPercent } from '../../../sys/disk-use.js';
-import { resultOf } from '../ending.js';
-import { result, type Launch } from '../launch.js';
+import { result } from '../ending.js';
+import type { StepLauncher } from '../launcher.js';
 
 const MAIN = fileURLToPath(new URL('main.js', import.meta.url));
 const TIMEOUT_MS = 30 * 60_000;
@@ -13,7 +13,7 @@ const TIMEOUT_MS = 30 * 60_000;
 export async function runDiskStep(
   request: StepRequest,
   { targets, stateDir }: Settings,
-  launch: Launch,
+  launcher: StepLauncher,
   signal: AbortSignal,
 ): Promise<StepResult> {
   const { step, target, input } = request;
@@ -22,16 +22,8 @@ export async function runDiskStep(
   const disk = { ...declared, goalPercent: typeof input.goal === 'number' ? input.goal : declared.goalPercent };
 
   if (step === 'remediate') {
-    const job = {
-      request,
-      argv: [process.execPath, MAIN],
-      cwd: '/',
-      env: {},
-      timeoutMs: TIMEOUT_MS,
-      limits: null,
-      facts: { stateDir, disk },
-    };
-    const ran = resultOf(step, await launch(job, signal));
+    const cleaner = { argv: [process.execPath, MAIN], cwd: '/', env: {}, timeoutMs: TIMEOUT_MS };
+    const ran = await launcher.launch({ ...cleaner, request, facts: { stateDir, disk } }, signal);
     return ran.outcome === 'done' && ran.output ? (ran.output as unknown as StepResult) : ran;
   }
 

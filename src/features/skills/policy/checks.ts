@@ -34,7 +34,7 @@ function* checkDeclared({ config }: Loaded): Generator<Problem> {
 }
 
 function* checkRules({ config, settings }: Loaded): Generator<Problem> {
-  const { definitions, policy } = settings.skills;
+  const { definitions } = settings.skills;
   for (const [name, { permission }] of Object.entries(config.policy?.skills ?? {})) {
     const path = ['policy', 'skills', name];
     const definition = definitions.get(name);
@@ -46,7 +46,7 @@ function* checkRules({ config, settings }: Loaded): Generator<Problem> {
       };
   }
   // A misspelt tag would leave running by itself what was meant to be held back.
-  const tags = new Set([...KNOWN_TAGS, ...[...policy.skills.values()].flatMap((skill) => skill.tags)]);
+  const tags = new Set([...KNOWN_TAGS, ...[...definitions.values()].flatMap((skill) => skill.tags)]);
   for (const tag of Object.keys(config.policy?.tags ?? {})) {
     if (!tags.has(tag))
       yield { path: ['policy', 'tags', tag], message: `no skill has this tag${didYouMean(tag, tags)}` };
@@ -78,14 +78,13 @@ function* checkRoutes(loaded: Loaded, damage: Damage): Generator<Problem> {
 
 function faultOfStep({ settings }: Loaded, cause: DiagnosisClass, step: string): string | undefined {
   if (step === 'page') return undefined;
-  const { policy, definitions } = settings.skills;
-  const skill = policy.skills.get(step);
+  const { definitions } = settings.skills;
   const definition = definitions.get(step);
-  if (!skill || !definition) {
+  if (!definition) {
     const hint = didYouMean(step, ['page', ...definitions.keys()]);
     return `expected one of restart, shed, redeploy, page, or the name of a skill${hint}`;
   }
-  if (skill.tags.includes(RESTARTS_SERVICE) && (cause === 'contention' || cause === 'external-load'))
+  if (definition.tags.includes(RESTARTS_SERVICE) && (cause === 'contention' || cause === 'external-load'))
     return `${step} is tagged ${RESTARTS_SERVICE}, so it cannot be routed for ${cause}, whose cause lies outside the target`;
   if (definition.kind !== 'declared') return undefined;
   const input = fit(definition.input, {}, 'input');

@@ -1,11 +1,7 @@
-import { PERMISSIONS, type Permission, type Skill } from '../../../contracts/skill.js';
+import { PERMISSIONS, type Permission } from '../../../contracts/skill.js';
 import type { PolicyRules, RuleConfig } from '../schema.js';
+import type { SkillView } from '../views.js';
 import type { Entry } from './catalogue.js';
-
-export interface PolicyDecision extends Pick<Skill, 'permission' | 'rate'> {
-  /** The key of the rule that gave the permission. */
-  readonly rule: string | null;
-}
 
 type Rule = RuleConfig & { readonly key: string };
 
@@ -25,7 +21,7 @@ function deciding(tiers: readonly Rule[][], strictness: (rule: Rule) => number |
 }
 
 /** The permission and the rate are decided apart, so a rule that gives only a rate loosens no permission. */
-export function decidePolicy(entry: Entry, policy: PolicyRules): PolicyDecision {
+export function decidePolicy(entry: Entry, policy: PolicyRules): Pick<SkillView, 'permission' | 'rate' | 'rule'> {
   const tiers = tiersFor(entry, policy);
   const granted = deciding(tiers, ({ permission }) => (permission ? PERMISSIONS.indexOf(permission) : undefined));
   const limit = deciding(tiers, ({ rate }) => (rate ? rate.window / rate.max : undefined))?.rate;

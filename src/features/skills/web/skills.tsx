@@ -4,7 +4,6 @@ import { OWN_SOURCES } from '../../../contracts/words.js';
 import { formatDuration } from '../../../text/duration.js';
 import { at, post } from '../../../web/client/api.js';
 import { useData } from '../../../web/client/data.js';
-import { go } from '../../../web/client/place.js';
 import { Badge, Loaded, Section } from '../../../web/parts/basics.js';
 import { say } from '../../../web/parts/button.js';
 import { AskButton, type Question } from '../../../web/parts/question.js';
@@ -36,7 +35,7 @@ function runOf({ name, description, destroys, input, tags }: SkillView, { target
     async run(answers) {
       const body = { target: answers.target, input: inputOf(input, answers) };
       const run = await post<SkillRun>(at`/skills/${name}/run`, body);
-      if ('id' in run) go(at`#/incidents/${run.id}`);
+      if ('id' in run) location.hash = at`#/incidents/${run.id}`;
       else say(`It will run once ${run.target} is free.`);
     },
   };
