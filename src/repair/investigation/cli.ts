@@ -15,9 +15,8 @@ export async function investigate(id: string, options: CommonOptions & { wait: b
       throw new UserError('the investigation was called off by a reload or a restart of the daemon; ask again');
     view = investigation;
   }
-  const shown = view;
-  print(options, shown, () => renderInvestigation(shown, { cited: true }));
-  if (shown.state === 'failed') process.exitCode = 1;
+  print(options, view, () => renderInvestigation(view, { cited: true }));
+  if (view.state === 'failed') process.exitCode = 1;
 }
 
 export async function models(options: CommonOptions): Promise<void> {

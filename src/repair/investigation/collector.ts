@@ -13,9 +13,12 @@ const LINES_PER_TURN = 20;
 const CLOSED_INCIDENTS_READ = 20;
 const ILL = ['down', 'unhealthy', 'stopped', 'paused', 'restarting'];
 
+type Found = EvidenceDraft | EvidenceDraft[];
+
 /** Reads all that there is to read about one incident. What cannot be read is a gap, and stops nothing else. */
 export class EvidenceCollector {
   readonly gaps: string[] = [];
+  private readonly drafts: EvidenceDraft[] = [];
 
   constructor(
     private readonly host: InvestigationPort,
@@ -30,50 +33,32 @@ export class EvidenceCollector {
     const declaredAs = target?.pattern?.name ?? incident.target;
     const repo = repair.repos.get(declaredAs)?.path;
 
-    const outputs = [
-      ...(await this.read('the evidence', () => evidenceDrafts(incident))),
-      ...(await this.read('the log', () => this.log())),
-    ];
-    const drafts = [
-      ...outputs,
-      ...(await this.read('the samples', () => this.payload())),
-      ...(await this.read('the source', () => this.sources(outputs, repo))),
-      ...(await this.read('the generations', () =>
-        generationDrafts(incident, host.control.generations(incident.target)),
-      )),
-      ...(await this.read('the dependencies', () => this.dependencies())),
-    ];
-    if (repo !== undefined)
-      drafts.push(...(await this.read('the commits', async () => [await this.call('commits', repo)])));
+    await this.read('the evidence', () => evidenceDrafts(incident));
+    await this.read('the log', () => this.log());
+    const outputs = this.drafts.map(({ lines }) => lines);
+    await this.read('the samples', () => this.payload());
+    await this.read('the source', () => this.sources(outputs, repo));
+    await this.read('the generations', () => generationDrafts(incident, host.control.generations(incident.target)));
+    await this.read('the dependencies', () => this.dependencies());
+    if (repo !== undefined) await this.read('the commits', () => this.call('commits', repo));
     for (const check of investigation.dataChecks.get(declaredAs) ?? []) {
       const env = childEnvironment(target?.process ?? target?.exec ?? target?.job ?? {}) as Record<string, string>;
       const input = { ...check, target: incident.target, incident: incident.id, env };
-      drafts.push(
-        ...(await this.read(`the data check ${check.name}`, async () => [
-          await this.call('dataCheck', input, check.timeoutMs),
-        ])),
-      );
+      await this.read(`the data check ${check.name}`, () => this.call('dataCheck', input, check.timeoutMs));
     }
-    return numbered(drafts);
+    return numbered(this.drafts);
   }
 
-  private async read(what: string, reader: () => EvidenceDraft[] | Promise<EvidenceDraft[]>): Promise<EvidenceDraft[]> {
+  private async read(what: string, reader: () => Found | Promise<Found>): Promise<void> {
     const { redactor } = this.host;
     try {
-      const drafts: EvidenceDraft[] = [];
-      for (const draft of await reader()) {
+      for (const draft of [await reader()].flat()) {
         const shows = draft.shows && { ...draft.shows, summary: redactor.clean(draft.shows.summary) };
-        drafts.push({
-          ...draft,
-          shows,
-          title: redactor.clean(draft.title),
-          lines: (await this.clean(draft.lines)).map(scrub),
-        });
+        const lines = (await this.clean(draft.lines)).map(scrub);
+        this.drafts.push({ ...draft, shows, title: redactor.clean(draft.title), lines });
       }
-      return drafts;
     } catch (error) {
       this.gaps.push(redactor.clean(`${what}: ${messageOf(error)}`));
-      return [];
     }
   }
 
@@ -107,33 +92,23 @@ export class EvidenceCollector {
     return lines.length > 0 ? [{ kind: 'logs', title: `log of ${incident.target}`, lines }] : [];
   }
 
-  private async payload(): Promise<EvidenceDraft[]> {
+  private async payload(): Promise<Found> {
     const mismatch = await this.host.peers.transforms?.schemaMismatch(this.incident.id);
     if (!mismatch) return [];
     const { route, summary, lines } = mismatch;
-    return [
-      {
-        kind: 'payload',
-        title: `samples of ${route} against its schema`,
-        lines,
-        shows: { kind: 'payload-drift', summary },
-      },
-    ];
+    const title = `samples of ${route} against its schema`;
+    return { kind: 'payload', title, lines, shows: { kind: 'payload-drift', summary } };
   }
 
-  private async sources(outputs: readonly EvidenceDraft[], repo: string | undefined): Promise<EvidenceDraft[]> {
+  private async sources(outputs: (readonly string[])[], repo: string | undefined): Promise<EvidenceDraft[]> {
     const { stateDir } = this.host.settings();
     const { target } = this;
     const folder = target?.process?.cwd ?? (target?.job?.argv ? target.job.cwd : undefined);
     const roots = [folder, repo].filter((root) => root !== undefined);
-    const excluded = [stateDir];
-    return this.call('sources', {
-      outputs: outputs.map(({ lines }) => lines),
-      scope: { roots, excluded, remote: folder === undefined },
-    });
+    return this.call('sources', { outputs, scope: { roots, excluded: [stateDir], remote: folder === undefined } });
   }
 
-  private dependencies(): EvidenceDraft[] {
+  private dependencies(): Found {
     const views = this.target?.dependsOn.flatMap((name) => this.host.control.target(name) ?? []) ?? [];
     if (views.length === 0) return [];
     const draft = {
@@ -142,12 +117,8 @@ export class EvidenceCollector {
       lines: views.map(({ name, state, since }) => `${name}: ${state} since ${since}`),
     };
     const ill = views.find(({ state }) => ILL.includes(state));
-    if (!ill || this.incident.state === 'resolved') return [draft];
-    return [
-      {
-        ...draft,
-        shows: { kind: 'dependency-refused', summary: `${ill.name}, which it depends on, is ${ill.state}.` },
-      },
-    ];
+    if (!ill || this.incident.state === 'resolved') return draft;
+    const summary = `${ill.name}, which it depends on, is ${ill.state}.`;
+    return { ...draft, shows: { kind: 'dependency-refused', summary } };
   }
 }

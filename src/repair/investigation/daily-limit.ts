@@ -1,3 +1,6 @@
+import type { IncidentSummary } from '../../contracts/messages.js';
+import type { Incident } from '../../engine/incident-state.js';
+
 export const DAY_MS = 24 * 3_600_000;
 
 export interface Waiting {
@@ -19,14 +22,8 @@ export interface Turn {
   readonly reason: 'waiting-turn' | 'daily-limit' | 'kept-for-unsettled';
 }
 
-interface IncidentProgress {
-  readonly state: string;
-  readonly reopenings: number;
-  readonly attempts: readonly unknown[];
-}
-
 /** It is closed, has recovered without coming back, or its first remedy has yet to fail. */
-export function isSettled({ state, reopenings, attempts }: IncidentProgress): boolean {
+export function isSettled({ state, reopenings, attempts }: Incident | IncidentSummary): boolean {
   const mending = (state === 'acting' || state === 'verifying') && attempts.length === 1;
   return state === 'resolved' || (reopenings === 0 && (state === 'watching' || mending));
 }

@@ -1,3 +1,4 @@
+import { HttpError, unknownIncident } from '../../api/route.js';
 import type { Investigation, ModelCheck } from '../../contracts/investigation-views.js';
 import type { Settings } from '../../contracts/settings.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
@@ -10,7 +11,7 @@ import type { Asked, Question } from '../models/ask.js';
 import type { Waiting } from './daily-limit.js';
 import { NEEDS, type InvestigationPort } from './port.js';
 import { InvestigationQueue } from './queue.js';
-import { ROUTES, type InvestigationControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import { InvestigationStore } from './store.js';
 
 const WHY = {
@@ -26,7 +27,7 @@ function blank(incident: string, state: Investigation['state'], actor: string | 
 }
 
 /** Investigates incidents one at a time, and is the daemon's only way to a model. */
-class InvestigationFeature implements Feature, InvestigationControl, Investigator {
+export class InvestigationFeature implements Feature, Investigator {
   private readonly investigations: InvestigationQueue;
   private readonly results: InvestigationStore;
   private readonly closing = new AbortController();
@@ -79,12 +80,15 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
     return place?.actor ? queued : ((await this.results.read(incident)) ?? queued);
   }
 
-  async investigate(id: string, actor: string): ReturnType<InvestigationControl['investigate']> {
+  /** Puts the incident at the head of the queue, or joins the investigation that is under way. */
+  async investigate(id: string, actor: string): Promise<Investigation> {
     const { loop, history, log, events } = this.host;
-    if (!(await findIncident(loop, history, id))) return 'unknown-incident';
-    if (!this.host.settings().repair.enabled) return 'repair-off';
+    if (!(await findIncident(loop, history, id))) unknownIncident(id);
+    if (!this.host.settings().repair.enabled)
+      throw new HttpError(409, 'repair-off', 'investigations are switched off by repair.enabled');
     if (this.running?.view.incident === id) return this.running.view;
-    if (!this.investigations.request(id, actor)) return 'queue-full';
+    if (!this.investigations.request(id, actor))
+      throw new HttpError(409, 'queue-full', 'too many investigations are waiting; ask again when some have ended');
     log.info({ verb: 'investigate', incident: id, actor }, `${actor} asked to investigate incident ${id}`);
     events.emit('changed', 'repair', id);
     this.schedule(id);
@@ -105,7 +109,7 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
   }
 
   checkModels(): Promise<ModelCheck[]> {
-    if (this.host.settings().investigation.models.length === 0) return Promise.resolve([]);
+    if (!this.hasModel) return Promise.resolve([]);
     return (this.checking ??= import('./models.js')
       .then(({ checkModels }) => checkModels(this.host, this.closing.signal))
       .finally(() => (this.checking = null)));
@@ -153,16 +157,13 @@ class InvestigationFeature implements Feature, InvestigationControl, Investigato
     const incident = await findIncident(host.loop, host.history, id);
     if (!incident) return;
     const earlierFindings = (await this.results.read(id))?.findings ?? [];
-    const outcome = await import('./investigate.js')
-      .then(({ runInvestigation }) => runInvestigation(host, incident, earlierFindings, this.closing.signal))
-      .then(
-        (found): Partial<Investigation> => ({ ...found, state: 'done' }),
-        (error: unknown): Partial<Investigation> => ({
-          state: 'failed',
-          reason: 'investigation-failed',
-          why: host.redactor.clean(messageOf(error)),
-        }),
-      );
+    let outcome: Partial<Investigation>;
+    try {
+      const { runInvestigation } = await import('./investigate.js');
+      outcome = { ...(await runInvestigation(host, incident, earlierFindings, this.closing.signal)), state: 'done' };
+    } catch (error) {
+      outcome = { state: 'failed', reason: 'investigation-failed', why: host.redactor.clean(messageOf(error)) };
+    }
     if (this.closing.signal.aborted) return;
 
     const investigation = { ...begun, ...outcome, endedAt: isoTime(Date.now()) };

@@ -44,14 +44,12 @@ export class InvestigationQueue {
     for (const incident of incidents.values()) this.consider(incident);
   }
 
-  /** True if it joined the queue. */
-  consider(incident: Incident): boolean {
+  consider(incident: Incident): void {
     const { id } = incident;
     const { repair, investigation } = this.host.settings();
     if (incident.ignored && this.queue.get(id)?.actor === null) this.queue.delete(id);
-    if (!repair.enabled || investigation.perDay === 0 || this.queue.has(id) || !this.wants(incident)) return false;
+    if (!repair.enabled || investigation.perDay === 0 || this.queue.has(id) || !this.wants(incident)) return;
     this.queue.set(id, { id, actor: null, dueAt: this.host.loop.now() + investigation.afterMs });
-    return true;
   }
 
   /** False if too many have been asked for. */

@@ -1,5 +1,5 @@
 import { inWorker, type Call as CallOf } from '../../sys/worker/process.js';
-import type { TASKS } from './tasks.js';
+import type { TASKS } from './worker-main.js';
 
 const MAIN = new URL('worker-main.js', import.meta.url);
 /** The limit is long, since the worker yields to everything else. */
