@@ -6,16 +6,7 @@ import type { Patch } from '../delivery/types.js';
 import { patchFingerprint } from '../review/fingerprint.js';
 import { refuse } from './guards.js';
 import type { Fix } from './records.js';
-import { CODE_FIX_CHECKS, type CodeFix, type CodeFixCheckName } from './views.js';
-
-const TITLES: Readonly<Record<CodeFixCheckName, string>> = {
-  'suite-before': 'The suite passes before any change',
-  'test-only': 'The first change only adds a test',
-  'test-fails': 'That test fails without the fix',
-  scope: 'The fix leaves tests and protected files alone, and is within its limits',
-  'test-passes': 'The test passes, unaltered, on a clean checkout of the diff',
-  'suite-after': 'The whole suite passes there',
-};
+import { CODE_FIX_CHECKS, type CodeFix } from './views.js';
 
 /** What is too large for a fix's record in the store, and is kept in `fix.json` in its folder. */
 export interface FixDetails extends Pick<CodeFix, 'sandbox' | 'checks' | 'tests' | 'agentOutput' | 'diff'> {
@@ -24,7 +15,7 @@ export interface FixDetails extends Pick<CodeFix, 'sandbox' | 'checks' | 'tests'
 
 export const NO_DETAILS: FixDetails = {
   sandbox: null,
-  checks: CODE_FIX_CHECKS.map((name) => ({ name, title: TITLES[name], outcome: 'pending', output: [] })),
+  checks: CODE_FIX_CHECKS.map(([name, title]) => ({ name, title, outcome: 'pending', output: [] })),
   tests: [],
   agentOutput: [],
   diff: null,

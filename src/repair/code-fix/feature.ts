@@ -5,12 +5,12 @@ import { issue } from '../../daemon/issue.js';
 import { reviewIssue } from '../review/issue.js';
 import { NEEDS, type CodeFixPort } from './port.js';
 import { FixRecords, summaryOf } from './records.js';
-import { ROUTES, type CodeFixControl } from './routes.js';
+import { ROUTES } from './routes.js';
 import type { CodeFixService } from './service.js';
 import type { CodeFixList } from './views.js';
 
 /** Test-first code repair. None of it is loaded until an agent is configured, a fix is stored or somebody asks. */
-class CodeFixFeature implements Feature, CodeFixControl {
+export class CodeFixFeature implements Feature {
   private readonly records: FixRecords;
   private opening: Promise<CodeFixService> | null = null;
   private opened: CodeFixService | null = null;
@@ -32,6 +32,7 @@ class CodeFixFeature implements Feature, CodeFixControl {
     await this.opened?.close();
   }
 
+  /** It loads nothing. */
   list(): CodeFixList {
     return { fixes: this.records.all().map(summaryOf) };
   }

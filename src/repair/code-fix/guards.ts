@@ -51,7 +51,7 @@ export function whyNotStart(
 }
 
 /** One of the engine's reasons, in its own words. */
-export function refusalFor(reason: Reason | null): Refusal | null {
+function refusalFor(reason: Reason | null): Refusal | null {
   return reason && { reason, why: REASONS[reason] };
 }
 

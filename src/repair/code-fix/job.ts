@@ -1,4 +1,3 @@
-import { Refused } from '../../text/errors.js';
 import type { DiffView } from '../review/views.js';
 import type { ConfinedCommand, FixRules, SandboxSettings } from './settings.js';
 import type { CodeFixCheckName } from './views.js';
@@ -42,56 +41,3 @@ export type Progress =
       readonly outcome: 'passed' | 'failed';
       readonly output: readonly string[];
     };
-
-export type FixTasks = Readonly<Record<'prepare', (job: Job, signal: AbortSignal) => Promise<Prepared>>>;
-
-export type FixRefusal =
-  | 'sandbox-unavailable'
-  | 'sandbox-leaks'
-  | 'repository-unreadable'
-  | 'repository-unsupported'
-  | 'checkout-dirty'
-  | 'checkout-moved'
-  | 'build-failed'
-  | 'suite-already-fails'
-  | 'tests-timed-out'
-  | 'agent-failed'
-  | 'agent-timed-out'
-  | 'no-test'
-  | 'not-test-only'
-  | 'test-does-not-fail'
-  | 'no-fix'
-  | 'test-altered'
-  | 'existing-test-changed'
-  | 'games-the-test'
-  | 'out-of-scope'
-  | 'too-large'
-  | 'not-plain-text'
-  | 'mode-changed'
-  | 'symlink'
-  | `protected-${ProtectedKind}`
-  | 'test-still-fails'
-  | 'suite-fails'
-  | 'interrupted'
-  | 'preparation-failed';
-
-export type ProtectedKind =
-  | 'test-configuration'
-  | 'validation'
-  | 'dependencies'
-  | 'routes'
-  | 'auth'
-  | 'credentials'
-  | 'network'
-  | 'remedyd'
-  | 'path';
-
-/** Ends the preparation of a fix. */
-export class FixRefused extends Refused {
-  constructor(
-    override readonly reason: FixRefusal,
-    message: string,
-  ) {
-    super(reason, message);
-  }
-}

@@ -1,14 +1,13 @@
 import { readdir } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { secretsIn } from '../../contracts/secrets.js';
 import { formatDuration } from '../../text/duration.js';
-import { messageOf } from '../../text/errors.js';
+import { messageOf, Refused } from '../../text/errors.js';
 import { allBelow } from '../paths.js';
 import { diffView } from '../review/diff-view.js';
 import { readCheckout, uncommitted, type Checkout } from './checkout.js';
-import { FixRefused, type FixRefusal, type Job, type Prepared, type Progress } from './job.js';
+import type { Job, Prepared, Progress } from './job.js';
 import { fixPrompt, testPrompt } from './prompts.js';
-import type { Edit } from './protected.js';
 import { copyRelease } from './release.js';
 import { Sandbox, type CommandResult } from './sandbox.js';
 import { checkFix, checkTest, type Scope } from './scope.js';
@@ -23,12 +22,12 @@ export async function prepareFix(
   signal: AbortSignal,
 ): Promise<Prepared> {
   const checkout = await readCheckout(job.repoPath).catch((error: unknown) => {
-    throw new FixRefused('repository-unreadable', `${job.repoPath}: ${messageOf(error)}`);
+    throw new Refused('repository-unreadable', `${job.repoPath}: ${messageOf(error)}`);
   });
   const dirty = await uncommitted(checkout, [...job.shared, ...job.own]);
-  if (dirty !== undefined) throw new FixRefused('checkout-dirty', `${dirty} has changes that are not committed`);
+  if (dirty !== undefined) throw new Refused('checkout-dirty', `${dirty} has changes that are not committed`);
   if (job.carried && job.carried.baseCommit !== checkout.head)
-    throw new FixRefused('checkout-moved', 'the checkout has moved on from the fix that is live; reload first');
+    throw new Refused('checkout-moved', 'the checkout has moved on from the fix that is live; reload first');
   return new FixPreparation(job, checkout, report, signal).run();
 }
 
@@ -57,7 +56,7 @@ class FixPreparation {
 
   async run(): Promise<Prepared> {
     const { job, repository, scope } = this;
-    const { head, root } = this.checkout;
+    const { head, root, prefix } = this.checkout;
     await this.sandbox.verify();
     await repository.open(this.checkout);
     const base = job.carried ? await repository.apply(head, job.carried.diff) : head;
@@ -66,7 +65,7 @@ class FixPreparation {
 
     const tested = await this.turn('test', base, testPrompt(job));
     const tests = await this.check('test-only', async () => {
-      const edits = await this.edits(base, tested);
+      const edits = await repository.edits(base, tested, prefix);
       checkTest(edits, scope);
       return edits;
     });
@@ -74,11 +73,11 @@ class FixPreparation {
     const one = job.rules.testOne && withArguments(job.rules.testOne, paths);
     await this.check('test-fails', async () => {
       const { code } = await this.test(tested, one ?? suite);
-      if (code === 0) throw new FixRefused('test-does-not-fail', 'the new test passes without a fix, or is never run');
+      if (code === 0) throw new Refused('test-does-not-fail', 'the new test passes without a fix, or is never run');
     });
 
     const fixed = await this.turn('fix', tested, fixPrompt(job, paths));
-    await this.check('scope', async () => checkFix(await this.edits(tested, fixed), tests, scope));
+    await this.check('scope', async () => checkFix(await repository.edits(tested, fixed, prefix), tests, scope));
 
     // What is tested and released is made from the text that the reviewer will read.
     const diff = await repository.diff(head, fixed);
@@ -101,7 +100,7 @@ class FixPreparation {
       this.report({ kind: 'check', name, outcome: 'passed', output: this.output });
       return value;
     } catch (error) {
-      if (error instanceof FixRefused) this.report({ kind: 'check', name, outcome: 'failed', output: this.output });
+      if (error instanceof Refused) this.report({ kind: 'check', name, outcome: 'failed', output: this.output });
       throw error;
     }
   }
@@ -115,30 +114,18 @@ class FixPreparation {
     const { code, timedOut, output } = await this.sandbox.run({ ...agent, env }, task);
     this.report({ kind: 'agent', output });
     if (timedOut)
-      throw new FixRefused(
+      throw new Refused(
         'agent-timed-out',
         `the agent had not written the ${phase} in ${formatDuration(agent.timeoutMs)}`,
       );
     if (code !== 0)
-      throw new FixRefused('agent-failed', `the agent ${endOf(code)}: ${output.at(-1) ?? 'it said nothing'}`);
+      throw new Refused('agent-failed', `the agent ${endOf(code)}: ${output.at(-1) ?? 'it said nothing'}`);
     return this.repository.capture(parent, this.sandbox.clone, this.skipped(), `Add the ${phase}`);
   }
 
-  private async edits(from: string, to: string): Promise<Edit[]> {
-    const edits: Edit[] = [];
-    for (const { path, before } of await this.repository.changes(from, to)) {
-      const lines = (await this.repository.diff(from, to, path)).split('\n');
-      const body = lines.slice(lines.findIndex((line) => line.startsWith('@@')));
-      const signed = (sign: string): string[] => body.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : []));
-      const fromMapped = relative(`/${this.checkout.prefix}`, `/${path}`);
-      edits.push({ path: fromMapped, before, added: signed('+'), removed: signed('-') });
-    }
-    return edits;
-  }
-
-  private async mustPass(commit: string, argv: readonly string[], reason: FixRefusal, what: string): Promise<void> {
+  private async mustPass(commit: string, argv: readonly string[], reason: string, what: string): Promise<void> {
     const { code } = await this.test(commit, argv);
-    if (code !== 0) throw new FixRefused(reason, `${what} ${endOf(code)}`);
+    if (code !== 0) throw new Refused(reason, `${what} ${endOf(code)}`);
   }
 
   private async test(commit: string, argv: readonly string[]): Promise<CommandResult> {
@@ -147,8 +134,7 @@ class FixPreparation {
     const touched = await this.repository.touched(commit, this.sandbox.clone, this.skipped(), false);
     const known = (this.rewritten ??= touched);
     const rewritten = touched.find((path) => !known.includes(path));
-    if (rewritten !== undefined)
-      throw new FixRefused('games-the-test', `${rewritten} was rewritten while the tests ran`);
+    if (rewritten !== undefined) throw new Refused('games-the-test', `${rewritten} was rewritten while the tests ran`);
     return ran;
   }
 
@@ -156,7 +142,7 @@ class FixPreparation {
     const { build } = this.job.rules;
     await this.reset(commit);
     const { code } = build ? await this.command(build) : { code: 0 };
-    if (code !== 0) throw new FixRefused('build-failed', `the build ${endOf(code)}`);
+    if (code !== 0) throw new Refused('build-failed', `the build ${endOf(code)}`);
   }
 
   private async command(argv: readonly string[]): Promise<CommandResult> {
@@ -164,10 +150,7 @@ class FixPreparation {
     const ran = await this.sandbox.run({ ...suite, argv });
     this.output = ran.output;
     if (ran.timedOut)
-      throw new FixRefused(
-        'tests-timed-out',
-        `the tests or the build took more than ${formatDuration(suite.timeoutMs)}`,
-      );
+      throw new Refused('tests-timed-out', `the tests or the build took more than ${formatDuration(suite.timeoutMs)}`);
     return ran;
   }
 

@@ -1,5 +1,4 @@
 import picomatch from 'picomatch';
-import type { ProtectedKind } from './job.js';
 
 /** One file of a change. */
 export interface Edit {
@@ -11,7 +10,8 @@ export interface Edit {
 }
 
 interface Guard {
-  readonly kind: ProtectedKind;
+  /** A refusal is named after it, as in `protected-auth`. */
+  readonly kind: string;
   readonly what: string;
   /** Names of files and folders, at any depth. These bind a new test too. */
   readonly names?: string;
@@ -108,7 +108,7 @@ function changedLines({ added, removed }: Edit): string[] {
 }
 
 /** The built-in protection that an edit runs into. These go by names and patterns, so they err in both directions. */
-export function protectionOf(edit: Edit, isTest: boolean): { kind: ProtectedKind; why: string } | undefined {
+export function protectionOf(edit: Edit, isTest: boolean): { kind: string; why: string } | undefined {
   const { path, added } = edit;
   const lines = changedLines(edit);
   for (const { kind, what, names, word, line } of GUARDS) {

@@ -9,10 +9,11 @@ import { patchFingerprint } from '../review/fingerprint.js';
 import { clearUp, removeTree } from './cleanup.js';
 import { NO_DETAILS, folderOf, readDetails, releaseOf, writeDetails, type FixDetails } from './details.js';
 import { whyNotWork } from './guards.js';
-import type { FixTasks, Job, Prepared, Progress } from './job.js';
+import type { Job, Prepared, Progress } from './job.js';
 import type { CodeFixPort } from './port.js';
 import { inProgress, type Fix, type FixRecords } from './records.js';
 import type { Releases } from './releases.js';
+import type { TASKS } from './worker-main.js';
 
 const WORKER = new URL('worker-main.js', import.meta.url);
 const KEPT_MAX = 100;
@@ -130,7 +131,7 @@ export class FixQueue {
     const env = { PATH: process.env.PATH, HOME: process.env.HOME };
     const onProgress = (progress: Progress): void => this.recordProgress(progress);
     const setup = { main: WORKER, env, limitMs: Infinity, nice: job.sandbox.nice, clearsUp: true, onProgress };
-    return inWorker(setup, cancelled, (call: Call<FixTasks>) => call('prepare', job));
+    return inWorker(setup, cancelled, (call: Call<typeof TASKS>) => call('prepare', job));
   }
 
   private async jobFor(id: string): Promise<Job> {

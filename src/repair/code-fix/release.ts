@@ -1,5 +1,6 @@
-import { copyFile, lstat, mkdir, open, readdir, readlink, rm, symlink } from 'node:fs/promises';
+import { chmod, copyFile, lstat, mkdir, readdir, readlink, rm, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { syncPath } from '../../sys/private-files.js';
 import { git } from '../git.js';
 import { allBelow, isAmong } from '../paths.js';
 import { namesIn } from './checkout.js';
@@ -15,13 +16,8 @@ export async function copyRelease(clone: string, release: string, skipped: reado
     else if (entry.isSymbolicLink()) await symlink(await readlink(from), to);
     else if (entry.isFile()) {
       await copyFile(from, to);
-      const file = await open(to, 'r');
-      try {
-        await file.chmod((await file.stat()).mode & 0o755);
-        await file.sync();
-      } finally {
-        await file.close();
-      }
+      await chmod(to, (await lstat(to)).mode & 0o755);
+      await syncPath(to);
     }
   }
 }

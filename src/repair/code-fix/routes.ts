@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { bodyOf, commandRoute, ok, viewRoute, type Route } from '../../api/route.js';
-import { withService, type LazyService } from '../routes.js';
-import type { CodeFixService } from './service.js';
-import type { CodeFixList } from './views.js';
-
-export interface CodeFixControl extends LazyService<CodeFixService> {
-  /** It loads nothing. */
-  list(): CodeFixList;
-}
+import { withService } from '../routes.js';
+import type { CodeFixFeature } from './feature.js';
 
 const approvalSchema = z.strictObject({
   fingerprint: z
@@ -16,7 +10,7 @@ const approvalSchema = z.strictObject({
     .describe('That of the diff which was read, or its first 12 digits or more.'),
 });
 
-export const ROUTES: readonly Route<CodeFixControl>[] = [
+export const ROUTES: readonly Route<Pick<CodeFixFeature, 'list' | 'service'>>[] = [
   viewRoute('/incidents/{id}/code-fixes', {
     summary: "An incident's code fixes in full, and whether another can be started.",
     response: 'IncidentCodeFixes',
@@ -56,13 +50,15 @@ export const ROUTES: readonly Route<CodeFixControl>[] = [
     summary: 'Approve the diff that has this fingerprint, and deploy it as a new generation.',
     request: approvalSchema,
     response: 'CodeFix',
-    answer: withService((fixes, id, actor, body) => fixes.approve(id, bodyOf(approvalSchema, body).fingerprint, actor)),
+    answer: withService((fixes, id, actor, body) =>
+      fixes.review.approve(id, bodyOf(approvalSchema, body), actor).then(() => fixes.show(id)),
+    ),
   }),
   commandRoute('/code-fixes/{id}/reject', {
     role: 'reviewer',
     summary: 'Turn a ready fix down, or call off one that is being prepared.',
     response: 'CodeFix',
-    answer: withService((fixes, id, actor) => fixes.reject(id, actor)),
+    answer: withService((fixes, id, actor) => fixes.review.reject(id, actor).then(() => fixes.show(id))),
   }),
   commandRoute('/code-fixes/{id}/deliver', {
     role: 'reviewer',

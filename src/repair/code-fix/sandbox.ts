@@ -6,10 +6,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Tail } from '../../sys/run-command.js';
 import { runProgram, type Program } from '../../sys/run-program.js';
 import { signalGroup } from '../../sys/signals.js';
-import { messageOf } from '../../text/errors.js';
+import { messageOf, Refused } from '../../text/errors.js';
 import { bubblewrapArguments, INSIDE } from './bubblewrap.js';
 import { killLeftovers, execute, MARKER, pidsOfUser, removeTree } from './cleanup.js';
-import { FixRefused, type Job } from './job.js';
+import type { Job } from './job.js';
 import type { ConfinedCommand } from './settings.js';
 
 const OUTPUT_MAX_LINES = 40;
@@ -49,9 +49,9 @@ export class Sandbox {
     await this.reset('', (clone) => mkdir(clone));
     const argv = ['/bin/sh', '-c', ...(user === null ? ['true'] : [REACHABLE, 'sh', this.job.repoPath, ...hide])];
     const { code, output } = await this.run({ argv, env: {}, network: false, timeoutMs: TRIAL_TIMEOUT_MS });
-    if (code !== 0) throw new FixRefused('sandbox-unavailable', `${kind} does not work here: ${output.join(' ')}`);
+    if (code !== 0) throw new Refused('sandbox-unavailable', `${kind} does not work here: ${output.join(' ')}`);
     if (user !== null && output.length > 0)
-      throw new FixRefused('sandbox-leaks', `the user ${user} can ${output.join(', ')}`);
+      throw new Refused('sandbox-leaks', `the user ${user} can ${output.join(', ')}`);
   }
 
   /** Starts afresh, so that nothing of one run is there in the next. Commands then run in `prefix` of the clone. */
@@ -99,7 +99,7 @@ export class Sandbox {
     this.signal.throwIfAborted();
     // The clone is read from outside next, where a link in its place could lead anywhere.
     if (!(await lstat(this.clone).catch(() => null))?.isDirectory())
-      throw new FixRefused('out-of-scope', 'the clone itself was removed or replaced');
+      throw new Refused('out-of-scope', 'the clone itself was removed or replaced');
     return ran;
   }
 
@@ -124,7 +124,7 @@ export class Sandbox {
   }
 
   private async switchUser(user: string): Promise<void> {
-    const unavailable = (why: string): FixRefused => new FixRefused('sandbox-unavailable', why);
+    const unavailable = (why: string): Refused => new Refused('sandbox-unavailable', why);
     if (process.getuid?.() !== 0) throw unavailable(`only a daemon that runs as root can become the user ${user}`);
     const idOf = (flag: string): Promise<number> =>
       execute('id', flag, user).then(Number, () => (/^\d+$/.test(user) ? Number(user) : NaN));

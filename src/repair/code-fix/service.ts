@@ -19,8 +19,8 @@ import type { CodeFix, IncidentCodeFixes } from './views.js';
 /** What reviewers, and `repair.auto` in their place, can do with code fixes. It refuses with an HttpError. */
 export class CodeFixService {
   readonly releases: Releases;
+  readonly review: Review<Fix>;
   private readonly fixQueue: FixQueue;
-  private readonly review: Review<Fix>;
   private readonly closing = new AbortController();
 
   constructor(
@@ -73,16 +73,6 @@ export class CodeFixService {
     return this.show(fix);
   }
 
-  async approve(id: string, fingerprint: string, actor: string): Promise<CodeFix> {
-    await this.review.approve(id, { fingerprint }, actor);
-    return this.show(id);
-  }
-
-  async reject(id: string, actor: string): Promise<CodeFix> {
-    await this.review.reject(id, actor);
-    return this.show(id);
-  }
-
   /** Answers with the result of one try. Later ones follow unasked if the fault may pass. */
   async deliver(id: string, actor: string): Promise<CodeFix> {
     const refusal = await (await this.review.deliver(id, actor)).tried;
@@ -112,7 +102,7 @@ export class CodeFixService {
     if (host.settings().codeFix.auto === 'deploy' && sandbox !== 'none') {
       const obstacle =
         whyNotFollowUp(host, incident) ??
-        (await this.approve(id, fingerprint ?? '', AUTOMATIC).then(
+        (await this.review.approve(id, { fingerprint: fingerprint ?? '' }, AUTOMATIC).then(
           () => null,
           (error: unknown) => ({ reason: reasonOf(error, 'deploy-failed'), why: messageOf(error) }),
         ));

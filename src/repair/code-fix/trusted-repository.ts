@@ -1,11 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { lstat, mkdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import { Refused } from '../../text/errors.js';
 import { BareRepository } from '../bare-repository.js';
 import { git, TRANSFER_TIMEOUT_MS, type GitOptions } from '../git.js';
 import { isAmong } from '../paths.js';
 import { namesIn, type Checkout } from './checkout.js';
-import { FixRefused } from './job.js';
+import type { Edit } from './protected.js';
 
 const FILE_MAX_BYTES = 1024 * 1024;
 const FILES_MAX = 1000;
@@ -15,14 +16,6 @@ const ENV = {
   GIT_CONFIG_NOSYSTEM: '1',
   GIT_LITERAL_PATHSPECS: '1',
 };
-
-export interface Change {
-  /** From the top of the repository. */
-  readonly path: string;
-  /** Null where the file is not there. */
-  readonly before: string | null;
-  readonly after: string | null;
-}
 
 /**
  * The only repository that is trusted. It lies outside the sandbox, and takes the agent's work as plain files: the
@@ -42,12 +35,12 @@ export class TrustedRepository extends BareRepository {
     await this.git(['fetch', '--quiet', '--no-tags', '--depth=1', sender, gitDir, head]);
     for (const entry of namesIn(await this.exact(['ls-tree', '-r', '-z', head]))) {
       const [, mode, blob = '', path = ''] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(entry) ?? [];
-      if (mode === '160000') throw new FixRefused('repository-unsupported', `${path} is a submodule`);
+      if (mode === '160000') throw new Refused('repository-unsupported', `${path} is a submodule`);
       if (
         /(^|\/)\.gitattributes$/.test(path) &&
         /^[^#\n]*\sfilter=/m.test(await this.exact(['cat-file', 'blob', blob]))
       )
-        throw new FixRefused('repository-unsupported', `${path} names a filter, such as Git LFS`);
+        throw new Refused('repository-unsupported', `${path} names a filter, such as Git LFS`);
     }
   }
 
@@ -80,36 +73,42 @@ export class TrustedRepository extends BareRepository {
   /** Commits what was done in `clone`. Anything but a plain file is refused before it is read. */
   async capture(parent: string, clone: string, skipped: readonly string[], message: string): Promise<string> {
     const paths = await this.touched(parent, clone, skipped, true);
-    if (paths.length > FILES_MAX) throw new FixRefused('too-large', `it touches ${paths.length} files`);
+    if (paths.length > FILES_MAX) throw new Refused('too-large', `it touches ${paths.length} files`);
     for (const path of paths) {
-      if (/[\p{C}\uFFFD"\\]/u.test(path)) throw new FixRefused('not-plain-text', `the name ${path} is not plain text`);
+      if (/[\p{C}\uFFFD"\\]/u.test(path)) throw new Refused('not-plain-text', `the name ${path} is not plain text`);
       const found = await lstat(join(clone, path)).catch(() => null);
-      if (found?.isSymbolicLink()) throw new FixRefused('symlink', `${path} is a symbolic link`);
-      if (found && !found.isFile()) throw new FixRefused('not-plain-text', `${path} is not a plain file`);
-      if (found && found.size > FILE_MAX_BYTES) throw new FixRefused('too-large', `${path} is larger than 1 MiB`);
+      if (found?.isSymbolicLink()) throw new Refused('symlink', `${path} is a symbolic link`);
+      if (found && !found.isFile()) throw new Refused('not-plain-text', `${path} is not a plain file`);
+      if (found && found.size > FILE_MAX_BYTES) throw new Refused('too-large', `${path} is larger than 1 MiB`);
     }
     const input = paths.map((path) => `${path}\0`).join('');
     await this.git(['update-index', '--add', '--remove', '-z', '--stdin'], { ...inWorkTree(clone), input });
     return this.commit(parent, `${message}\n`);
   }
 
-  async changes(from: string, to: string): Promise<Change[]> {
+  /** Their paths start at `prefix`, the mapped folder. Anything but a change to plain text is refused. */
+  async edits(from: string, to: string, prefix: string): Promise<Edit[]> {
     const listed = await this.exact(['diff-tree', '-r', '-z', '--no-renames', from, to]);
-    const changes: Change[] = [];
+    const edits: Edit[] = [];
     for (const match of listed.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0/g)) {
       const [, oldMode = '', newMode = '', oldBlob = '', newBlob = '', path = ''] = match;
-      if (oldMode === '120000') throw new FixRefused('symlink', `${path} was a symbolic link`);
+      if (oldMode === '120000') throw new Refused('symlink', `${path} was a symbolic link`);
       if (newMode !== ABSENT && newMode !== (oldMode === ABSENT ? '100644' : oldMode))
-        throw new FixRefused('mode-changed', `it sets the mode of ${path} to ${newMode.slice(3)}`);
+        throw new Refused('mode-changed', `it sets the mode of ${path} to ${newMode.slice(3)}`);
       const read = async (mode: string, blob: string): Promise<string | null> => {
         if (mode === ABSENT) return null;
         const bytes = await this.bytes(['cat-file', 'blob', blob]);
-        if (!isUtf8(bytes) || bytes.includes(0)) throw new FixRefused('not-plain-text', `${path} is not UTF-8 text`);
+        if (!isUtf8(bytes) || bytes.includes(0)) throw new Refused('not-plain-text', `${path} is not UTF-8 text`);
         return bytes.toString('utf8');
       };
-      changes.push({ path, before: await read(oldMode, oldBlob), after: await read(newMode, newBlob) });
+      const before = await read(oldMode, oldBlob);
+      await read(newMode, newBlob);
+      const lines = (await this.diff(from, to, path)).split('\n');
+      const body = lines.slice(lines.findIndex((line) => line.startsWith('@@')));
+      const signed = (sign: string): string[] => body.flatMap((line) => (line.startsWith(sign) ? [line.slice(1)] : []));
+      edits.push({ path: relative(`/${prefix}`, `/${path}`), before, added: signed('+'), removed: signed('-') });
     }
-    return changes;
+    return edits;
   }
 
   diff(from: string, to: string, path?: string): Promise<string> {

@@ -18,16 +18,16 @@ export type CodeFixState =
   /** The operator's own declaration or checkout moved on, or a later fix took its place. */
   | 'lapsed';
 
-/** In the order in which they run. */
+/** In the order in which they run, each with what it establishes. */
 export const CODE_FIX_CHECKS = [
-  'suite-before',
-  'test-only',
-  'test-fails',
-  'scope',
-  'test-passes',
-  'suite-after',
+  ['suite-before', 'The suite passes before any change'],
+  ['test-only', 'The first change only adds a test'],
+  ['test-fails', 'That test fails without the fix'],
+  ['scope', 'The fix leaves tests and protected files alone, and is within its limits'],
+  ['test-passes', 'The test passes, unaltered, on a clean checkout of the diff'],
+  ['suite-after', 'The whole suite passes there'],
 ] as const;
-export type CodeFixCheckName = (typeof CODE_FIX_CHECKS)[number];
+export type CodeFixCheckName = (typeof CODE_FIX_CHECKS)[number][0];
 
 export interface CodeFixCheck {
   readonly name: CodeFixCheckName;

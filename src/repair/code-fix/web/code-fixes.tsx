@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { at, download, post } from '../../../web/client/api.js';
 import { useData } from '../../../web/client/data.js';
 import { useRole } from '../../../web/client/session.js';
-import { Badge, Banner, Empty, Fact, Lines, Loaded, Part, Section } from '../../../web/parts/basics.js';
+import { Badge, Banner, Empty, Fact, Folded, Loaded, Part, Section } from '../../../web/parts/basics.js';
 import { Button } from '../../../web/parts/button.js';
 import { AskButton, type Question } from '../../../web/parts/question.js';
 import { Ago } from '../../../web/parts/time.js';
@@ -69,12 +69,7 @@ function Checks({ fix: { checks, state } }: { fix: CodeFix }): VNode {
         {checks.map(({ name, title, outcome, output }) => (
           <li key={name}>
             <Badge word={outcome === 'pending' ? waiting : outcome} /> {capital(title)}
-            {output.length > 0 && (
-              <details open={outcome === 'failed'}>
-                <summary>Output of {name}</summary>
-                <Lines lines={output} />
-              </details>
-            )}
+            {output.length > 0 && <Folded title={`Output of ${name}`} lines={output} open={outcome === 'failed'} />}
           </li>
         ))}
       </ol>
@@ -143,10 +138,7 @@ function Fix({ fix, deploys }: FixProps): VNode {
       )}
       {agentOutput.length > 0 && (
         <li>
-          <details>
-            <summary>What the agent said, none of which is checked</summary>
-            <Lines lines={agentOutput} />
-          </details>
+          <Folded title="What the agent said, none of which is checked" lines={agentOutput} />
         </li>
       )}
       <Buttons fix={fix} deploys={deploys} />
