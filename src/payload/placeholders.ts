@@ -144,15 +144,10 @@ export class Placeholders {
   private mask(text: string, spelled: RegExp, [lower = '', upper = '', digit = '']: string): string {
     return text.replace(spelled, (char, word: string | undefined) => {
       if (word !== undefined || /[ -/:-@[-`{-~]/.test(char)) return char;
-      return /\d/.test(char)
-        ? digit
-        : /[A-Z]/.test(char)
-          ? upper
-          : /[a-z]/.test(char)
-            ? lower
-            : /\s/.test(char)
-              ? '\n'
-              : 'é';
+      if (/\d/.test(char)) return digit;
+      if (/[A-Z]/.test(char)) return upper;
+      if (/[a-z]/.test(char)) return lower;
+      return /\s/.test(char) ? '\n' : 'é';
     });
   }
 }

@@ -28,11 +28,8 @@ export interface Validator {
 const OPTIONS: Options = { allErrors: true, strict: false, logger: false, ownProperties: true };
 
 export function createAjv(dialect = '', options: Options = {}): Ajv {
-  const build = dialect.includes('2020-12')
-    ? 'ajv/dist/2020.js'
-    : dialect.includes('2019-09')
-      ? 'ajv/dist/2019.js'
-      : 'ajv';
+  const draft = ['2020-12', '2019-09'].find((date) => dialect.includes(date));
+  const build = draft ? `ajv/dist/${draft.slice(0, 4)}.js` : 'ajv';
   const ajv = new (load(build) as typeof Ajv)({
     ...OPTIONS,
     code: { regExp: Object.assign(lenientRegExp, { code: 'RegExp' }) },

@@ -64,7 +64,7 @@ const UNMASKABLE = /^core\.gitproxy$|^remote\..*\.(uploadpack|receivepack|vcs)$/
 const TRANSPORTS = new Set(['fetch', 'pull', 'push', 'ls-remote']);
 /** Commands that run none of those programs, and so need no look at the configuration. */
 const INERT = new Set(['init', 'clone', 'config', 'rev-parse', 'ls-tree', 'merge-base', 'write-tree', 'commit-tree']);
-const DIFFING = new Set(['diff', 'log', 'show']);
+const DIFFING = new Set(['diff', 'log', 'show', 'blame']);
 /** Any other GIT_ variable could point the command at another repository. */
 const INHERITED = /^(?!GIT_)|^GIT_(SSH|SSL_|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$|EXEC_PATH$)/;
 
@@ -76,11 +76,7 @@ export async function git(args: readonly string[], options: GitOptions): Promise
 export async function gitBytes(args: readonly string[], options: GitOptions): Promise<Buffer> {
   const [command = '', ...rest] = args;
   const masks = options.own || INERT.has(command) ? {} : await masksFor(command, options);
-  const plain = DIFFING.has(command)
-    ? ['--no-ext-diff', '--no-textconv']
-    : command === 'blame'
-      ? ['--no-textconv']
-      : [];
+  const plain = DIFFING.has(command) ? ['--no-ext-diff', '--no-textconv'] : [];
   return run([command, ...plain, ...rest], { ...options, config: { ...masks, ...options.config } });
 }
 

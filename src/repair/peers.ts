@@ -2,6 +2,7 @@
 import type { Investigation } from '../contracts/investigation-views.js';
 import type { Asked, Question } from './models/ask.js';
 
+/** How an incident's samples fail their schema: in one sentence, and in a line for each fault. */
 export interface PayloadMismatch {
   readonly route: string;
   readonly summary: string;

@@ -28,7 +28,9 @@ function prepare({ repo, workDir, head }, more = {}) {
     { op: 'coerce', path: '/total', to: 'number' },
   ];
   const route = { method: 'POST', path: '/orders' };
-  return preparePatch({ repo, workDir, commit: head, route, operations, samples: [DRIFTED], ...more });
+  return preparePatch({ repo, workDir, commit: head, route, operations, samples: [DRIFTED], ...more }).catch(
+    ({ reason, message, retryAfterMs }) => ({ reason, message, retry: retryAfterMs !== null }),
+  );
 }
 
 async function approved(t, text = SERVICE) {

@@ -8,9 +8,9 @@ import { RepositoryRefusal } from './refusal.js';
 import type { DeliveryRequest, DeliveryResult } from './types.js';
 
 /** Pushes the approved patch and opens its pull request. It keeps no record: the remote and GitHub say what is done. */
-export async function deliver(request: DeliveryRequest): Promise<DeliveryResult> {
+export async function deliver(request: DeliveryRequest, signal = request.signal): Promise<DeliveryResult> {
   try {
-    return await attempt(request);
+    return await attempt({ ...request, signal });
   } catch (error) {
     if (!(error instanceof RepositoryRefusal)) throw error;
     const redactor = new Redactor();

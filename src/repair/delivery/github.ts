@@ -4,7 +4,7 @@ import { messageOf } from '../../text/errors.js';
 import { RETRY_MS } from './clone.js';
 import { branchOf, commitTextOf } from './commit-text.js';
 import { RepositoryRefusal } from './refusal.js';
-import type { DeliveryRequest, PullRequest } from './types.js';
+import type { Delivered, DeliveryRequest } from './types.js';
 
 const TIMEOUT_MS = 30_000;
 const RATE_LIMIT_WAIT_MS = 60_000;
@@ -23,10 +23,7 @@ const failureSchema = z.object({
 
 const unreachable = (why: string): RepositoryRefusal => new RepositoryRefusal('github-unreachable', why, RETRY_MS);
 
-export interface Opened {
-  readonly pullRequest: PullRequest;
-  readonly commit: string;
-}
+type Opened = Omit<Delivered, 'branch'>;
 
 /** The pull request of one delivery. */
 export class PullRequests {

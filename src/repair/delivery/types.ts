@@ -35,10 +35,6 @@ export interface Delivered {
   readonly pullRequest: PullRequest | null;
 }
 
-export type DeliveryTasks = Readonly<
-  Record<'deliver', (request: DeliveryRequest, signal: AbortSignal) => Promise<DeliveryResult>>
->;
-
 export type DeliveryResult =
   | ({ readonly ok: true } & Delivered)
   | {
@@ -49,22 +45,6 @@ export type DeliveryResult =
       readonly retryAfterMs: number | null;
     };
 
-/** These can end any work on a clone. */
-type CloneRefusal =
-  'repository-unreadable' | 'branch-not-found' | 'remote-unreachable' | 'remote-denied' | 'conflict' | 'git-failed';
-
-export type DeliveryRefusal =
-  | CloneRefusal
-  | 'not-approved'
-  | 'no-remote'
-  | 'branch-taken'
-  | 'push-rejected'
-  | 'no-token'
-  | 'github-denied'
-  | 'github-rejected'
-  | 'github-unreachable'
-  | 'rate-limited';
-
 export interface Patch {
   /** A unified diff that `git apply` takes at `baseCommit`. */
   readonly diff: string;
@@ -72,16 +52,3 @@ export interface Patch {
   /** Covers the diff and the base commit. */
   readonly fingerprint: string;
 }
-
-export type PatchRefusal =
-  | CloneRefusal
-  | 'repository-too-large'
-  | 'commit-not-found'
-  | 'source-unreadable'
-  | 'handler-not-found'
-  | 'handler-ambiguous'
-  | 'handler-shared'
-  | 'body-not-found'
-  | 'validation-first'
-  | 'operations-unsupported'
-  | 'replay-failed';

@@ -1,3 +1,5 @@
+import type { ClientOptions as AnthropicOptions } from '@anthropic-ai/sdk';
+import type { ClientOptions as OpenAIOptions } from 'openai';
 import type { ModelSettings } from './port.js';
 
 const ANSWER_MAX_BYTES = 4 * 1024 * 1024;
@@ -15,18 +17,8 @@ async function boundedFetch(url: string | URL | Request, init?: RequestInit): Pr
   return new Response(bytes > 0 ? Buffer.concat(chunks) : null, { status: response.status, headers: response.headers });
 }
 
-export interface ClientOptions {
-  readonly baseURL: string;
-  readonly apiKey: string;
-  readonly defaultHeaders: Record<string, null>;
-  readonly timeout: number;
-  readonly maxRetries: 0;
-  readonly logLevel: 'off';
-  readonly fetch: typeof boundedFetch;
-}
-
 /** What both libraries are given. Without a key they would look for one, so they get a stand-in that is never sent. */
-export function clientOptions({ url, apiKey, timeoutMs }: ModelSettings): ClientOptions {
+export function clientOptions({ url, apiKey, timeoutMs }: ModelSettings): AnthropicOptions & OpenAIOptions {
   return {
     baseURL: url,
     apiKey: apiKey ?? 'none',

@@ -1,7 +1,8 @@
 import type { SerialQueue } from '../../sys/serial-queue.js';
 import { SLOW_WORK_MS, WorkerQueue } from '../../sys/worker/queue.js';
 import { messageOf } from '../../text/errors.js';
-import type { DeliveryResult, DeliveryTasks } from '../delivery/types.js';
+import type { DeliveryResult } from '../delivery/types.js';
+import type { TASKS } from '../delivery/worker-main.js';
 import { reasonOf } from '../reason.js';
 import type { Repair, ReviewHost, ReviewPort } from './port.js';
 import type { RefusalView } from './views.js';
@@ -15,7 +16,7 @@ const RETRY_MAX_MS = 3_600_000;
  * pushed, and a later try finds the branch and pull request of an earlier one, so the daemon may die at any point.
  */
 export class Deliveries<Item extends Repair> {
-  private readonly worker: WorkerQueue<DeliveryTasks>;
+  private readonly worker: WorkerQueue<typeof TASKS>;
   private readonly underWay = new Map<string, Promise<RefusalView | null>>();
   private readonly retries = new Map<string, NodeJS.Timeout>();
 

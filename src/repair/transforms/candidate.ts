@@ -68,7 +68,6 @@ export const approvalSchema = z.strictObject({
   candidate: fingerprint,
   patch: fingerprint.nullish().describe('Left out where the proposal has no patch.'),
 });
-export type ApprovalRequest = z.output<typeof approvalSchema>;
 
 export const rejectionSchema = z.strictObject({ why: z.string().max(1000).optional() });
 

@@ -6,9 +6,9 @@ import { reasonOf } from '../reason.js';
 import { EXPLANATION_MAX_CHARS } from './candidate.js';
 import type { Context } from './context.js';
 import { foldersOf } from './files.js';
-import type { Repository } from './jobs.js';
 import { fingerprintOf, type Proposal } from './proposal.js';
 import { questionFor } from './question.js';
+import type { Repository } from './worker-main.js';
 
 /** A revision is any label. One of digits alone is more likely a date or a build's number. */
 const COMMIT = /^(?=.*[a-f])[\da-f]{7,64}$/;
@@ -57,52 +57,33 @@ export class ProposalChecker {
     const { host, slow } = this.context;
     const { stateDir, transforms, repair } = host.settings();
     const { incident, target, dataset } = proposal;
-    const policy = {
-      maxOperations: transforms.maxOperations,
-      protectedFields: transforms.targets.get(target)?.protectedFields ?? [],
+    const protectedFields = transforms.targets.get(target)?.protectedFields ?? [];
+    const policy = { maxOperations: transforms.maxOperations, protectedFields };
+    const input = { stateDir, dataset: dataset.id, incident, policy, repository: this.repositoryOf(proposal), offered };
+    const { candidate, patch, replay, settled, repositoryState, ...verdict } = await slow.run('gate', input);
+    const checks = verdict.checks.map((check) => ({
+      ...check,
+      detail: host.redactor.clean(check.detail, MESSAGE_MAX_CHARS),
+    }));
+    const failed = checks.find(({ result }) => result === 'failed');
+    const shaped = candidate && { evidence: [], ...candidate };
+    return {
+      ...{ ...proposal, ...shaped, checks, replay, settled, repositoryState },
+      state: failed ? 'failed' : 'ready',
+      fingerprint: fingerprintOf(shaped ?? offered),
+      refusal: failed ? { reason: failed.reason ?? '', message: failed.detail } : null,
+      patch: patch && { ...patch, branch: repair.repos.get(target)?.branch ?? '' },
     };
-    try {
-      const input = {
-        stateDir,
-        dataset: dataset.id,
-        incident,
-        policy,
-        repository: this.repositoryOf(proposal),
-        offered,
-      };
-      const { candidate, patch, replay, settled, repositoryState, ...verdict } = await slow.run('gate', input);
-      const checks = verdict.checks.map((check) => ({
-        ...check,
-        detail: host.redactor.clean(check.detail, MESSAGE_MAX_CHARS),
-      }));
-      const failed = checks.find(({ result }) => result === 'failed');
-      const shaped = candidate && { evidence: [], ...candidate };
-      return {
-        ...{ ...proposal, ...shaped, checks, replay, settled, repositoryState },
-        state: failed ? 'failed' : 'ready',
-        fingerprint: fingerprintOf(shaped ?? offered),
-        refusal: failed ? { reason: failed.reason ?? '', message: failed.detail } : null,
-        patch: patch && { ...patch, branch: repair.repos.get(target)?.branch ?? '' },
-      };
-    } catch (error) {
-      return this.failure(proposal, error);
-    }
   }
 
   /** The model's answer is one more candidate for the same gate. */
   async askModel(proposal: Proposal, firstTry: string): Promise<Proposal> {
     const { host, quick } = this.context;
-    try {
-      const excerpt = await quick.run('excerpt', { stateDir: host.settings().stateDir, dataset: proposal.dataset.id });
-      const asked = await host.peers.investigation?.ask(
-        questionFor(proposal.dataset, excerpt, firstTry, (line) => host.redactor.clean(line, 2000)),
-      );
-      if (!asked) throw new Refused('model-failed', 'this build has no models');
-      if (asked.ok) return await this.check(proposal, this.sanitise(asked.answer));
-      throw new Refused(asked.reason === 'bad-schema' ? 'bad-shape' : 'model-failed', asked.detail);
-    } catch (error) {
-      return this.failure(proposal, error);
-    }
+    const excerpt = await quick.run('excerpt', { stateDir: host.settings().stateDir, dataset: proposal.dataset.id });
+    const asked = await host.peers.investigation?.ask(questionFor(proposal.dataset, excerpt, firstTry));
+    if (!asked) throw new Refused('model-failed', 'this build has no models');
+    if (asked.ok) return this.check(proposal, this.sanitise(asked.answer));
+    throw new Refused(asked.reason === 'bad-schema' ? 'bad-shape' : 'model-failed', asked.detail);
   }
 
   announce(
@@ -126,7 +107,8 @@ export class ProposalChecker {
     });
   }
 
-  private failure(proposal: Proposal, error: unknown): Proposal {
+  /** The verdict on a proposal whose `check` or `askModel` threw. */
+  failure(proposal: Proposal, error: unknown): Proposal {
     const reason = reasonOf(error, 'work-failed');
     const message = this.context.host.redactor.clean(messageOf(error), MESSAGE_MAX_CHARS);
     return {

@@ -2,11 +2,13 @@ import { HttpError } from '../../api/route.js';
 import type { WorkerQueue } from '../../sys/worker/queue.js';
 import { digest } from '../../text/digest.js';
 import { messageOf, Refused } from '../../text/errors.js';
-import type { JOBS } from './jobs.js';
+import { diffView } from '../review/diff-view.js';
+import { adviceFor } from './advice.js';
 import type { TransformsPort } from './port.js';
 import type { ProposalStore } from './proposal-store.js';
-import { actionsOf, viewOf, type Proposal } from './proposal.js';
+import { actionsOf, liveStopgap, type Proposal } from './proposal.js';
 import type { ProposalView } from './views.js';
+import type { JOBS } from './worker-main.js';
 
 export const REPAIR_OFF = 'transforms are switched off by repair.enabled';
 
@@ -50,10 +52,35 @@ export function hasProxy({ host }: Context, { target, route }: Proposal): boolea
 }
 
 export function show(context: Context, proposal: Proposal): ProposalView {
-  return viewOf(
-    proposal,
-    context.host.settings().repair.enabled ? actionsOf(proposal, hasProxy(context, proposal)) : [],
-  );
+  const { id, incident, target, route, state, proposer, requestedBy, createdAt, dataset } = proposal;
+  const { fingerprint, operations, explanation, checks, refusal, replay, patch } = proposal;
+  const { approval, rejection, delivery } = proposal;
+  const stopgap = liveStopgap(proposal);
+  const actions = context.host.settings().repair.enabled ? actionsOf(proposal, hasProxy(context, proposal)) : [];
+  return {
+    ...{ id, incident, target, route, state, proposer, requestedBy, createdAt, dataset },
+    ...{ fingerprint, operations, explanation, checks, refusal, replay, approval, rejection, delivery, actions },
+    patch: patch && {
+      fingerprint: patch.fingerprint,
+      branch: patch.branch,
+      baseCommit: patch.baseCommit,
+      handler: patch.handler,
+      diff: diffView(patch.diff),
+    },
+    advice: checks.at(-1)?.result === 'skipped' ? adviceFor(route, operations) : null,
+    stopgap: stopgap && { actor: stopgap.actor, until: stopgap.until },
+  };
+}
+
+export function logProposal(
+  { host }: Context,
+  level: 'info' | 'warn',
+  proposal: Proposal,
+  what: string,
+  fields: object,
+): void {
+  const { id, target, incident } = proposal;
+  host.log[level]({ incident, target, proposal: id, ...fields }, `${target} #${incident} transform ${id} ${what}`);
 }
 
 export function inBackground({ host, closing }: Context, what: string, work: Promise<unknown>): void {

@@ -4,12 +4,12 @@ import type { Issue } from '../../contracts/access-views.js';
 import type { Settings } from '../../contracts/settings.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
 import { messageOf } from '../../text/errors.js';
+import type { PayloadMismatch } from '../peers.js';
 import { reviewIssue } from '../review/issue.js';
 import type { LazyService } from '../routes.js';
 import { NEEDS, type TransformsPort } from './port.js';
 import { ROUTES } from './routes.js';
 import type { TransformsService } from './service.js';
-import type { SchemaMismatch } from './views.js';
 
 /** Repairs for payload drift. None of it is loaded until a schema is declared or somebody asks. */
 class TransformsFeature implements Feature, LazyService<TransformsService> {
@@ -33,7 +33,7 @@ class TransformsFeature implements Feature, LazyService<TransformsService> {
   }
 
   /** How the samples of an incident's route fail their schema; null if none does, or if that cannot be told. */
-  async schemaMismatch(incident: string): Promise<SchemaMismatch | null> {
+  async schemaMismatch(incident: string): Promise<PayloadMismatch | null> {
     const { repair, transforms } = this.host.settings();
     if (!repair.enabled || transforms.targets.size === 0) return null;
     return (await this.service()).schemaMismatch(incident).catch(() => null);
@@ -49,9 +49,8 @@ class TransformsFeature implements Feature, LazyService<TransformsService> {
     );
   }
 
-  close(): Promise<void> {
+  close(): void {
     this.closing.abort();
-    return Promise.resolve();
   }
 }
 

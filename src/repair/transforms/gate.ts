@@ -4,6 +4,7 @@ import { compileSchema, typeOf, type Schema } from '../../payload/schema.js';
 import { counted } from '../../text/counted.js';
 import { Refused } from '../../text/errors.js';
 import { clip, printable } from '../../text/printable.js';
+import { RepositoryRefusal } from '../delivery/refusal.js';
 import type { Patch } from '../delivery/types.js';
 import { candidateSchema, type Candidate } from './candidate.js';
 import { canonical } from './files.js';
@@ -18,11 +19,11 @@ const ORDER: readonly CheckName[] = ['shape', 'provenance', 'policy', 'replay', 
 export interface Verdict {
   readonly checks: readonly CheckView[];
   /** Null if its shape was refused. */
-  readonly candidate: Candidate | null;
-  readonly replay: ReplayView | null;
-  readonly patch: (Patch & { readonly handler: HandlerPlace }) | null;
+  candidate: Candidate | null;
+  replay: ReplayView | null;
+  patch: (Patch & { readonly handler: HandlerPlace }) | null;
   /** False where the patch could not be tried, which says nothing about the candidate. */
-  readonly settled: boolean;
+  settled: boolean;
 }
 
 export type Patcher = (operations: readonly Operation[], samples: readonly unknown[]) => Promise<PatchResult>;
@@ -36,12 +37,7 @@ export async function judge(
 ): Promise<Verdict> {
   const { dataset, datasetId } = samples;
   const checks: CheckView[] = [];
-  const found: { -readonly [Key in Exclude<keyof Verdict, 'checks'>]: Verdict[Key] } = {
-    candidate: null,
-    replay: null,
-    patch: null,
-    settled: true,
-  };
+  const found: Verdict = { checks, candidate: null, replay: null, patch: null, settled: true };
   const note = (result: CheckView['result'], detail: string, reason: string | null = null): void => {
     checks.push({ name: ORDER[checks.length] ?? 'patch', result, reason, detail: clip(printable(detail), 500) });
   };
@@ -74,8 +70,6 @@ export async function judge(
     if (patcher) {
       const bodies = [...dataset.failing, ...dataset.passing].map(({ body }) => body);
       const result = await patcher(operations, bodies);
-      found.settled = result.ok || !result.retry;
-      if (!result.ok) throw new Refused(result.reason, result.message);
       const apply = compileOperations(operations);
       if (bodies.some((body, at) => canonical(result.outputs[at]) !== canonical(apply(body))))
         throw new Refused('replay-failed', 'the added code does not give what the operations give');
@@ -89,10 +83,11 @@ export async function judge(
     }
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
+    found.settled = !(error instanceof RepositoryRefusal) || error.retryAfterMs === null;
     note('failed', error.message, error.reason);
     while (checks.length < ORDER.length) note('not-run', 'an earlier check failed');
   }
-  return { ...found, checks };
+  return found;
 }
 
 function checkReplay(

@@ -3,7 +3,6 @@ import { addToPool, kindOf, poolOf, SAMPLE_MAX_BYTES, type SampleKind } from '..
 import { BodyRedactor } from '../../payload/redact.js';
 import type { RouteSchema } from '../../payload/rules.js';
 import { Refused } from '../../text/errors.js';
-import { isObject } from '../../text/json.js';
 import { POSTED_SAMPLES_MAX_BYTES, samplesRequestSchema } from './candidate.js';
 import { namedRoute } from './route-names.js';
 import type { SamplesReceipt } from './views.js';
@@ -22,12 +21,7 @@ export async function takeSamples({ stateDir, target, routes, raw }: PostedSampl
   const declared = namedRoute(target, routes, request.message.route);
   // One such sample would fail every candidate, since no transform mends it.
   const [first, ...others] = request.message.samples;
-  if (
-    others.length === 0 &&
-    Array.isArray(first?.body) &&
-    isObject(declared.schema) &&
-    declared.schema.type === 'object'
-  )
+  if (others.length === 0 && Array.isArray(first?.body) && declared.schema.type === 'object')
     throw new Refused(
       'invalid',
       `${declared.route} takes an object, and this is one array; put each body on a line of its own`,

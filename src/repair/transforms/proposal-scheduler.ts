@@ -18,6 +18,10 @@ const LOOK_AGAIN_MS = 15_000;
 /** How many proposals the daemon starts by itself for one incident, if each ends without a verdict. */
 const UNASKED_TRIES = 3;
 
+const NO_CANDIDATE = { fingerprint: null, operations: [], explanation: '', evidence: [] };
+const NO_VERDICT = { checks: [], settled: false, repositoryState: null, refusal: null, replay: null, patch: null };
+const UNDECIDED = { approval: null, rejection: null, delivery: null, stopgap: null };
+
 /** Decides whether a request means new work, and starts it. */
 export class ProposalScheduler {
   /** Whatever reads or grows an incident's dataset takes a turn, so that two requests cannot both be the first. */
@@ -60,8 +64,11 @@ export class ProposalScheduler {
       );
       // What was rejected may be asked for again. Its verdict holds, unless it has a patch: the branch may have moved.
       const reusable = earlier?.state === 'rejected' && !earlier.patch;
-      const verdict = reusable ? Promise.resolve(reopened(earlier, proposal)) : checker.check(proposal, offered);
-      inBackground(context, `transform ${proposal.id} could not be checked`, this.storeVerdict(incident, verdict));
+      const { id, createdAt, requestedBy } = proposal;
+      const verdict: Promise<Proposal> = reusable
+        ? Promise.resolve({ ...earlier, ...UNDECIDED, id, createdAt, requestedBy, state: 'ready' })
+        : checker.check(proposal, offered);
+      inBackground(context, `transform ${id} could not be checked`, this.storeVerdict(incident, proposal, verdict));
       return { proposal, duplicate: false };
     });
   }
@@ -131,9 +138,9 @@ export class ProposalScheduler {
     );
   }
 
-  private async storeVerdict(incident: IncidentSummary, verdict: Promise<Proposal>): Promise<void> {
+  private async storeVerdict(incident: IncidentSummary, proposal: Proposal, verdict: Promise<Proposal>): Promise<void> {
     const { proposals, closing, host } = this.context;
-    const judged = await verdict;
+    const judged = await verdict.catch((error: unknown) => this.checker.failure(proposal, error));
     // It stays `checking` on disk, which the next daemon takes for interrupted.
     if (closing.aborted) return;
     const second = await this.queue.take(async () => {
@@ -148,7 +155,7 @@ export class ProposalScheduler {
         return null;
       return proposals.put(this.blank(incident, judged.dataset, 'model', judged.requestedBy));
     });
-    if (second) await this.storeVerdict(incident, this.checker.askModel(second, judged.refusal?.message ?? ''));
+    if (second) await this.storeVerdict(incident, second, this.checker.askModel(second, judged.refusal?.message ?? ''));
   }
 
   private blank(
@@ -157,44 +164,18 @@ export class ProposalScheduler {
     proposer: Proposal['proposer'],
     requestedBy: string | null,
   ): Proposal {
+    const id = this.context.proposals.nextId();
+    const origin = { id, incident, target, route: dataset.route, dataset, proposer, requestedBy };
+    const basis = basisOf(this.context, target, dataset);
     return {
-      ...{
-        v: 1,
-        id: this.context.proposals.nextId(),
-        incident,
-        target,
-        route: dataset.route,
-        dataset,
-        proposer,
-        requestedBy,
-      },
-      ...{ state: 'checking', createdAt: isoTime(Date.now()), basis: basisOf(this.context, target, dataset) },
-      ...{
-        fingerprint: null,
-        operations: [],
-        explanation: '',
-        evidence: [],
-        checks: [],
-        settled: false,
-        repositoryState: null,
-      },
-      ...{ refusal: null, replay: null, patch: null, approval: null, rejection: null, delivery: null, stopgap: null },
+      v: 1,
+      ...origin,
+      state: 'checking',
+      createdAt: isoTime(Date.now()),
+      basis,
+      ...NO_CANDIDATE,
+      ...NO_VERDICT,
+      ...UNDECIDED,
     };
   }
-}
-
-function reopened(rejected: Proposal, fresh: Proposal): Proposal {
-  const { proposer, fingerprint, operations, explanation, evidence, checks, replay } = rejected;
-  return {
-    ...fresh,
-    state: 'ready',
-    settled: true,
-    proposer,
-    fingerprint,
-    operations,
-    explanation,
-    evidence,
-    checks,
-    replay,
-  };
 }

@@ -1,10 +1,10 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HttpError, quoted } from '../../api/route.js';
-import type { Log } from '../../contracts/log.js';
 import { writePrivate } from '../../sys/private-files.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import { foldersOf } from './files.js';
+import type { TransformsPort } from './port.js';
 import { liveStopgap, type Proposal } from './proposal.js';
 
 const KEPT_MAX = 100;
@@ -16,14 +16,11 @@ export class ProposalStore {
   private readonly folder: string;
   private lastNumber = 0;
 
-  constructor(
-    stateDir: string,
-    private readonly changed: (proposal: Proposal) => void,
-  ) {
-    this.folder = foldersOf(stateDir).proposals;
+  constructor(private readonly host: TransformsPort) {
+    this.folder = foldersOf(host.settings().stateDir).proposals;
   }
 
-  async load(log: Log): Promise<void> {
+  async load(): Promise<void> {
     const names = await readdir(this.folder).catch(() => []);
     const numbers = names.flatMap((name) => /^t(\d+)\.json$/.exec(name)?.[1] ?? []).map(Number);
     for (const number of numbers.sort((a, b) => a - b)) {
@@ -36,7 +33,7 @@ export class ProposalStore {
           throw new Error('it is no proposal');
         this.byId.set(read.id, read as Proposal);
       } catch (error) {
-        log.warn({}, `${file} is left out, because it cannot be read: ${messageOf(error)}`);
+        this.host.log.warn({}, `${file} is left out, because it cannot be read: ${messageOf(error)}`);
       }
     }
   }
@@ -76,7 +73,7 @@ export class ProposalStore {
       this.byId.delete(id);
       await rm(this.fileOf(id), { force: true }).catch(() => undefined);
     }
-    this.changed(proposal);
+    this.host.events.emit('changed', 'repair', proposal.incident);
     return proposal;
   }
 

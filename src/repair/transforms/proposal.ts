@@ -1,8 +1,6 @@
 import { bootId, uptimeMs } from '../../sys/boot.js';
 import { sha256 } from '../../text/digest.js';
 import { Refused } from '../../text/errors.js';
-import { diffView } from '../review/diff-view.js';
-import { adviceFor } from './advice.js';
 import { canonical } from './files.js';
 import type { Verdict } from './gate.js';
 import type { ProposalAction, ProposalView, StopgapView } from './views.js';
@@ -60,24 +58,4 @@ export function actionsOf(proposal: Proposal, hasProxy: boolean): ProposalAction
     reject: state === 'ready' || state === 'approved' || state === 'delivered',
   };
   return (Object.keys(possible) as ProposalAction[]).filter((action) => possible[action]);
-}
-
-export function viewOf(proposal: Proposal, actions: readonly ProposalAction[]): ProposalView {
-  const { id, incident, target, route, state, proposer, requestedBy, createdAt, dataset } = proposal;
-  const { fingerprint, operations, explanation, checks, refusal, replay, patch } = proposal;
-  const { approval, rejection, delivery } = proposal;
-  const stopgap = liveStopgap(proposal);
-  return {
-    ...{ id, incident, target, route, state, proposer, requestedBy, createdAt, dataset },
-    ...{ fingerprint, operations, explanation, checks, refusal, replay, approval, rejection, delivery, actions },
-    patch: patch && {
-      fingerprint: patch.fingerprint,
-      branch: patch.branch,
-      baseCommit: patch.baseCommit,
-      handler: patch.handler,
-      diff: diffView(patch.diff),
-    },
-    advice: checks.at(-1)?.result === 'skipped' ? adviceFor(route, operations) : null,
-    stopgap: stopgap && { actor: stopgap.actor, until: stopgap.until },
-  };
 }

@@ -46,7 +46,6 @@ export function derive(dataset: Dataset, validator: Validator): Candidate {
   const operations = (): Operation[] =>
     ['copy', 'coerce'].flatMap((op) => steps.map(({ operation }) => operation).filter((each) => each.op === op));
   let apply = compileOperations([]);
-  let stuck: Refused | undefined;
   for (const sample of dataset.failing) {
     while (steps.length < OPERATIONS_MAX) {
       const body = apply(sample.body);
@@ -57,13 +56,12 @@ export function derive(dataset: Dataset, validator: Validator): Candidate {
         (each): each is Step => typeof each !== 'string' && !known.includes(JSON.stringify(each.operation)),
       );
       const why = outcomes.find((each) => typeof each === 'string');
-      if (!step && why !== undefined) stuck ??= new Refused('no-candidate', why);
+      if (!step && why !== undefined) throw new Refused('no-candidate', why);
       if (!step) break;
       steps.push(step);
       evidence.add(sample.id);
       apply = compileOperations(operations());
     }
-    if (stuck) throw stuck;
   }
   const sentences = steps.map(({ why }) => why);
   while (sentences.join(' ').length > EXPLANATION_MAX_CHARS && sentences.length > 1) sentences.pop();

@@ -15,12 +15,7 @@ export interface Excerpt {
   readonly passing: readonly string[];
 }
 
-export function questionFor(
-  dataset: DatasetView,
-  excerpt: Excerpt,
-  firstTry: string,
-  clean: (line: string) => string,
-): Question<Candidate> {
+export function questionFor(dataset: DatasetView, excerpt: Excerpt, firstTry: string): Question<Candidate> {
   const sections = {
     'How the failing samples fail': dataset.faults.map(({ path, problem }) => `${path} ${problem}`),
     'Why the built-in proposer did not succeed': [firstTry],
@@ -30,7 +25,7 @@ export function questionFor(
   };
   return {
     instructions: INSTRUCTIONS,
-    data: Object.entries(sections).map(([title, lines]) => ({ title, lines: lines.map(clean) })),
+    data: Object.entries(sections).map(([title, lines]) => ({ title, lines })),
     schema: candidateSchema.extend({ evidence: z.array(z.string().max(80)).max(20) }),
   };
 }

@@ -4,7 +4,7 @@ import type { Delivered, DeliveryRequest } from '../delivery/types.js';
 import type { Decision, Fingerprints, ReviewPort } from '../review/port.js';
 import type { DeliveryProgress } from '../review/views.js';
 import { inWords } from './advice.js';
-import { requireSameRules, type Context } from './context.js';
+import { logProposal, requireSameRules, type Context } from './context.js';
 import { foldersOf } from './files.js';
 import { isActive, isAsApproved, wrongState, type Proposal } from './proposal.js';
 
@@ -56,13 +56,13 @@ export class TransformReview implements ReviewPort<Proposal> {
       approval: { ...approved, at: isoTime(Date.now()) },
       delivery: patch && { tries: 0, ...NOT_DELIVERED, refusal: null },
     });
-    this.log(proposal, `was approved by ${actor}`, approved);
+    logProposal(this.context, 'info', proposal, `was approved by ${actor}`, approved);
   }
 
   async reject(proposal: Proposal, actor: string, why: string | null): Promise<void> {
     const rejection = { actor, at: isoTime(Date.now()), why: why && this.context.host.redactor.clean(why, 1000) };
     await this.context.proposals.put({ ...proposal, state: 'rejected', rejection, stopgap: null });
-    this.log(proposal, `was rejected by ${actor}`, { actor });
+    logProposal(this.context, 'info', proposal, `was rejected by ${actor}`, { actor });
   }
 
   async requestDelivery(proposal: Proposal): Promise<void> {
@@ -102,10 +102,5 @@ export class TransformReview implements ReviewPort<Proposal> {
     const delivery = { tries, branch, commit, pullRequest: pull && { number: pull.number, url: pull.url }, refusal };
     const state = delivered ? 'delivered' : pending ? 'delivering' : 'approved';
     await this.context.proposals.put({ ...proposal, state, delivery }, { mustStore: false });
-  }
-
-  private log({ id, target, incident }: Proposal, what: string, fields: object): void {
-    const line = `${target} #${incident} transform ${id} ${what}`;
-    this.context.host.log.info({ incident, target, proposal: id, ...fields }, line);
   }
 }

@@ -6,8 +6,9 @@ import { counted } from '../../text/counted.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
 import { incidentNamed } from '../incidents.js';
+import type { PayloadMismatch } from '../peers.js';
 import { Review } from '../review/review.js';
-import type { ApprovalRequest, ManualRepairRequest, ProposalRequest, ReplayRequest } from './candidate.js';
+import type { ManualRepairRequest, ProposalRequest, ReplayRequest } from './candidate.js';
 import { asHttpError, hasProxy, REPAIR_OFF, show, tooMany, type Context } from './context.js';
 import { IncidentEvidence } from './evidence.js';
 import { RequestLimits } from './limits.js';
@@ -24,12 +25,12 @@ const WORKER = new URL('worker-main.js', import.meta.url);
 const QUICK_WORK_MS = 2 * 60_000;
 const INTERRUPTED = { reason: 'interrupted', message: 'the daemon stopped before the checks were done' };
 
-/** Everything that the API can ask about transforms. It refuses with an HttpError. */
+/** Everything that the API can ask about transforms. */
 export class TransformsService {
+  readonly review: Review<Proposal>;
+  readonly stopgaps: Stopgaps;
   private readonly evidence: IncidentEvidence;
   private readonly scheduler: ProposalScheduler;
-  private readonly review: Review<Proposal>;
-  private readonly stopgaps: Stopgaps;
   private readonly limits = new RequestLimits();
 
   private constructor(private readonly context: Context) {
@@ -43,10 +44,8 @@ export class TransformsService {
   }
 
   static async open(host: TransformsPort, closing: AbortSignal): Promise<TransformsService> {
-    const proposals = new ProposalStore(host.settings().stateDir, ({ incident }) =>
-      host.events.emit('changed', 'repair', incident),
-    );
-    await proposals.load(host.log);
+    const proposals = new ProposalStore(host);
+    await proposals.load();
     for (const proposal of proposals.all()) {
       if (proposal.state === 'checking')
         await proposals.put({ ...proposal, state: 'failed', refusal: INTERRUPTED }, { mustStore: false });
@@ -67,7 +66,17 @@ export class TransformsService {
     await this.evidence.sweepPools();
   }
 
-  async schemaMismatch(id: string): Promise<views.SchemaMismatch | null> {
+  /** Surrounds whatever does work for a request, and turns its refusal into an HttpError. */
+  async whileEnabled<Result>(work: () => Promise<Result>): Promise<Result> {
+    try {
+      if (!this.context.host.settings().repair.enabled) throw new Refused('repair-off', REPAIR_OFF);
+      return await work();
+    } catch (error) {
+      throw asHttpError(this.context, error);
+    }
+  }
+
+  async schemaMismatch(id: string): Promise<PayloadMismatch | null> {
     const incident = await incidentNamed(this.context.host, id);
     const declared = routeOfKey(this.evidence.routes(incident.target), incident.key ?? '');
     const dataset =
@@ -76,10 +85,11 @@ export class TransformsService {
     const lines = dataset.faults.map(
       (fault) => `${sentenceOf(fault)} (${fault.samples} of ${counted(dataset.failing, 'failing sample')})`,
     );
+    const faults = dataset.faults.slice(0, 3).map(sentenceOf).join('; ');
     return {
-      ...dataset,
+      route: dataset.route,
       lines,
-      summary: `The body of ${dataset.route} no longer fits its schema: ${dataset.faults.slice(0, 3).map(sentenceOf).join('; ')}`,
+      summary: `The body of ${dataset.route} no longer fits its schema: ${faults}`,
     };
   }
 
@@ -103,68 +113,58 @@ export class TransformsService {
     };
   }
 
-  export(id: string): Promise<views.TransformsExport> {
+  async export(id: string): Promise<views.TransformsExport> {
     const { host, quick, proposals } = this.context;
-    return this.whileEnabled(async () => {
-      const dataset = await this.datasetOf(await incidentNamed(host, id), undefined).catch((error: unknown) => {
-        if (error instanceof Refused && ['no-schema', 'unknown-route', 'no-failing-samples'].includes(error.reason))
-          return proposals.of(id)[0]?.dataset;
-        throw error;
-      });
-      const samples = dataset
-        ? await quick.run('read', { stateDir: host.settings().stateDir, dataset: dataset.id })
-        : null;
-      const patches = proposals
-        .of(id)
-        .flatMap(({ id: proposal, patch }) => (patch ? [[proposal, patch.diff] as const] : []));
-      return { ...(await this.view(id)), dataset: dataset ?? null, samples, patches: Object.fromEntries(patches) };
+    const dataset = await this.datasetOf(await incidentNamed(host, id), undefined).catch((error: unknown) => {
+      if (error instanceof Refused && ['no-schema', 'unknown-route', 'no-failing-samples'].includes(error.reason))
+        return proposals.of(id)[0]?.dataset;
+      throw error;
     });
+    const samples = dataset
+      ? await quick.run('read', { stateDir: host.settings().stateDir, dataset: dataset.id })
+      : null;
+    const patches = proposals
+      .of(id)
+      .flatMap(({ id: proposal, patch }) => (patch ? [[proposal, patch.diff] as const] : []));
+    return { ...(await this.view(id)), dataset: dataset ?? null, samples, patches: Object.fromEntries(patches) };
   }
 
   /** The body is passed on unread: it is raw traffic, and may be large. */
-  addSamples(target: string, raw: Uint8Array): Promise<views.SamplesReceipt> {
+  async addSamples(target: string, raw: Uint8Array): Promise<views.SamplesReceipt> {
     const { host, quick } = this.context;
-    return this.whileEnabled(async () => {
-      if (!host.control.target(target)) unknownTarget(host.control, target);
-      const receipt = await quick.run('samples', {
-        stateDir: host.settings().stateDir,
-        target,
-        routes: this.evidence.routes(target),
-        raw,
-      });
-      this.scheduler.proposeUnasked();
-      return receipt;
+    if (!host.control.target(target)) unknownTarget(host.control, target);
+    const receipt = await quick.run('samples', {
+      stateDir: host.settings().stateDir,
+      target,
+      routes: this.evidence.routes(target),
+      raw,
     });
+    this.scheduler.proposeUnasked();
+    return receipt;
   }
 
-  replay(id: string, { route, operations = [] }: ReplayRequest): Promise<views.ReplayView> {
+  async replay(id: string, { route, operations = [] }: ReplayRequest): Promise<views.ReplayView> {
     const { host, quick } = this.context;
-    return this.whileEnabled(async () => {
-      const dataset = await this.datasetOf(await incidentNamed(this.context.host, id), route);
-      return quick.run('replay', { stateDir: host.settings().stateDir, dataset: dataset.id, operations });
-    });
+    const dataset = await this.datasetOf(await incidentNamed(this.context.host, id), route);
+    return quick.run('replay', { stateDir: host.settings().stateDir, dataset: dataset.id, operations });
   }
 
-  recordManualRepair(id: string, request: ManualRepairRequest, actor: string): Promise<views.TransformsView> {
+  async recordManualRepair(id: string, request: ManualRepairRequest, actor: string): Promise<views.TransformsView> {
     const { redactor, log } = this.context.host;
-    return this.whileEnabled(async () => {
-      const { target } = await incidentNamed(this.context.host, id);
-      const summary = redactor.clean(request.summary, 1000);
-      const reference = request.reference ? redactor.clean(request.reference) : null;
-      await this.evidence.recordManualRepair(id, { actor, at: isoTime(Date.now()), summary, reference });
-      log.info({ incident: id, target, actor }, `${target} #${id} was repaired by hand: ${summary}`);
-      return this.view(id);
-    });
+    const { target } = await incidentNamed(this.context.host, id);
+    const summary = redactor.clean(request.summary, 1000);
+    const reference = request.reference ? redactor.clean(request.reference) : null;
+    await this.evidence.recordManualRepair(id, { actor, at: isoTime(Date.now()), summary, reference });
+    log.info({ incident: id, target, actor }, `${target} #${id} was repaired by hand: ${summary}`);
+    return this.view(id);
   }
 
-  propose(id: string, request: ProposalRequest, actor: string): Promise<views.ProposalReceipt> {
-    return this.whileEnabled(async () => {
-      const incident = await incidentNamed(this.context.host, id);
-      const over = this.limits.take(actor, this.context.host.loop.now());
-      if (over) throw tooMany('rate-limited', over.message, over.waitMs);
-      const { proposal, duplicate } = await this.scheduler.request(incident, request, actor);
-      return { id: proposal.id, duplicate, proposal: show(this.context, proposal) };
-    });
+  async propose(id: string, request: ProposalRequest, actor: string): Promise<views.ProposalReceipt> {
+    const incident = await incidentNamed(this.context.host, id);
+    const over = this.limits.take(actor, this.context.host.loop.now());
+    if (over) throw tooMany('rate-limited', over.message, over.waitMs);
+    const { proposal, duplicate } = await this.scheduler.request(incident, request, actor);
+    return { id: proposal.id, duplicate, proposal: show(this.context, proposal) };
   }
 
   list(): views.ProposalList {
@@ -180,28 +180,10 @@ export class TransformsService {
     return show(this.context, this.context.proposals.find(id));
   }
 
-  approve(id: string, request: ApprovalRequest, actor: string): Promise<views.ProposalView> {
-    return this.decide(id, () => this.review.approve(id, request, actor));
-  }
-
-  reject(id: string, why: string | null, actor: string): Promise<views.ProposalView> {
-    return this.decide(id, async () => {
-      await this.review.reject(id, actor, why);
-      const rejected = this.context.proposals.find(id);
-      if (rejected.approval && hasProxy(this.context, rejected)) await this.stopgaps.refresh(rejected.target);
-    });
-  }
-
-  deliver(id: string, actor: string): Promise<views.ProposalView> {
-    return this.decide(id, () => this.review.deliver(id, actor));
-  }
-
-  switchOn(id: string, duration: string | null, actor: string): Promise<views.ProposalView> {
-    return this.decide(id, () => this.stopgaps.switchOn(id, duration, actor));
-  }
-
-  switchOff(id: string, actor: string): Promise<views.ProposalView> {
-    return this.decide(id, () => this.stopgaps.switchOff(id, actor));
+  async reject(id: string, why: string | null, actor: string): Promise<void> {
+    await this.review.reject(id, actor, why);
+    const rejected = this.context.proposals.find(id);
+    if (rejected.approval && hasProxy(this.context, rejected)) await this.stopgaps.refresh(rejected.target);
   }
 
   /** While a proposal is active, its dataset is the incident's. */
@@ -210,19 +192,5 @@ export class TransformsService {
       const active = this.context.proposals.of(incident.id).find(isActive);
       return active?.dataset ?? this.evidence.freeze(incident, this.evidence.routeOf(incident, route));
     });
-  }
-
-  /** Answers with the proposal as `work` leaves it. */
-  private decide(id: string, work: () => Promise<unknown>): Promise<views.ProposalView> {
-    return this.whileEnabled(() => work().then(() => this.proposal(id)));
-  }
-
-  private async whileEnabled<Result>(work: () => Promise<Result>): Promise<Result> {
-    try {
-      if (!this.context.host.settings().repair.enabled) throw new Refused('repair-off', REPAIR_OFF);
-      return await work();
-    } catch (error) {
-      throw asHttpError(this.context, error);
-    }
   }
 }

@@ -14,7 +14,7 @@ import { digest } from '../../text/digest.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf, Refused } from '../../text/errors.js';
 import { isoTime } from '../../text/time.js';
-import { hasProxy, requireSameRules, type Context } from './context.js';
+import { hasProxy, logProposal, requireSameRules, type Context } from './context.js';
 import { pathsIn } from './evidence.js';
 import { isAsApproved, liveStopgap, wrongState, type Proposal } from './proposal.js';
 
@@ -35,7 +35,7 @@ export class Stopgaps {
     const { host, proposals } = this.context;
     return this.queue.take(async () => {
       const proposal = proposals.find(id);
-      const { target, incident } = proposal;
+      const { target } = proposal;
       const { forMs, maxMs } = host.settings().transforms.stopgap;
       const lastsMs = duration === null ? forMs : parseDuration(duration);
       if (!lastsMs || lastsMs > maxMs)
@@ -59,24 +59,17 @@ export class Stopgaps {
         throw new Refused('proxy-silent', `${proxyTargetName(target)} did not take the stopgap; is it running?`);
       }
       this.showEnding(switched);
-      host.log.warn(
-        { incident, target, proposal: id, actor },
-        `${target} #${incident} transform ${id} is on in the proxy until ${stopgap.until}`,
-      );
+      logProposal(this.context, 'warn', proposal, `is on in the proxy until ${stopgap.until}`, { actor });
     });
   }
 
   switchOff(id: string, actor: string): Promise<void> {
     return this.queue.take(async () => {
       const proposal = this.context.proposals.find(id);
-      const { target, incident } = proposal;
       if (!liveStopgap(proposal)) return;
       await this.context.proposals.put({ ...proposal, stopgap: null }, { mustStore: false });
-      await this.writeRules(target, true);
-      this.context.host.log.info(
-        { incident, target, proposal: id, actor },
-        `${target} #${incident} transform ${id} is off in the proxy`,
-      );
+      await this.writeRules(proposal.target, true);
+      logProposal(this.context, 'info', proposal, 'is off in the proxy', { actor });
     });
   }
 

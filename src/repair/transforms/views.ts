@@ -190,11 +190,3 @@ export interface TransformsExport extends TransformsView {
   /** Each proposal's unified diff, by its id. */
   readonly patches: Readonly<Record<string, string>>;
 }
-
-/** How an incident's samples fail their schema. */
-export interface SchemaMismatch extends DatasetView {
-  /** One sentence. */
-  readonly summary: string;
-  /** One for each fault. */
-  readonly lines: readonly string[];
-}

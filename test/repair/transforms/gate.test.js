@@ -1,5 +1,6 @@
 import t from 'tap';
 import { applyOperations, coerce } from '../../../dist/payload/operations.js';
+import { RepositoryRefusal } from '../../../dist/repair/delivery/refusal.js';
 import { RequestLimits } from '../../../dist/repair/transforms/limits.js';
 import { routeOfKey } from '../../../dist/repair/transforms/route-names.js';
 import { convert, copy, datasetOf, DRIFTED, gate, GOOD, MEND, ORDER, proposed, refusalOf } from './rig.js';
@@ -140,12 +141,8 @@ t.test('each check refuses by name', async (t) => {
     ['replay: lossy-coercion', and(convert('/zip', 'integer'))],
     ['replay: does-not-mend', { operations: MEND.slice(1) }],
     ['replay: idle-operation', and(copy('/extra', '/note'))],
-    [
-      'patch: conflict',
-      {},
-      { patcher: async () => ({ ok: false, reason: 'conflict', message: 'moved', retry: false }) },
-    ],
-    ['patch: replay-failed', {}, { patcher: async (_, outputs) => ({ ok: true, outputs }) }],
+    ['patch: conflict', {}, { patcher: () => Promise.reject(new RepositoryRefusal('conflict', 'moved')) }],
+    ['patch: replay-failed', {}, { patcher: async (_, outputs) => ({ outputs }) }],
   ];
   for (const [wanted, change, options] of cases)
     t.equal(await offer(change, options), wanted, `${wanted} ${JSON.stringify(change)}`);

@@ -20,33 +20,21 @@ function pairsOf(lines: readonly DiffLineView[]): Pair[] {
   return pairs;
 }
 
-function LineNumber({ line, side }: { line: DiffLineView | undefined; side: 'oldLine' | 'newLine' }): VNode {
-  return <td class={`line ${line?.kind ?? 'absent'}`}>{line?.[side]}</td>;
+function cell(line: DiffLineView | undefined, part: 'oldLine' | 'newLine' | 'text'): VNode {
+  return <td class={`${part === 'text' ? 'code' : 'line'} ${line?.kind ?? 'absent'}`}>{line?.[part]}</td>;
 }
 
-function Code({ line }: { line: DiffLineView | undefined }): VNode {
-  return <td class={`code ${line?.kind ?? 'absent'}`}>{line?.text}</td>;
+function besideRows(lines: readonly DiffLineView[]): VNode[][] {
+  return pairsOf(lines).map(([was, now]) => [
+    cell(was, 'oldLine'),
+    cell(was, 'text'),
+    cell(now, 'newLine'),
+    cell(now, 'text'),
+  ]);
 }
 
-function besideRows(lines: readonly DiffLineView[]): VNode[] {
-  return pairsOf(lines).map(([before, after], index) => (
-    <tr key={index}>
-      <LineNumber line={before} side="oldLine" />
-      <Code line={before} />
-      <LineNumber line={after} side="newLine" />
-      <Code line={after} />
-    </tr>
-  ));
-}
-
-function stackedRows(lines: readonly DiffLineView[]): VNode[] {
-  return lines.map((line, index) => (
-    <tr key={index}>
-      <LineNumber line={line} side="oldLine" />
-      <LineNumber line={line} side="newLine" />
-      <Code line={line} />
-    </tr>
-  ));
+function stackedRows(lines: readonly DiffLineView[]): VNode[][] {
+  return lines.map((line) => [cell(line, 'oldLine'), cell(line, 'newLine'), cell(line, 'text')]);
 }
 
 /** The style sheet shows one of the two: side by side where there is room. */
@@ -76,7 +64,9 @@ function File({ file }: { file: DiffFileView }): VNode {
                   {header}
                 </td>
               </tr>
-              {rowsOf(lines)}
+              {rowsOf(lines).map((cells, index) => (
+                <tr key={index}>{cells}</tr>
+              ))}
             </tbody>
           ))}
         </table>

@@ -19,7 +19,7 @@ export function findHandler(sources: Sources, route: PatchRequest['route'], hint
   const files = sources.matching(MAY_ROUTE);
   const table = new HandlerTable(files, resolver);
   const label = `${route.method} ${route.path}`;
-  const named = hint && hinted(sources, hint);
+  const named = hint && hinted(sources, table, hint);
   const allowed = (...nodes: Node[]): boolean =>
     named ? nodes.includes(named) : !hint || nodes.some((node) => fileOf(node).path === hint.file);
 
@@ -72,14 +72,12 @@ export function findHandler(sources: Sources, route: PatchRequest['route'], hint
   );
 }
 
-function hinted(sources: Sources, hint: HandlerHint): FunctionNode | undefined {
+function hinted(sources: Sources, table: HandlerTable, hint: HandlerHint): FunctionNode | undefined {
   const file = sources.file(hint.file);
   const why = sources.unreadable.get(hint.file);
   if (why !== undefined) throw new RepositoryRefusal('source-unreadable', `${hint.file} cannot be read: ${why}`);
   if (!file) throw new RepositoryRefusal('handler-not-found', `the hinted file ${hint.file} is not in the repository`);
   if (!hint.function) return undefined;
-  const resolver = new Resolver(sources);
-  const table = new HandlerTable([], resolver);
   const found = within(file.program)
     .filter((node) => (isFunction(node) || node.type === 'CallExpression') && nameOf(node) === hint.function)
     .flatMap((node) => table.functionOf(node) ?? []);

@@ -1,3 +1,4 @@
+import { check } from '../../../contracts/decode.js';
 import {
   EACH,
   pathsOf,
@@ -8,6 +9,7 @@ import {
   type Primitive,
 } from '../../../payload/operations.js';
 import { RepositoryRefusal } from '../../delivery/refusal.js';
+import { operationsSchema } from '../candidate.js';
 import type { Style } from './style.js';
 
 /** These say in the patched file what `coerce` says in the contracts. Lines are indented by tabs until they are styled. */
@@ -143,20 +145,9 @@ class CodeWriter {
 }
 
 function ensureSupported(operations: readonly Operation[]): void {
-  const refuse = (why: string): never => {
-    throw new RepositoryRefusal('operations-unsupported', why);
-  };
-  if (operations.length === 0) refuse('there is no operation to write');
-  for (const operation of operations) {
-    const paths = pathsOf(operation).map(segmentsOf);
-    if (paths.some((path) => path.length === 0)) refuse('an operation names the whole body');
-    if (paths.flat().some((key) => PROTOTYPE_KEYS.includes(key))) refuse('an operation names a prototype key');
-    if (operation.op !== 'copy') continue;
-    if (`${operation.to}/`.startsWith(`${operation.from}/`)) refuse('a field cannot be copied into itself');
-    if (
-      new Set(paths.map((path) => JSON.stringify(scopeOf(path)))).size > 1 ||
-      paths.some((path) => path.at(-1) === EACH)
-    )
-      refuse('a copy must stay within one element of an array');
-  }
+  const shaped = check(operationsSchema, operations);
+  if (!shaped.ok) throw new RepositoryRefusal('operations-unsupported', shaped.detail);
+  const keys = operations.flatMap(pathsOf).flatMap(segmentsOf);
+  if (keys.some((key) => PROTOTYPE_KEYS.includes(key)))
+    throw new RepositoryRefusal('operations-unsupported', 'an operation names a prototype key');
 }

@@ -30,12 +30,8 @@ const PATTERN_TIMEOUT_MS = 1000;
 
 /** The branches that a server on plain node:http takes for a route: by `if`, by `switch` or from a table. */
 export function plainBranches(files: readonly SourceFile[], route: Route, resolver: Resolver): Branch[] {
-  return files.flatMap((file) =>
-    within(file.program).flatMap((node) => {
-      const branch = branchAt(node, route, resolver);
-      return branch && branch.length > 0 ? [branch] : [];
-    }),
-  );
+  const nodes = files.flatMap((file) => within(file.program));
+  return nodes.map((node) => branchAt(node, route, resolver) ?? []).filter((branch) => branch.length > 0);
 }
 
 function branchAt(node: Node, route: Route, resolver: Resolver): Branch | undefined {

@@ -1,8 +1,6 @@
 import { posix } from 'node:path';
-import { clip, printable } from '../../../text/printable.js';
 import { inPrivateClone, type PrivateClone } from '../../delivery/clone.js';
 import { RepositoryRefusal } from '../../delivery/refusal.js';
-import type { PatchRefusal } from '../../delivery/types.js';
 import { git, GitError } from '../../git.js';
 import { patchFingerprint } from '../../review/fingerprint.js';
 import { patchedText } from './edit.js';
@@ -10,26 +8,20 @@ import { findHandler } from './find-handler.js';
 import { ensurePortable } from './portability.js';
 import { replayPatched } from './replay.js';
 import type { Handler } from './site.js';
-import { readSources } from './sources.js';
+import { readSources, type Sources } from './sources.js';
 import { fileOf, lineOf, nameOf } from './syntax.js';
-import type { HandlerPlace, PatchRequest, PatchResult } from './types.js';
+import type { HandlerHint, HandlerPlace, PatchRequest, PatchResult } from './types.js';
 
 /** Writes the operations into the route's handler at the target branch's tip, and replays the samples through them. */
-export async function preparePatch(request: PatchRequest): Promise<PatchResult> {
-  try {
-    return await inPrivateClone(request, (clone) => prepare(clone, request));
-  } catch (error) {
+export function preparePatch(request: PatchRequest): Promise<PatchResult> {
+  return inPrivateClone(request, (clone) => prepare(clone, request)).catch((error: unknown) => {
     // Source that is nested deeply enough overflows the stack.
-    if (error instanceof RangeError)
-      return { ok: false, reason: 'source-unreadable', message: error.message, retry: false };
-    if (!(error instanceof RepositoryRefusal)) throw error;
-    const message = clip(printable(error.message), 500);
-    return { ok: false, reason: error.reason as PatchRefusal, message, retry: error.retryAfterMs !== null };
-  }
+    throw error instanceof RangeError ? new RepositoryRefusal('source-unreadable', error.message) : error;
+  });
 }
 
 async function prepare(clone: PrivateClone, request: PatchRequest): Promise<PatchResult> {
-  const { route, operations, repo } = request;
+  const { route, operations } = request;
   const hint = request.hint ? { ...request.hint, file: posix.join(clone.checkout.prefix, request.hint.file) } : null;
   const commit = await fetchIncident(clone, request);
   const was = findHandler(await readSources(clone, commit, hint?.file), route, hint);
@@ -37,21 +29,7 @@ async function prepare(clone: PrivateClone, request: PatchRequest): Promise<Patc
   const baseCommit = await clone.fetchTip();
   let now = was;
   if (baseCommit !== commit) {
-    const sources = await readSources(clone, baseCommit, hint?.file);
-    const attempt = (given: typeof hint): Handler | RepositoryRefusal => {
-      try {
-        return findHandler(sources, route, given);
-      } catch (error) {
-        if (error instanceof RepositoryRefusal) return error;
-        throw error;
-      }
-    };
-    let found = attempt(hint);
-    // The hint may name the place that the handler has moved from.
-    if (hint && found instanceof RepositoryRefusal && found.reason === 'handler-not-found') found = attempt(null);
-    if (found instanceof RepositoryRefusal)
-      throw new RepositoryRefusal('conflict', `${repo.branch} has moved since the incident: ${found.message}`);
-    now = found;
+    now = findMoved(await readSources(clone, baseCommit, hint?.file), request, hint);
     ensurePortable(was, now, operations);
   }
 
@@ -60,7 +38,18 @@ async function prepare(clone: PrivateClone, request: PatchRequest): Promise<Patc
   const outputs = replayPatched(path, text, name, request.samples);
   const diff = await diffOf(clone, baseCommit, path, text);
   const patch = { diff, baseCommit, fingerprint: patchFingerprint(baseCommit, diff) };
-  return { ok: true, patch, atIncident: place(was, commit), atTip: place(now, baseCommit), outputs };
+  return { patch, atIncident: place(was, commit), atTip: place(now, baseCommit), outputs };
+}
+
+function findMoved(sources: Sources, request: PatchRequest, hint: HandlerHint | null): Handler {
+  try {
+    return findHandler(sources, request.route, hint);
+  } catch (error) {
+    if (!(error instanceof RepositoryRefusal)) throw error;
+    // The hint may name the place that the handler has moved from.
+    if (hint && error.reason === 'handler-not-found') return findMoved(sources, request, null);
+    throw new RepositoryRefusal('conflict', `${request.repo.branch} has moved since the incident: ${error.message}`);
+  }
 }
 
 async function fetchIncident(clone: PrivateClone, { repo, commit, signal }: PatchRequest): Promise<string> {

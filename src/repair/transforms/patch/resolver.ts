@@ -75,13 +75,8 @@ export class Resolver {
     let owner = this.result(object);
     if (owner.type === 'NewExpression') owner = this.value(owner.callee);
     if (owner.type === 'Program') return this.exported(owner, name);
-    const isClass = owner.type === 'ClassDeclaration' || owner.type === 'ClassExpression';
-    const members: Node[] =
-      owner.type === 'ObjectExpression'
-        ? owner.properties
-        : isClass
-          ? (owner as { body: { body: Node[] } }).body.body
-          : [];
+    const ofClass = owner.type === 'ClassDeclaration' || owner.type === 'ClassExpression' ? owner.body.body : [];
+    const members: Node[] = owner.type === 'ObjectExpression' ? owner.properties : ofClass;
     const found = members.findLast((each) => keyOf(each) === name);
     return found?.type === 'ObjectProperty' || found?.type === 'ClassProperty' ? (found.value ?? found) : found;
   }

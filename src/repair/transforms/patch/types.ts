@@ -1,7 +1,7 @@
 import type { Operation } from '../../../payload/operations.js';
-import type { Patch, PatchRefusal, RepositoryAccess } from '../../delivery/types.js';
+import type { Patch, RepositoryAccess } from '../../delivery/types.js';
 
-/** What `preparePatch` of prepare.ts takes. It answers with a `PatchResult`. */
+/** What `preparePatch` of prepare.ts takes. It answers with a `PatchResult`, or throws a `RepositoryRefusal`. */
 export interface PatchRequest extends RepositoryAccess {
   /** What was running when the incident began. Null stands for the checkout's HEAD. */
   readonly commit: string | null;
@@ -27,19 +27,10 @@ export interface HandlerPlace {
   readonly name: string | null;
 }
 
-export type PatchResult =
-  | {
-      readonly ok: true;
-      readonly patch: Patch;
-      readonly atIncident: HandlerPlace;
-      readonly atTip: HandlerPlace;
-      /** For each sample, in order, the body that the handler would go on with. */
-      readonly outputs: readonly unknown[];
-    }
-  | {
-      readonly ok: false;
-      readonly reason: PatchRefusal;
-      readonly message: string;
-      /** The same request may succeed later, so this is no verdict on the candidate. */
-      readonly retry: boolean;
-    };
+export interface PatchResult {
+  readonly patch: Patch;
+  readonly atIncident: HandlerPlace;
+  readonly atTip: HandlerPlace;
+  /** For each sample, in order, the body that the handler would go on with. */
+  readonly outputs: readonly unknown[];
+}

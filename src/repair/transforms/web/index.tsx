@@ -2,21 +2,13 @@ import { at } from '../../../web/client/api.js';
 import { useData } from '../../../web/client/data.js';
 import type { Extension } from '../../../web/extension.js';
 import { Loaded } from '../../../web/parts/basics.js';
-import { count } from '../../../web/parts/words.js';
 import type { TransformsView } from '../views.js';
-import { RepairAlerts, useAlerts } from './alerts.js';
+import { useOverview } from './alerts.js';
 import { ManualRepairs } from './manual-repairs.js';
 import { Transforms } from './transforms.js';
 
 export default {
-  useOverview() {
-    const alerts = useAlerts();
-    const waiting = alerts.filter(({ waits }) => waits).length;
-    return {
-      warning: waiting > 0 ? `${count(waiting, 'repair waits', 'repairs wait')} for a reviewer` : null,
-      aboveTargets: alerts.length > 0 && <RepairAlerts alerts={alerts} />,
-    };
-  },
+  useOverview,
 
   useRepair(incident) {
     const data = useData<TransformsView>(at`/incidents/${incident}/transforms`);

@@ -2,11 +2,10 @@ import type { VNode } from 'preact';
 import type { Operation } from '../../../payload/operations.js';
 import { Badge, Banner, Fact, Part } from '../../../web/parts/basics.js';
 import { Ago, Moment } from '../../../web/parts/time.js';
-import { sentence, short } from '../../../web/parts/words.js';
+import { capital, sentence, short, spaced } from '../../../web/parts/words.js';
 import { Delivery } from '../../review/web/delivery.js';
 import { Diff } from '../../review/web/diff.js';
-import type { PatchView, ProposalView } from '../views.js';
-import { Checklist } from './checklist.js';
+import type { CheckView, PatchView, ProposalView } from '../views.js';
 import { ProposalButtons } from './proposal-buttons.js';
 import { Replay } from './replay.js';
 
@@ -21,6 +20,22 @@ function OperationLine({ operation }: { operation: Operation }): VNode {
     <li>
       Coerce <code>{operation.path}</code> to {operation.to}
     </li>
+  );
+}
+
+function Checklist({ checks }: { checks: readonly CheckView[] }): VNode {
+  return (
+    <ol class="checklist">
+      {checks.map(({ name, result, detail }) => (
+        <li key={name}>
+          <strong>{capital(spaced(name))}</strong>
+          <span>
+            <Badge word={result} />
+          </span>
+          <span class="muted">{detail}</span>
+        </li>
+      ))}
+    </ol>
   );
 }
 
