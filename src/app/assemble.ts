@@ -1,6 +1,6 @@
 import { DAEMON_ROUTES } from '../api/routes/index.js';
 import { listen } from '../api/server.js';
-import { createMemoryBus } from '../bus/memory.js';
+import { MemoryBus } from '../bus/memory.js';
 import type { Bus } from '../bus/port.js';
 import type { Log } from '../contracts/log.js';
 import { secretsIn } from '../contracts/secrets.js';
@@ -34,16 +34,16 @@ import { runProbe } from '../detectors/probe/run.js';
 import { pinOf } from '../engine/once.js';
 import { ProcessActuator } from '../rungs/process/actuator.js';
 import { createSupervisor } from '../rungs/process/supervisor.js';
-import { openHistory } from '../store/history.js';
+import { History } from '../store/history.js';
 import type { Redactor } from '../text/redactor.js';
 import { DETECTORS } from './detectors.js';
 import { RUNGS } from './rungs.js';
 import { SERVICES } from './services.js';
 
 async function createBus({ name, nats }: Settings, log: Log): Promise<Bus> {
-  if (!nats) return createMemoryBus(name);
+  if (!nats) return new MemoryBus(name);
   const { createNatsBus } = await import('../bus/nats/bus.js');
-  return createNatsBus({ name, settings: nats, log });
+  return createNatsBus(name, nats, log);
 }
 
 /** Joins the adapters to the engine. The lock and the port are taken first, so a refusal comes before anything starts. */
@@ -58,7 +58,7 @@ export async function assemble(settings: Settings, log: Log, redactor: Redactor,
     await store.close();
     throw error;
   });
-  const history = openHistory<IncidentDetail>({ dir: stateDir, keep: settings.historyKeep, log });
+  const history = new History<IncidentDetail>(stateDir, settings.historyKeep, log);
   const bus = await createBus(settings, log);
 
   const events = new DaemonEvents();

@@ -11,11 +11,7 @@ const REMEMBERED_IDS_MAX = 10_000;
 const CLOSED = 'the in-process bus is closed';
 
 /** The bus of a daemon that has no NATS. Subjects match exactly, and nothing outlives the process. */
-export function createMemoryBus(name: string): Bus {
-  return new MemoryBus(subjects.diagnosis(name));
-}
-
-class MemoryBus implements Bus {
+export class MemoryBus implements Bus {
   private readonly served = new Set<{ readonly subject: string; readonly handler: Handler }>();
   private readonly outcomesById = new Map<string, Promise<void>>();
   private readonly awaitingIntake: (() => void)[] = [];
@@ -23,7 +19,7 @@ class MemoryBus implements Bus {
   private intake: Intake | null = null;
   private unstored = 0;
 
-  constructor(private readonly diagnosisSubject: string) {
+  constructor(private readonly name: string) {
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -92,7 +88,7 @@ class MemoryBus implements Bus {
 
   private async send(subject: string, body: Uint8Array): Promise<void> {
     void this.deliver(subject, body);
-    if (subject !== this.diagnosisSubject) return;
+    if (subject !== subjects.diagnosis(this.name)) return;
     if (this.unstored >= UNSTORED_MAX) throw new Error(`${UNSTORED_MAX} diagnoses are already waiting to be stored`);
     this.unstored += 1;
     try {

@@ -22,7 +22,7 @@ export interface ActHandlers {
 export class Controller {
   readonly #running = new Map<string, Promise<ActResult>>();
   readonly #answered = new Map<string, ActResult>();
-  readonly #sheds = new Sheds();
+  readonly sheds = new Sheds();
 
   answerWith(handlers: ActHandlers): Handler {
     return async (body): Promise<ActReply | undefined> => {
@@ -34,10 +34,6 @@ export class Controller {
       const fields = error.issues.map(({ path }) => path.join('.')).join(', ');
       return { v: 1, attempt, result: 'refused', detail: `this client does not understand the request's ${fields}` };
     };
-  }
-
-  close(): Promise<void> {
-    return this.#sheds.close();
   }
 
   async #once(request: ActRequest, handlers: ActHandlers): Promise<ActResult> {
@@ -58,7 +54,7 @@ export class Controller {
     const handler = handlers[request.action]?.bind(handlers);
     if (!handler) return { result: 'refused', detail: `it has no handler for ${request.action}` };
     if (request.action !== 'shed' || !handlers.unshed) return perform(handler, request);
-    return this.#sheds.lease(request, handler, handlers.unshed.bind(handlers));
+    return this.sheds.lease(request, handler, handlers.unshed.bind(handlers));
   }
 }
 

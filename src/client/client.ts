@@ -74,7 +74,7 @@ export function createClient(transport: Transport, options: ClientOptions): Clie
       closed = true;
       for (const stop of stopsBySubject.values()) stop();
       stopsBySubject.clear();
-      await Promise.all([...controllers.values()].map((controller) => controller.close()));
+      await Promise.all([...controllers.values()].map(({ sheds }) => sheds.close()));
     },
   };
 }

@@ -1,4 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
+import type { z } from 'zod';
+import { parseJson } from '../contracts/decode.js';
 import { diagnosisSchema, MESSAGE_MAX_BYTES, MESSAGE_MAX_DEPTH, type Diagnosis } from '../contracts/messages.js';
 import type { DiagnosisClass } from '../contracts/words.js';
 import { messageOf } from '../text/errors.js';
@@ -35,14 +37,17 @@ export function composeDiagnosis(input: DiagnosisInput, source: string): Diagnos
   if (bytes > MESSAGE_MAX_BYTES) {
     throw new RangeError(`the diagnosis is ${bytes} bytes and the limit is ${MESSAGE_MAX_BYTES}; send less evidence`);
   }
-  const message: unknown = JSON.parse(text);
-  if (isDeeperThan(message, MESSAGE_MAX_DEPTH)) {
-    throw new RangeError(`the diagnosis is nested more than ${MESSAGE_MAX_DEPTH} levels deep`);
-  }
-  const parsed = diagnosisSchema.safeParse(message);
+  // Its size has passed and its syntax is ours, which leaves only its depth to be refused.
+  const parsed = parseJson(Buffer.from(text));
+  if (!parsed.ok) throw new RangeError(`the diagnosis is nested more than ${MESSAGE_MAX_DEPTH} levels deep`);
+  return validated('diagnosis', diagnosisSchema, parsed.message);
+}
+
+export function validated<Message>(kind: string, schema: z.ZodType<Message>, message: unknown): Message {
+  const parsed = schema.safeParse(message);
   if (parsed.success) return parsed.data;
   const faults = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`);
-  throw new TypeError(`invalid diagnosis: ${faults.join('; ')}`);
+  throw new TypeError(`invalid ${kind}: ${faults.join('; ')}`);
 }
 
 /** The id by which a stream drops a repeat. It holds across the whole stream, which several daemons may share. */
@@ -59,9 +64,4 @@ function serialise(message: object): string {
       cause: error,
     });
   }
-}
-
-function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
 }

@@ -5,6 +5,7 @@ import { intentSchema, type Intent } from '../contracts/messages.js';
 import { subjects } from '../contracts/subjects.js';
 import { withinAwake } from '../sys/awake-timeout.js';
 import { formatDuration } from '../text/duration.js';
+import { validated } from './diagnosis.js';
 
 const REPLY_WAIT_MS = 10_000;
 
@@ -21,11 +22,7 @@ export interface IntentInput {
 }
 
 export async function announce(transport: Transport, name: string, input: IntentInput): Promise<void> {
-  const { data: intent, error } = intentSchema.safeParse({ ...input, v: 1 });
-  if (!intent) {
-    const problems = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
-    throw new TypeError(`invalid intent: ${problems.join('; ')}`);
-  }
+  const intent = validated('intent', intentSchema, { ...input, v: 1 });
   const subject = subjects.intent(name);
   const answer = await withinAwake(REPLY_WAIT_MS, (signal) => transport.request(subject, intent, signal));
   if (answer.kind === 'unsent') throw new Error(`no daemon named ${name} took the intent: ${answer.detail}`);

@@ -23,3 +23,15 @@ export const subjects = {
   rejected: (name: string): string => `remedyd.rejected.${name}`,
   presence: (name: string): string => `remedyd.presence.${name}`,
 } as const;
+
+/** Whether some subject matches both patterns. */
+export function overlap(one: string, other: string): boolean {
+  const [ones, others] = [one.split('.'), other.split('.')];
+  for (const [index, token] of ones.entries()) {
+    const facing = others[index];
+    if (facing === undefined) return false;
+    if (token === '>' || facing === '>') return true;
+    if (token !== facing && token !== '*' && facing !== '*') return false;
+  }
+  return ones.length === others.length;
+}

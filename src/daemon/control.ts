@@ -8,7 +8,7 @@ import type { Readiness, TargetView } from '../contracts/views.js';
 import { UNMATCHED_ALERTS } from '../contracts/words.js';
 import { REASONS } from '../engine/reasons.js';
 import { explain, viewDaemon, viewGenerations, viewTarget } from '../engine/target-view.js';
-import type { LockChange } from '../store/port.js';
+import type { LockChange } from '../store/file-store.js';
 import { ownTurn } from '../sys/own-turn.js';
 import { findIncident, listIncidents } from './incidents.js';
 import { splitBatch } from './intake/cloudevents.js';

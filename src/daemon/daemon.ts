@@ -8,7 +8,7 @@ import { subjects } from '../contracts/subjects.js';
 import type { ReloadView } from '../contracts/views.js';
 import { whyNotDeploy } from '../engine/deploys.js';
 import type { Reason } from '../engine/reasons.js';
-import type { LockChange } from '../store/port.js';
+import type { LockChange } from '../store/file-store.js';
 import { bootId } from '../sys/boot.js';
 import { redactCrashesWith } from '../sys/crash-report.js';
 import { withholdVariables } from '../sys/environment.js';

@@ -3,7 +3,7 @@ import type { IncidentDetail, IncidentList, IncidentQuery } from '../contracts/v
 import { detail, summarise } from '../engine/incident-view.js';
 import { optionsFor } from '../engine/options.js';
 import type { State } from '../engine/state.js';
-import type { History } from '../store/port.js';
+import type { History } from '../store/history.js';
 import type { Loop } from './loop.js';
 
 export function withoutDetail(incident: IncidentDetail): IncidentSummary {

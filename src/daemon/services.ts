@@ -4,7 +4,7 @@ import type { Bus } from '../bus/port.js';
 import type { Issue } from '../contracts/access-views.js';
 import type { Settings, Target } from '../contracts/settings.js';
 import type { IncidentDetail } from '../contracts/views.js';
-import type { History } from '../store/port.js';
+import type { History } from '../store/history.js';
 import type { ControllerObserver } from './controller-observer.js';
 import type { RunProbe } from './detector.js';
 import type { Detectors } from './detectors.js';

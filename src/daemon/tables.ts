@@ -1,7 +1,7 @@
 import type { Cursor } from '../bus/port.js';
 import type { Log } from '../contracts/log.js';
 import type { Stored } from '../engine/state.js';
-import type { Store } from '../store/port.js';
+import type { FileStore } from '../store/file-store.js';
 import { openStore, type StoreOptions } from '../store/store.js';
 import { migrate } from './migrations.js';
 
@@ -15,7 +15,7 @@ export interface DaemonRecords extends Stored {
   memory: object;
 }
 
-export type DaemonStore = Store<DaemonRecords>;
+export type DaemonStore = FileStore<DaemonRecords>;
 
 export async function openDaemonStore(
   dir: string,

@@ -7,13 +7,14 @@ export interface Machine {
 
 /** Uptime plus an offset that carries the time over from earlier boots. */
 export class StoreClock {
-  readonly #machine: Machine;
   readonly #bootId: string;
   #offsetMs: number;
   #latestMs: number;
 
-  constructor(machine: Machine, last: ClockReading | undefined) {
-    this.#machine = machine;
+  constructor(
+    private readonly machine: Machine,
+    last: ClockReading | undefined,
+  ) {
     this.#bootId = machine.bootId();
     this.#latestMs = last?.nowMs ?? 0;
     // How long the machine was off cannot be known, so it counts as nothing and refills no budget.
@@ -21,7 +22,7 @@ export class StoreClock {
   }
 
   now(): number {
-    const uptimeMs = this.#machine.uptimeMs();
+    const uptimeMs = this.machine.uptimeMs();
     // Another time namespace shows the same boot with less uptime. Moving the offset keeps the clock running.
     this.#offsetMs = Math.max(this.#offsetMs, this.#latestMs - uptimeMs);
     this.#latestMs = this.#offsetMs + uptimeMs;

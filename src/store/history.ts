@@ -4,10 +4,9 @@ import { join, resolve } from 'node:path';
 import type { Log } from '../contracts/log.js';
 import { PRIVATE_FILE, PRIVATE_FOLDER, syncPath } from '../sys/private-files.js';
 import { SerialTask } from '../sys/serial-task.js';
-import { codeOf, ifPossible, messageOf } from '../text/errors.js';
+import { codeOf, ifPossible, messageOf, orElse } from '../text/errors.js';
 import { NAMES, numbersIn, writeFully } from './files.js';
 import { linesOf, seal, unseal } from './format.js';
-import type { History, HistoryPage } from './port.js';
 
 const IDS_PER_FILE = 100;
 const MAX_SEARCH_FILES = 50;
@@ -16,32 +15,34 @@ const ID = /^[1-9]\d{0,14}$/;
 const ID_OF_LINE = /^\{"version":\d+,"id":(\d{1,15}),/;
 const NEWLINE = Buffer.from('\n');
 
-export interface HistoryOptions {
-  /** The state folder. */
-  readonly dir: string;
-  /** How many of the latest ids are kept, at least. Older ones go a file at a time. */
-  readonly keep: number;
-  readonly log: Log;
+export interface HistoryPage<Entry> {
+  readonly entries: Entry[];
+  /** The `before` that continues the list; null at its end. Every matching id from here up is in `entries`. */
+  readonly next: number | null;
 }
 
-export function openHistory<Entry extends { readonly id: string }>(options: HistoryOptions): History<Entry> {
-  return new FileHistory(options);
+interface Query<Entry> {
+  readonly before: number;
+  readonly limit: number;
+  readonly matches?: (entry: Entry) => boolean;
 }
 
-class FileHistory<Entry extends { readonly id: string }> implements History<Entry> {
+/** Closed incidents, by their ids, which are the whole numbers from 1 written as strings. */
+export class History<Entry extends { readonly id: string }> {
   readonly #folder: string;
-  readonly #keep: number;
-  readonly #log: Log;
   readonly #unsynced = new Set<string>();
   readonly #syncs = new SerialTask(() => this.#sync());
   /** The numbers of the files, ascending. */
   #files: readonly number[] = [];
   #highestId: number | undefined;
 
-  constructor({ dir, keep, log }: HistoryOptions) {
-    this.#folder = resolve(dir, NAMES.history);
-    this.#keep = keep;
-    this.#log = log;
+  constructor(
+    stateDir: string,
+    /** How many of the latest ids are kept, at least. Older ones go a file at a time. */
+    private readonly keep: number,
+    private readonly log: Log,
+  ) {
+    this.#folder = resolve(stateDir, NAMES.history);
     try {
       this.#files = numbersIn(this.#folder, '.jsonl');
     } catch (error) {
@@ -49,6 +50,7 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     }
   }
 
+  /** Safe to repeat: the last entry for an id wins. False if it could not be written. */
   append(entry: Entry): boolean {
     if (!ID.test(entry.id)) return false;
     const id = Number(entry.id);
@@ -59,7 +61,7 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
       mkdirSync(this.#folder, { recursive: true, mode: PRIVATE_FOLDER });
       appendLine(this.#path(file), seal({ id, entry }));
     } catch (error) {
-      this.#log.warn({ incident: entry.id, error: messageOf(error) }, 'could not add an incident to the history');
+      this.log.warn({ incident: entry.id, error: messageOf(error) }, 'could not add an incident to the history');
       return false;
     }
     this.#highestId = highestId;
@@ -69,7 +71,7 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     }
     this.#unsynced.add(this.#path(file));
     void this.#syncs.run();
-    this.#dropBefore(fileOf(highestId - this.#keep + 1));
+    this.#dropBefore(fileOf(highestId - this.keep + 1));
     return true;
   }
 
@@ -79,7 +81,8 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     return this.#lastWhole(linesById(content).get(Number(id)) ?? []);
   }
 
-  async list({ before, limit, matches }: Parameters<History<Entry>['list']>[0]): Promise<HistoryPage<Entry>> {
+  /** Newest first, below the id `before`. A search with `matches` reads a bounded amount and says where it got to. */
+  async list({ before, limit, matches }: Query<Entry>): Promise<HistoryPage<Entry>> {
     const entries: Entry[] = [];
     const files = this.#files.filter((file) => file * IDS_PER_FILE < before).reverse();
     let next = before;
@@ -102,6 +105,7 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     return { entries, next: null };
   }
 
+  /** No id above this one is in the history. */
   highestId(): number {
     return (this.#highestId ??= this.#readHighestId());
   }
@@ -111,27 +115,19 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     if (file === undefined) return 0;
     const firstId = file * IDS_PER_FILE;
     const lastId = firstId + IDS_PER_FILE - 1;
-    try {
-      const ids = [...linesById(readFileSync(this.#path(file))).keys()].filter((id) => id <= lastId);
-      return Math.max(firstId, ...ids);
-    } catch {
-      return lastId;
-    }
+    const ids = orElse(() => [...linesById(readFileSync(this.#path(file))).keys()], [lastId]);
+    return Math.max(firstId, ...ids.filter((id) => id <= lastId));
   }
 
   #lastWhole(lines: readonly Buffer[]): Entry | undefined {
-    for (const line of lines.toReversed()) {
-      const stored = unseal(line) as { entry: Entry } | undefined;
-      if (stored) return stored.entry;
-    }
-    return undefined;
+    return (lines.map(unseal).findLast(Boolean) as { entry: Entry } | undefined)?.entry;
   }
 
   async #read(file: number): Promise<Buffer> {
     try {
       return await readFile(this.#path(file));
     } catch (error) {
-      if (codeOf(error) !== 'ENOENT') this.#log.warn({ error: messageOf(error) }, 'part of the history cannot be read');
+      if (codeOf(error) !== 'ENOENT') this.log.warn({ error: messageOf(error) }, 'part of the history cannot be read');
       return Buffer.alloc(0);
     }
   }
@@ -140,7 +136,7 @@ class FileHistory<Entry extends { readonly id: string }> implements History<Entr
     for (const path of this.#unsynced) {
       this.#unsynced.delete(path);
       await syncPath(path).catch((error: unknown) => {
-        if (codeOf(error) !== 'ENOENT') this.#log.warn({ error: messageOf(error) }, 'could not sync the history');
+        if (codeOf(error) !== 'ENOENT') this.log.warn({ error: messageOf(error) }, 'could not sync the history');
       });
     }
   }

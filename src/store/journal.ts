@@ -19,27 +19,17 @@ export function segmentPath(dir: string, segment: number): string {
 
 /** The writing end of the journal. Every method throws what the disk answers. */
 export class Journal {
-  readonly #dir: string;
-  #segment: number;
-  #bytes = 0;
+  segmentBytes = 0;
   #fd: number | null = null;
   /** Earlier segments, which stay open until the next flush has synced them. */
   #retired: number[] = [];
   #nameIsSynced = false;
 
   /** `segment` must be empty or missing. */
-  constructor(dir: string, segment: number) {
-    this.#dir = dir;
-    this.#segment = segment;
-  }
-
-  get segment(): number {
-    return this.#segment;
-  }
-
-  get segmentBytes(): number {
-    return this.#bytes;
-  }
+  constructor(
+    private readonly dir: string,
+    public segment: number,
+  ) {}
 
   get hasRetired(): boolean {
     return this.#retired.length > 0;
@@ -47,20 +37,20 @@ export class Journal {
 
   /** Goes on in an empty segment. If that cannot be opened, the present one stays in use. */
   rotate(): void {
-    const segment = this.#bytes === 0 ? this.#segment : this.#segment + 1;
-    const path = segmentPath(this.#dir, segment);
+    const segment = this.segmentBytes === 0 ? this.segment : this.segment + 1;
+    const path = segmentPath(this.dir, segment);
     makeFolder(dirname(path));
     const fd = openSync(path, 'w', PRIVATE_FILE);
     if (this.#fd !== null) this.#retired.push(this.#fd);
     this.#fd = fd;
-    this.#segment = segment;
-    this.#bytes = 0;
+    this.segment = segment;
+    this.segmentBytes = 0;
     this.#nameIsSynced = false;
   }
 
   /** Gives up the entries of the present segment, so that the next `rotate` empties it and uses it again. */
   discardSegment(): void {
-    this.#bytes = 0;
+    this.segmentBytes = 0;
   }
 
   /** After a failure it takes a `rotate` to go on, so nothing ever follows a partial line. */
@@ -71,12 +61,12 @@ export class Journal {
     try {
       writeFully(fd, line);
     } catch (error) {
-      ifPossible(() => ftruncateSync(fd, this.#bytes));
+      ifPossible(() => ftruncateSync(fd, this.segmentBytes));
       this.#retired.push(fd);
       this.#fd = null;
       throw error;
     }
-    this.#bytes += line.length;
+    this.segmentBytes += line.length;
   }
 
   /** Makes all that was appended before the call durable. Calls must not overlap. */
@@ -92,16 +82,16 @@ export class Journal {
         if (fstatSync(current).nlink === 0) throw new Error('the journal was deleted while in use');
       }
       if (nameWasSynced) return;
-      await syncPath(join(this.#dir, NAMES.journal));
-      await syncPath(this.#dir);
+      await syncPath(join(this.dir, NAMES.journal));
+      await syncPath(this.dir);
     } finally {
       for (const fd of retired) ifPossible(() => closeSync(fd));
     }
   }
 
   async dropBefore(segment: number): Promise<void> {
-    for (const older of segmentNumbers(this.#dir).filter((number) => number < segment)) {
-      await rm(segmentPath(this.#dir, older), { force: true });
+    for (const older of segmentNumbers(this.dir).filter((number) => number < segment)) {
+      await rm(segmentPath(this.dir, older), { force: true });
     }
   }
 

@@ -12,11 +12,12 @@ interface Table {
 /** The state in memory, and how it differs from what is written. */
 export class LiveTables {
   readonly view: Readonly<Record<string, ReadonlyMap<string, object>>>;
-  readonly written: Rows;
   readonly #tables = new Map<string, Table>();
 
-  constructor(names: readonly string[], written: Rows) {
-    this.written = written;
+  constructor(
+    names: readonly string[],
+    readonly written: Rows,
+  ) {
     for (const name of names) {
       const records = new Map([...written.table(name)].map(([key, row]) => [key, row.record]));
       this.#tables.set(name, { records, touched: new Map() });
@@ -50,8 +51,10 @@ export class LiveTables {
     for (const [table, { records, touched }] of this.#tables) {
       const rows = this.written.table(table);
       for (const [key, how] of touched) {
-        const change = changeOf(table, key, how === 'inserted' ? undefined : rows.get(key), records.get(key));
-        if (change) changes.push(change);
+        const [record, base] = [records.get(key), how === 'inserted' ? undefined : rows.get(key)];
+        if (!record) changes.push({ op: 'delete', table, key });
+        else if (!base) changes.push({ op: 'insert', table, key, record });
+        else changes.push(...patch(table, base, record));
       }
     }
     return changes;
@@ -64,24 +67,17 @@ export class LiveTables {
   }
 }
 
-function changeOf(table: string, key: string, base: Row | undefined, record: object | undefined): Change | null {
-  if (!record) return { op: 'delete', table, key };
-  return base ? patch(table, base, record) : { op: 'insert', table, key, record };
-}
-
 /** Compares top-level fields by identity, so a large field that did not change costs nothing. */
-function patch(table: string, base: Row, record: object): Change | null {
+function patch(table: string, base: Row, record: object): Change[] {
   const [before, after] = [base.record as Fields, record as Fields];
   const set: Record<string, unknown> = {};
   const unset: string[] = [];
-  let changed = false;
   // As in JSON, a field that is undefined is absent.
   for (const field in after) {
     const value = after[field];
-    if (value === undefined || value === before[field]) continue;
-    set[field] = value;
-    changed = true;
+    if (value !== undefined && value !== before[field]) set[field] = value;
   }
   for (const field in before) if (before[field] !== undefined && after[field] === undefined) unset.push(field);
-  return changed || unset.length > 0 ? { op: 'patch', table, key: base.key, base: base.seq, set, unset } : null;
+  const changed = Object.keys(set).length + unset.length > 0;
+  return changed ? [{ op: 'patch', table, key: base.key, base: base.seq, set, unset }] : [];
 }

@@ -25,22 +25,16 @@ export class Rows {
     for (const change of changes) {
       const { key } = change;
       const rows = this.table(change.table);
-      switch (change.op) {
-        case 'insert':
-          rows.delete(key);
-          rows.set(key, { key, seq, record: change.record });
-          break;
-        case 'patch': {
-          const base = rows.get(key);
-          // On any other base the result would be a record that never existed.
-          if (base?.seq !== change.base) break;
-          rows.set(key, { key, seq, record: patched?.(change.table, key) ?? merge(base.record, change) });
-          break;
-        }
-        case 'delete':
-          rows.delete(key);
-          break;
+      if (change.op !== 'patch') {
+        // An insert goes to the end of its table.
+        rows.delete(key);
+        if (change.op === 'insert') rows.set(key, { key, seq, record: change.record });
+        continue;
       }
+      const base = rows.get(key);
+      // On any other base the result would be a record that never existed.
+      if (base?.seq !== change.base) continue;
+      rows.set(key, { key, seq, record: patched?.(change.table, key) ?? merge(base.record, change) });
     }
   }
 

@@ -15,15 +15,14 @@ const CHUNK_CHARS = 64 * 1024;
 export class SnapshotFiles implements Adapter<Snapshot | null> {
   /** The files that `read` found empty, cut or garbled. */
   readonly unreadable: string[] = [];
-  readonly #dir: string;
+  latestBytes = 0;
+  /** The journal is needed from here on, to rebuild the latest snapshot from the previous one. */
+  oldestNeededSegment = 0;
   readonly #latestPath: string;
   readonly #previousPath: string;
   #latestSegment: number | undefined;
-  #previousSegment: number | undefined;
-  #latestBytes = 0;
 
-  constructor(dir: string) {
-    this.#dir = dir;
+  constructor(private readonly dir: string) {
     this.#latestPath = join(dir, NAMES.snapshot);
     this.#previousPath = join(dir, NAMES.previousSnapshot);
   }
@@ -32,20 +31,11 @@ export class SnapshotFiles implements Adapter<Snapshot | null> {
     return this.#latestSegment !== undefined;
   }
 
-  get latestBytes(): number {
-    return this.#latestBytes;
-  }
-
-  /** The journal is needed from here on, to rebuild the latest snapshot from the previous one. */
-  get oldestNeededSegment(): number {
-    return this.#previousSegment ?? 0;
-  }
-
   read(): Promise<Snapshot | null> {
     const latest = this.#readOne(this.#latestPath);
     const previous = this.#readOne(this.#previousPath);
     this.#latestSegment = latest?.segment;
-    this.#previousSegment = previous?.segment;
+    this.oldestNeededSegment = previous?.segment ?? 0;
     return Promise.resolve(latest ?? previous);
   }
 
@@ -57,12 +47,12 @@ export class SnapshotFiles implements Adapter<Snapshot | null> {
       await this.#demoteLatest();
       await rename(temporary, this.#latestPath);
       this.#latestSegment = snapshot.segment;
-      this.#latestBytes = bytes;
+      this.latestBytes = bytes;
     } catch (error) {
       await rm(temporary, { force: true });
       throw error;
     }
-    await syncPath(this.#dir);
+    await syncPath(this.dir);
   }
 
   #readOne(path: string): Snapshot | null {
@@ -75,10 +65,11 @@ export class SnapshotFiles implements Adapter<Snapshot | null> {
 
   /** An unreadable latest snapshot never replaces a good previous one. */
   async #demoteLatest(): Promise<void> {
-    if (!this.hasLatest) return;
+    const segment = this.#latestSegment;
+    if (segment === undefined) return;
     try {
       await rename(this.#latestPath, this.#previousPath);
-      this.#previousSegment = this.#latestSegment;
+      this.oldestNeededSegment = segment;
     } catch (error) {
       if (codeOf(error) !== 'ENOENT') throw error;
     }

@@ -1,29 +1,20 @@
 import { resolve } from 'node:path';
-import type { Log } from '../contracts/log.js';
 import { bootId, uptimeMs } from '../sys/boot.js';
 import { acquireLock } from '../sys/lock.js';
 import { syncPath } from '../sys/private-files.js';
 import { codeOf, messageOf, UserError } from '../text/errors.js';
 import { Checkpoints } from './checkpoints.js';
 import { StoreClock, type Machine } from './clock.js';
-import { FileStore } from './file-store.js';
+import { FileStore, type StoreOwner } from './file-store.js';
 import { prepareStateFolder } from './files.js';
 import { Journal } from './journal.js';
 import { LiveTables } from './live-tables.js';
 import { Mark } from './mark.js';
-import type { LockChange, Store } from './port.js';
 import { recover } from './recover.js';
 import { JournalWriter } from './writer.js';
 
-export interface StoreOptions<Schema> {
-  /** The state folder. */
-  readonly dir: string;
+export interface StoreOptions<Schema> extends StoreOwner {
   readonly tables: readonly (keyof Schema & string)[];
-  readonly log: Log;
-  /** Told of changes to `failure` between opening and closing, in a later turn of the event loop. */
-  readonly onFailureChange: (failure: string | null) => void;
-  /** The lock had gone from the folder. It was taken again, or another daemon has it and nothing more is written. */
-  readonly onLockChange?: (change: LockChange) => void;
   /** Stands in for the boot id and uptime of this machine. */
   readonly machine?: Machine;
 }
@@ -31,8 +22,8 @@ export interface StoreOptions<Schema> {
 /** Locks the state folder and reads it back. A full disk is no refusal: the store opens with `failure` set. */
 export async function openStore<Schema extends Record<keyof Schema, object>>(
   options: StoreOptions<Schema>,
-): Promise<Store<Schema>> {
-  const { tables, log, onFailureChange, onLockChange, machine = { bootId, uptimeMs } } = options;
+): Promise<FileStore<Schema>> {
+  const { tables, log, machine = { bootId, uptimeMs } } = options;
   const dir = resolve(options.dir);
   prepareStateFolder(dir);
   const lock = await acquireLock(dir);
@@ -54,16 +45,7 @@ export async function openStore<Schema extends Record<keyof Schema, object>>(
       mark,
     };
     const writer = new JournalWriter(parts, recovered);
-    const store = new FileStore<Schema>({
-      ...parts,
-      dir,
-      writer,
-      checkpoints,
-      lock,
-      log,
-      onFailureChange,
-      onLockChange,
-    });
+    const store = new FileStore<Schema>({ ...options, ...parts, dir, writer, checkpoints }, lock);
     await store.start();
     return store;
   } catch (error) {

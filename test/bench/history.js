@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { setImmediate } from 'node:timers/promises';
-import { openHistory } from '../../dist/store/history.js';
+import { History } from '../../dist/store/history.js';
 import { signal } from '../rigs/processes.js';
 
 const QUIET = { debug() {}, info() {}, warn() {}, error() {} };
@@ -18,7 +18,7 @@ export async function seedHistory(site, total) {
   await site.incident({ state: 'resolved' });
   await site.stop();
 
-  const history = openHistory({ dir: site.stateDir, keep: total, log: QUIET });
+  const history = new History(site.stateDir, total, QUIET);
   const record = await history.get('1');
   if (!record) throw new Error('the daemon left no incident in its history');
   for (let id = 2; id <= total; id++) {

@@ -10,7 +10,7 @@ const log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 async function bucketOn(t, options, replicas) {
   const nats = await startNats(t, options);
   if (!nats) return null;
-  const bus = createNatsBus({ name: 'main', settings: { servers: [nats.url], subject: 'in', replicas }, log });
+  const bus = createNatsBus('main', { servers: [nats.url], subject: 'in', replicas }, log);
   t.teardown(() => bus.close());
   return bus.bucket({ name: 'TEST', maxBytes: 100_000, keepMs: null });
 }
@@ -30,7 +30,7 @@ t.test('of those who write at one revision, one wins', async (t) => {
 t.test('on a cluster too, though the writes are agreed on only after they are let in', async (t) => {
   const cluster = await startCluster(t);
   if (!cluster) return;
-  const bus = createNatsBus({ name: 'main', settings: { servers: cluster.urls, subject: 'in' }, log });
+  const bus = createNatsBus('main', { servers: cluster.urls, subject: 'in' }, log);
   t.teardown(() => bus.close());
   const bucket = bus.bucket({ name: 'TEST', maxBytes: 100_000, keepMs: null });
   await until(() => bucket.put('first', {}).catch(() => false));

@@ -26,11 +26,8 @@ export function recordingIntake(cursor = null) {
 export function startBus(t, url, { name = 'main', intake = recordingIntake(), ...settings } = {}) {
   const lines = [];
   const at = (level) => (fields, message) => lines.push({ level, message, ...fields });
-  const bus = createNatsBus({
-    name,
-    settings: { servers: [url].flat(), subject: `remedyd.diagnosis.${name}`, ...settings },
-    log: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
-  });
+  const log = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  const bus = createNatsBus(name, { servers: [url].flat(), subject: `remedyd.diagnosis.${name}`, ...settings }, log);
   t.teardown(() => bus.close());
   bus.consume(intake);
   const reaches = (condition) =>

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import t from 'tap';
-import { createMemoryBus } from '../../dist/bus/memory.js';
+import { MemoryBus } from '../../dist/bus/memory.js';
 import { parse, recordingIntake, SUBJECT } from './harness.js';
 
 t.test('diagnoses wait for the intake, keep their order, and a repeated id is dropped', async (t) => {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   const intake = recordingIntake();
   const early = [bus.publish(SUBJECT, { n: 1 }, 'a'), bus.publish(SUBJECT, { n: 2 }, 'a')];
   t.equal(bus.status().ready, false);
@@ -15,7 +15,7 @@ t.test('diagnoses wait for the intake, keep their order, and a repeated id is dr
 });
 
 t.test('publish resolves only once the diagnosis is stored', async (t) => {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   const intake = recordingIntake();
   intake.answer = async () => intake.deliveries.length > 1;
   bus.consume(intake);
@@ -25,7 +25,7 @@ t.test('publish resolves only once the diagnosis is stored', async (t) => {
 });
 
 t.test('a request ends in a reply, unsent or silent', async (t) => {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   const abort = new AbortController();
   const stop = bus.serve('echo', async (body) => parse(body));
   bus.serve('broken', () => Promise.reject(new Error('no')));
@@ -38,7 +38,7 @@ t.test('a request ends in a reply, unsent or silent', async (t) => {
 });
 
 t.test('announcements reach handlers, and close releases whoever waits', async (t) => {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   const heard = new Promise((resolve) => bus.serve('event', async (body) => resolve(parse(body))));
   bus.announce('event', { n: 1 });
   t.same(await heard, { n: 1 });

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { createMemoryBus } from '../../dist/bus/memory.js';
+import { MemoryBus } from '../../dist/bus/memory.js';
 import { createClient } from '../../dist/client/index.js';
 import { parse } from '../bus/harness.js';
 import { until } from '../rigs/until.js';
@@ -7,7 +7,7 @@ import { until } from '../rigs/until.js';
 const inMs = (ms) => new Date(Date.now() + ms).toISOString();
 
 function start(t, handlers) {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   const client = createClient(bus, { source: 'orchestrator' });
   t.teardown(() => client.close());
   const story = [];

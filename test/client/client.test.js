@@ -1,5 +1,5 @@
 import t from 'tap';
-import { createMemoryBus } from '../../dist/bus/memory.js';
+import { MemoryBus } from '../../dist/bus/memory.js';
 import { createClient } from '../../dist/client/index.js';
 import { parse, recordingIntake } from '../bus/harness.js';
 
@@ -7,7 +7,7 @@ const CRASH = { target: 'api', class: 'crash' };
 const REQUEST = { nonce: 'n1', phase: 'verify', diagnosisId: null, incident: 'i1', ...CRASH, actedAt: null };
 
 function start(source = 'orchestrator') {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   const intake = recordingIntake();
   bus.consume(intake);
   return {
@@ -43,7 +43,7 @@ t.test('what the daemon would refuse is refused here, with its cause', async (t)
 });
 
 t.test('bad options are named', async (t) => {
-  const bus = createMemoryBus('main');
+  const bus = new MemoryBus('main');
   t.throws(() => createClient(bus, {}), /source must be/);
   t.throws(() => createClient(bus, { source: 'remedyd-probe' }), /reserved/);
   t.throws(() => createClient(bus, { source: 'a', name: 'a.b' }), /name must be/);

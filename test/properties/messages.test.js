@@ -1,6 +1,6 @@
 import { deepEqual, equal, match, ok } from 'node:assert/strict';
 import fc from 'fast-check';
-import { overlap } from '../../dist/bus/nats/streams.js';
+import { overlap } from '../../dist/contracts/subjects.js';
 import { readAlert } from '../../dist/detectors/alerts/reading.js';
 import { splitBatch } from '../../dist/daemon/intake/cloudevents.js';
 import { readDiagnosis } from '../../dist/daemon/intake/diagnosis.js';

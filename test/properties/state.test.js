@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { pino } from 'pino';
 import { decode, linesOf, seal, unseal } from '../../dist/store/format.js';
-import { openHistory } from '../../dist/store/history.js';
+import { History } from '../../dist/store/history.js';
 import { segmentNumbers, segmentPath } from '../../dist/store/journal.js';
 import { openStore } from '../../dist/store/store.js';
 import { UserError } from '../../dist/text/errors.js';
@@ -94,11 +94,11 @@ holds(
   async (records, how) => {
     const dir = folderWith();
     const entries = JSON.parse(JSON.stringify(records.map((fields, at) => ({ id: String(at + 1), ...fields }))));
-    const history = openHistory({ dir, keep: 100, log });
+    const history = new History(dir, 100, log);
     for (const entry of entries) history.append(entry);
     const file = join(dir, 'history/0.jsonl');
     writeFileSync(file, harmed(readFileSync(file), { ...how, mask: how.mask || 1 }));
-    const { entries: found } = await openHistory({ dir, keep: 100, log }).list({ before: Infinity, limit: 100 });
+    const { entries: found } = await new History(dir, 100, log).list({ before: Infinity, limit: 100 });
     ok(found.length >= entries.length - 2 && found.length < entries.length);
     for (const entry of found) deepEqual(entry, entries[entry.id - 1]);
   },

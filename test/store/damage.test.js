@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { openHistory } from '../../dist/store/history.js';
+import { History } from '../../dist/store/history.js';
 import { contents, crashCopy, cutInHalf, filesIn, folder, lastSegment, linesOf, open, recordingLog } from './rig.js';
 
 const HARMS = {
@@ -147,7 +147,7 @@ t.test('damaged files are kept for the last three occasions', async (t) => {
 
 t.test('a history with no state beside it is not a fresh folder', async (t) => {
   const dir = folder(t);
-  openHistory({ dir, keep: 100, log: recordingLog() }).append({ id: '1' });
+  new History(dir, 100, recordingLog()).append({ id: '1' });
   t.type((await open(t, dir)).damage, 'string');
 });
 

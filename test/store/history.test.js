@@ -1,10 +1,10 @@
 import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { openHistory } from '../../dist/store/history.js';
+import { History } from '../../dist/store/history.js';
 import { folder, recordingLog } from './rig.js';
 
-const open = (dir, keep = 100_000) => openHistory({ dir, keep, log: recordingLog() });
+const open = (dir, keep = 100_000) => new History(dir, keep, recordingLog());
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
 const idsOf = (page) => page.entries.map((entry) => Number(entry.id));
 

@@ -3,7 +3,7 @@ import { codeOf } from '../../text/errors.js';
 import { decodeJson, encodeJson } from '../json.js';
 import type { Bucket, BucketPlan, Entry } from '../port.js';
 import type { Connection } from './connection.js';
-import { causeOf, isApiError } from './failures.js';
+import { causeOf, isApiError, orNull } from './failures.js';
 import type { Link } from './link.js';
 import { createStream, replicasOn } from './streams.js';
 
@@ -83,8 +83,7 @@ export class NatsBucket implements Bucket {
     if (!(await connection.jetstream())) throw new Error('this NATS has no JetStream');
     const options = { checkAPI: false, timeout: ANSWER_TIMEOUT_MS };
     const manager = await connection.nats.jetstreamManager(options);
-    await manager.streams.info(this.stream).catch(async (error: unknown) => {
-      if (!isApiError(error, 'noStream')) throw error;
+    if (!(await orNull(manager.streams.info(this.stream), 'noStream'))) {
       // The package's own way to make a bucket lets any replica answer a read. Here only the leader does.
       await createStream(manager, {
         name: this.stream,
@@ -97,7 +96,7 @@ export class NatsBucket implements Bucket {
         deny_delete: true,
         num_replicas: replicasOn(connection, this.replicas),
       });
-    });
+    }
     const client = connection.nats.jetstream(options);
     return { manager, client, kv: await client.views.kv(this.plan.name, { bindOnly: true }) };
   }

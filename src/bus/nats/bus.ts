@@ -12,14 +12,8 @@ import { Link } from './link.js';
 import { Presence } from './presence.js';
 import { request, serve } from './requests.js';
 
-export interface NatsBusOptions {
-  readonly name: string;
-  readonly settings: NatsSettings;
-  readonly log: Log;
-}
-
 /** The daemon's bus on NATS. It returns at once, and connects in the background for as long as it takes. */
-export function createNatsBus({ name, settings, log }: NatsBusOptions): Bus {
+export function createNatsBus(name: string, settings: NatsSettings, log: Log): Bus {
   const link = new Link(settings, `remedyd ${name}`, log);
   const outlet = new EventPublisher(link, name, settings.replicas, log);
   const presence = new Presence(subjects.presence(name));

@@ -4,7 +4,6 @@ import type { Transport } from '../port.js';
 import type { Connection } from './connection.js';
 import { Link } from './link.js';
 import type { Access } from './options.js';
-import { publishStored } from './publisher.js';
 import { request, serve } from './requests.js';
 import { DIAGNOSES, ensureStream, replicasOn } from './streams.js';
 
@@ -41,7 +40,7 @@ export async function connectTransport(access: Access, clientName: string, subje
     // If the stream is missing and cannot be made, the publish says so.
     if (!firstLooks.has(connection)) firstLooks.set(connection, ensure(connection).catch(ignore));
     await firstLooks.get(connection);
-    await publishStored(connection, { subject: to, body, id }, () => ensure(connection));
+    await connection.publish(to, body, id, () => ensure(connection));
   }
 
   await link.tried;

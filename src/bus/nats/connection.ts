@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import { DebugEvents, headers, type JetStreamManager, type Msg, type MsgHdrs, type NatsConnection } from 'nats';
 import type { Log } from '../../contracts/log.js';
-import { onAbort, succeedsWithin } from '../../sys/pause.js';
+import { succeedsWithin, unlessAborted } from '../../sys/pause.js';
 import { codeOf } from '../../text/errors.js';
-import type { Dialled } from './dial.js';
-import { describeDenial, isApiError, isDenied } from './failures.js';
+import { encodeJson } from '../json.js';
+import { causeOf, describeDenial, isApiError, isDenied } from './failures.js';
 
 const ANSWER_TIMEOUT_MS = 5000;
 const UNADVERTISED_JETSTREAM_TIMEOUT_MS = 1000;
@@ -12,24 +12,20 @@ const DENIALS_LOGGED_MAX = 100;
 
 /** One connection from its handshake to its end. It is never resumed: the link makes a new one. */
 export class Connection {
-  readonly nats: NatsConnection;
   /** Aborts when the connection has ended. */
   readonly signal: AbortSignal;
-  /** Told of each subject to which the server refuses a publish. */
-  readonly denialListeners = new Set<(subject: string, detail: string) => void>();
+  private readonly denialListeners = new Set<(subject: string, detail: string) => void>();
   readonly ended: Promise<void>;
-  readonly sever: () => void;
   private manager: Promise<JetStreamManager | null> | undefined;
 
   constructor(
-    { nats, sever }: Dialled,
-    readonly address: string,
+    readonly nats: NatsConnection,
+    /** Destroys the socket, whatever is still unsent. */
+    readonly sever: () => void,
     log: Log,
   ) {
     const ending = new AbortController();
     setMaxListeners(0, ending.signal);
-    this.nats = nats;
-    this.sever = sever;
     this.signal = ending.signal;
     this.ended = nats.closed().then(() => ending.abort());
     void this.watch(log);
@@ -53,42 +49,68 @@ export class Connection {
     return () => subscription.unsubscribe();
   }
 
+  /** Tells of each publish to `subject` that the server refuses, until the result is called. */
+  onDenial(subject: string, tell: (detail: string) => void): () => void {
+    const listener = (denied: string, detail: string): void => {
+      if (denied === subject) tell(detail);
+    };
+    this.denialListeners.add(listener);
+    return () => void this.denialListeners.delete(listener);
+  }
+
   /** A core publish. Like one that is lost in flight, it goes nowhere if the connection has ended. */
   send(subject: string, data: Uint8Array, { id, reply }: { id?: string; reply?: string } = {}): void {
     if (this.nats.isClosed()) return;
     this.nats.publish(subject, data, { headers: id === undefined ? undefined : idHeader(id), reply });
   }
 
+  /**
+   * Publishes and waits for the acknowledgement. `ensure` makes the stream, which may have been deleted since it was
+   * last seen. Its failure alone is no reason to give up: a user may be allowed to publish and nothing else.
+   */
+  async publish(subject: string, body: object, id: string | undefined, ensure: () => Promise<unknown>): Promise<void> {
+    const data = encodeJson(body);
+    const failure = (why: string, cause: unknown): Error =>
+      new Error(`cannot publish to ${subject}: ${why}`, { cause });
+    try {
+      await this.publishOnce(subject, data, id);
+      return;
+    } catch (error) {
+      // With no stream the server says "no responders", unless somebody watches the subject: then nobody says anything.
+      const mayLackStream = codeOf(error) === '503' || (codeOf(error) === 'TIMEOUT' && id !== undefined);
+      if (!mayLackStream || this.nats.isClosed()) throw failure(causeOf(error), error);
+      await ensure().catch((refusal: unknown) => {
+        const why = codeOf(error) === '503' ? `no stream holds it, and none can be made: ${causeOf(refusal)}` : null;
+        throw failure(why ?? causeOf(error), error);
+      });
+    }
+    await this.publishOnce(subject, data, id).catch((error: unknown) => {
+      throw failure(causeOf(error), error);
+    });
+  }
+
   /** Resolves once a stream has stored the message or, without JetStream, once the server has taken it. */
-  async publish(subject: string, data: Uint8Array, id?: string): Promise<void> {
+  private async publishOnce(subject: string, data: Uint8Array, id?: string): Promise<void> {
     if (await this.jetstream()) {
       await this.nats.jetstream({ timeout: ANSWER_TIMEOUT_MS }).publish(subject, data, { msgID: id });
       return;
     }
     const denials: string[] = [];
-    const onDenial = (denied: string, detail: string): void => {
-      if (denied === subject) denials.push(detail);
-    };
-    this.denialListeners.add(onDenial);
+    const forget = this.onDenial(subject, (detail) => denials.push(detail));
     try {
       this.send(subject, data, { id });
       await this.flush();
     } finally {
-      this.denialListeners.delete(onDenial);
+      forget();
     }
     if (denials.length > 0) throw new Error(denials[0]);
   }
 
   /** Resolves once the server has read all that was sent. The package's own flush never settles if the link drops. */
   async flush(): Promise<void> {
-    let forget = (): void => undefined;
-    const flushed = new Promise((resolve, reject) => {
-      forget = onAbort([this.signal], () => reject(new Error('closed')));
-      this.nats.flush().then(resolve, reject);
-    });
-    const succeeded = await succeedsWithin(ANSWER_TIMEOUT_MS, flushed);
-    forget();
-    if (!succeeded) throw new Error('the server did not confirm what was sent');
+    const flushed = unlessAborted(this.nats.flush(), this.signal, () => new Error('closed'));
+    if (!(await succeedsWithin(ANSWER_TIMEOUT_MS, flushed)))
+      throw new Error('the server did not confirm what was sent');
     // A refusal arrives before the confirmation, but takes a few more promise turns to be reported.
     await new Promise(setImmediate);
   }

@@ -1,26 +1,22 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
-import { connect, type ConnectionOptions, type NatsConnection } from 'nats';
+import { connect, type ConnectionOptions } from 'nats';
+import type { Log } from '../../contracts/log.js';
 import { onAbort } from '../../sys/pause.js';
+import { Connection } from './connection.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const PING_INTERVAL_MS = 2000;
 const PINGS_UNANSWERED_MAX = 3;
 const NEW_SOCKETS = 'net.client.socket';
 
-export interface Dialled {
-  readonly nats: NatsConnection;
-  /** Destroys the socket, whatever is still unsent. */
-  readonly sever: () => void;
-}
-
 /**
  * One attempt at one connection. The `nats` package neither exposes its socket nor closes it when a peer accepts and
  * then says nothing, so a frozen server would cost a descriptor for each retry and keep the process from exiting.
  * The socket is therefore picked up as Node.js makes it.
  */
-export async function dial(options: ConnectionOptions, signal: AbortSignal): Promise<Dialled> {
+export async function dial(options: ConnectionOptions, signal: AbortSignal, log: Log): Promise<Connection> {
   signal.throwIfAborted();
   const sockets: Socket[] = [];
   const ours = new AsyncLocalStorage<true>();
@@ -44,7 +40,7 @@ export async function dial(options: ConnectionOptions, signal: AbortSignal): Pro
       pingInterval: PING_INTERVAL_MS,
       maxPingOut: PINGS_UNANSWERED_MAX,
     });
-    return { nats, sever };
+    return new Connection(nats, sever, log);
   } catch (error) {
     sever();
     throw error;

@@ -5,7 +5,6 @@ import { encodeJson } from '../json.js';
 import type { Connection } from './connection.js';
 import { causeOf, FailureLog, isApiError, isDenied } from './failures.js';
 import type { Link } from './link.js';
-import { publishStored } from './publisher.js';
 import { ensureStream, EVENTS, replicasOn } from './streams.js';
 
 const CHECK_INTERVAL_MS = 5000;
@@ -46,7 +45,7 @@ export class EventPublisher {
     const connection = this.link.current;
     if (!connection) throw new Error(this.link.absence);
     await this.prepared;
-    await publishStored(connection, { subject, body, id }, () => this.ensure(connection));
+    await connection.publish(subject, body, id, () => this.ensure(connection));
   }
 
   announce(subject: string, body: object, id?: string): void {
@@ -74,11 +73,8 @@ export class EventPublisher {
   }
 
   private async keepChecking(connection: Connection): Promise<void> {
-    for (;;) {
-      await pause(CHECK_INTERVAL_MS, connection.signal);
-      if (this.link.current !== connection) return;
+    while ((await pause(CHECK_INTERVAL_MS, connection.signal)) && this.link.current === connection)
       await this.check(connection);
-    }
   }
 
   private async check(connection: Connection): Promise<void> {

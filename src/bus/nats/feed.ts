@@ -1,4 +1,4 @@
-import type { JetStreamManager, Msg } from 'nats';
+import type { Msg } from 'nats';
 import type { Log } from '../../contracts/log.js';
 import type { NatsSettings } from '../../contracts/settings.js';
 import { onAbort, pause } from '../../sys/pause.js';
@@ -6,8 +6,7 @@ import type { BusStatus, Delivery, Intake } from '../port.js';
 import type { Connection } from './connection.js';
 import { DurableConsumer } from './consumer.js';
 import { causeOf, FailureLog } from './failures.js';
-import { headerOf } from './headers.js';
-import { pull } from './pull.js';
+import { headerOf, pull } from './pull.js';
 import { replicasOn } from './streams.js';
 
 const CHECK_INTERVAL_MS = 2000;
@@ -39,14 +38,20 @@ export class DiagnosisFeed {
   async run(connection: Connection, signal: AbortSignal): Promise<void> {
     onAbort([signal], () => (this.status = STARTING));
     while (!signal.aborted) {
+      const ended = new AbortController();
+      const forget = onAbort([signal], () => ended.abort());
       try {
         const manager = await connection.jetstream();
-        await (manager ? this.fromStream(connection, manager, signal) : this.asTheyPass(connection, signal));
+        const consumer = manager && new DurableConsumer(manager, this.name, this.settings, this.intake, signal);
+        await (consumer ? this.fromStream(connection, consumer, ended) : this.asTheyPass(connection, ended));
       } catch (error) {
         if (connection.nats.isClosed()) return;
         this.fail(causeOf(error), signal);
-        await pause(RETRY_MS, signal);
+      } finally {
+        forget();
+        ended.abort();
       }
+      await pause(RETRY_MS, signal);
     }
   }
 
@@ -57,12 +62,9 @@ export class DiagnosisFeed {
     await new Promise(setImmediate);
   }
 
-  private async fromStream(connection: Connection, manager: JetStreamManager, signal: AbortSignal): Promise<void> {
-    const consumer = new DurableConsumer(manager, this.name, this.settings, this.intake, signal);
+  private async fromStream(connection: Connection, consumer: DurableConsumer, ended: AbortController): Promise<void> {
     const stream = await consumer.bind(replicasOn(connection, this.settings.replicas));
-    signal.throwIfAborted();
-    const ended = new AbortController();
-    const forget = onAbort([signal], () => ended.abort());
+    ended.signal.throwIfAborted();
     const stop = pull(connection, {
       stream,
       consumer: consumer.name,
@@ -70,26 +72,19 @@ export class DiagnosisFeed {
       onBroken: (why) => ended.abort(new Error(why)),
     });
     onAbort([ended.signal], stop);
-    try {
-      await confirm(connection, ended.signal);
-      this.plainness.clear();
-      this.succeed(`taking diagnoses on ${this.settings.subject} from stream ${stream}`);
-      for (;;) {
-        await pause(CHECK_INTERVAL_MS, ended.signal);
-        ended.signal.throwIfAborted();
-        const fault = await consumer.check(stream);
-        if (fault !== null) throw new Error(fault);
-      }
-    } finally {
-      forget();
-      ended.abort();
+    await confirm(connection, ended.signal);
+    this.plainness.clear();
+    this.succeed(`taking diagnoses on ${this.settings.subject} from stream ${stream}`);
+    for (;;) {
+      await pause(CHECK_INTERVAL_MS, ended.signal);
+      ended.signal.throwIfAborted();
+      const fault = await consumer.check(stream);
+      if (fault !== null) throw new Error(fault);
     }
   }
 
-  private async asTheyPass(connection: Connection, signal: AbortSignal): Promise<void> {
+  private async asTheyPass(connection: Connection, ended: AbortController): Promise<void> {
     const { subject } = this.settings;
-    const ended = new AbortController();
-    const forget = onAbort([signal], () => ended.abort());
     const onMessage = async (message: Msg): Promise<void> => {
       const taken = await this.take({ body: message.data, header: headerOf(message), key: null, storedAtMs: null });
       if (!taken) this.losses.report('a diagnosis could not be stored, and without JetStream it will not come again');
@@ -101,36 +96,25 @@ export class DiagnosisFeed {
       (error) => ended.abort(error),
     );
     onAbort([ended.signal], unsubscribe);
-    try {
-      await confirm(connection, ended.signal);
-      this.plainness.report('NATS has no JetStream, so diagnoses that are published while remedyd is away are lost');
-      this.succeed(`taking diagnoses on ${subject} with a plain subscription`);
-      await new Promise<void>((resolve) => onAbort([ended.signal], resolve));
-      ended.signal.throwIfAborted();
-    } finally {
-      forget();
-      ended.abort();
-    }
+    await confirm(connection, ended.signal);
+    this.plainness.report('NATS has no JetStream, so diagnoses that are published while remedyd is away are lost');
+    this.succeed(`taking diagnoses on ${subject} with a plain subscription`);
+    await new Promise<void>((resolve) => onAbort([ended.signal], resolve));
+    ended.signal.throwIfAborted();
   }
 
   /** A slow store outlasts the ack wait, so a message may come again while its first delivery is being stored. */
   private async take(delivery: Delivery): Promise<boolean | null> {
     const key = delivery.key ?? Symbol();
     if (this.receiving.has(key) || this.receiving.size >= RECEIVING_MAX) return null;
-    const receipt = this.receive(delivery);
+    const receipt = this.intake.receive(delivery).catch((error: unknown) => {
+      this.losses.report(`a diagnosis could not be handled: ${causeOf(error)}`);
+      return false;
+    });
     this.receiving.set(key, receipt);
     const taken = await receipt;
     this.receiving.delete(key);
     return taken;
-  }
-
-  private async receive(delivery: Delivery): Promise<boolean> {
-    try {
-      return await this.intake.receive(delivery);
-    } catch (error) {
-      this.losses.report(`a diagnosis could not be handled: ${causeOf(error)}`);
-      return false;
-    }
   }
 
   private succeed(detail: string): void {

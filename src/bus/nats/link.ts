@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Log } from '../../contracts/log.js';
 import { pause, succeedsWithin } from '../../sys/pause.js';
-import { Connection } from './connection.js';
+import type { Connection } from './connection.js';
 import { dial } from './dial.js';
 import { causeOf, FailureLog } from './failures.js';
 import { addressOf, optionsFor, type Access } from './options.js';
@@ -88,7 +88,7 @@ export class Link {
     for (const server of this.access.servers) {
       try {
         const options = { ...(await optionsFor(server, this.access)), name: this.clientName };
-        this.adopt(new Connection(await dial(options, this.signal), addressOf(server), this.log));
+        this.adopt(await dial(options, this.signal, this.log), addressOf(server));
         return;
       } catch (error) {
         causes.push(`${addressOf(server)}: ${causeOf(error)}`);
@@ -97,7 +97,7 @@ export class Link {
     if (!this.signal.aborted) this.trouble.report(`cannot connect to NATS at ${causes.join('; at ')}`);
   }
 
-  private adopt(connection: Connection): void {
+  private adopt(connection: Connection, address: string): void {
     if (this.signal.aborted) {
       connection.sever();
       return;
@@ -105,10 +105,10 @@ export class Link {
     this.current = connection;
     connection.signal.addEventListener('abort', () => {
       this.current = null;
-      if (!this.signal.aborted) this.trouble.report(`lost the connection to NATS at ${connection.address}`);
+      if (!this.signal.aborted) this.trouble.report(`lost the connection to NATS at ${address}`);
     });
     this.trouble.clear();
-    this.log.info({}, `connected to NATS at ${connection.address}`);
+    this.log.info({}, `connected to NATS at ${address}`);
     for (const user of this.users) user(connection);
   }
 }

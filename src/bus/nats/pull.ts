@@ -1,9 +1,8 @@
-import { createInbox, nanos, type Msg } from 'nats';
+import { createInbox, Match, nanos, type Msg } from 'nats';
 import { encodeJson } from '../json.js';
 import type { Delivery } from '../port.js';
 import type { Connection } from './connection.js';
 import { causeOf } from './failures.js';
-import { headerOf } from './headers.js';
 import { Window } from './window.js';
 
 /** The most is about what can be read without keeping a respawn waiting. */
@@ -70,16 +69,13 @@ export function pull(connection: Connection, { stream, consumer, take, onBroken 
     if (outstanding <= 0 && !stopped) ask();
   }
 
-  const onDenial = (denied: string, detail: string): void => {
-    if (denied === subject) onBroken(detail);
-  };
-  connection.denialListeners.add(onDenial);
+  const forgetDenials = connection.onDenial(subject, onBroken);
   const unsubscribe = connection.listen(inbox, onMessage, (error) => onBroken(causeOf(error)));
   ask();
   return () => {
     stopped = true;
     clearTimeout(watchdog);
-    connection.denialListeners.delete(onDenial);
+    forgetDenials();
     unsubscribe();
   };
 }
@@ -89,4 +85,8 @@ function readAckSubject(subject: string): { sequence: string; storedAtNs: string
   const tokens = subject.split('.');
   const [sequence = '', , storedAtNs = ''] = tokens.slice(tokens.length === 9 ? 5 : 7);
   return { sequence, storedAtNs };
+}
+
+export function headerOf({ headers }: Msg): Delivery['header'] {
+  return headers && ((name) => (headers.has(name, Match.IgnoreCase) ? headers.get(name, Match.IgnoreCase) : undefined));
 }

@@ -21,11 +21,8 @@ export function request(link: Link, subject: string, body: object, signal: Abort
     const end = (answer: Answer): void => {
       unsubscribe();
       forget();
-      connection.denialListeners.delete(onDenial);
+      forgetDenials();
       resolve(answer);
-    };
-    const onDenial = (denied: string, detail: string): void => {
-      if (denied === subject) end({ kind: 'unsent', detail });
     };
     const reply = createInbox();
     const unsubscribe = connection.listen(reply, (message) => {
@@ -33,7 +30,7 @@ export function request(link: Link, subject: string, body: object, signal: Abort
       else end({ kind: 'reply', body: message.data });
     });
     const forget = onAbort([signal, link.signal], () => end({ kind: 'silent' }));
-    connection.denialListeners.add(onDenial);
+    const forgetDenials = connection.onDenial(subject, (detail) => end({ kind: 'unsent', detail }));
     try {
       connection.send(subject, encodeJson(body), { reply });
     } catch (error) {

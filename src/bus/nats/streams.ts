@@ -1,9 +1,9 @@
 import { DiscardPolicy, nanos, StorageType, type JetStreamManager, type StreamConfig } from 'nats';
-import { DIAGNOSIS_STREAM, EVENT_STREAM, subjects } from '../../contracts/subjects.js';
+import { DIAGNOSIS_STREAM, EVENT_STREAM, overlap, subjects } from '../../contracts/subjects.js';
+import { MINUTE_MS } from '../../text/duration.js';
 import type { Connection } from './connection.js';
 import { causeOf, isApiError, orNull } from './failures.js';
 
-const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 const MIB = 1024 * 1024;
 const MAX_AGE_MS = 7 * DAY_MS;
@@ -53,32 +53,16 @@ export async function createStream(manager: JetStreamManager, config: Partial<St
   }
 }
 
-/** Whether some subject matches both patterns. */
-export function overlap(one: string, other: string): boolean {
-  const [ones, others] = [one.split('.'), other.split('.')];
-  for (const [index, token] of ones.entries()) {
-    const facing = others[index];
-    if (facing === undefined) return false;
-    if (token === '>' || facing === '>') return true;
-    if (token !== facing && token !== '*' && facing !== '*') return false;
-  }
-  return ones.length === others.length;
-}
-
 /** The name of the stream that holds `subject`. If none does, ours is created, or has the subject added. */
 export async function ensureStream(manager: JetStreamManager, plan: StreamPlan, subject: string): Promise<string> {
   const holder = await holderOf(manager, subject);
   if (holder !== undefined) return holder;
   try {
     const ours = await orNull(manager.streams.info(plan.name), 'noStream');
-    if (!ours) {
-      await create(manager, plan, subject);
-    } else {
-      const held = subjectsOf(ours.config);
-      if (!held.some((each) => overlap(each, subject))) {
-        await manager.streams.update(plan.name, { subjects: [...held, subject] });
-      }
-    }
+    const held = ours && subjectsOf(ours.config);
+    if (!held) await create(manager, plan, subject);
+    else if (!held.some((each) => overlap(each, subject)))
+      await manager.streams.update(plan.name, { subjects: [...held, subject] });
     return plan.name;
   } catch (error) {
     // A client or another daemon may have made it between our look and our attempt.

@@ -1,6 +1,7 @@
 import { isIP, isIPv6 } from 'node:net';
 import { z } from 'zod';
 import type { Address } from '../../contracts/settings.js';
+import { overlap } from '../../contracts/subjects.js';
 import * as v from './values.js';
 
 const ADDRESS = /^(?:(?:\[([^\]]+)\]|([\w.-]*)):)?(\d{1,5})$/;
@@ -71,12 +72,6 @@ const OWN_SUBJECTS = ['reobserve.*', 'act.*', 'presence.*', 'intent.*', 'event.*
   (rest) => `remedyd.${rest}`,
 );
 
-function overlaps(pattern: string[], own: string[]): boolean {
-  const open = pattern.at(-1) === '>';
-  if (open ? pattern.length > own.length : pattern.length !== own.length) return false;
-  return pattern.every((token, at) => token === '>' || token === '*' || own[at] === '*' || own[at] === token);
-}
-
 const natsSubject = v.scalar('a subject', v.ANY_SCALAR, (value) => {
   const tokens = value.split('.');
   const valid = tokens.every(
@@ -85,7 +80,7 @@ const natsSubject = v.scalar('a subject', v.ANY_SCALAR, (value) => {
   if (!valid) return new v.InvalidValue('not a valid subject: expected words joined by dots, with no spaces');
   if (/^(_INBOX|\$JS|\$SYS)\./.test(value))
     return new v.InvalidValue('would capture requests or replies of NATS itself');
-  const taken = OWN_SUBJECTS.find((own) => overlaps(tokens, own.split('.')));
+  const taken = OWN_SUBJECTS.find((own) => overlap(value, own));
   return taken === undefined ? value : new v.InvalidValue(`would capture ${taken}, which does not carry diagnoses`);
 });
 
