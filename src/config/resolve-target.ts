@@ -1,8 +1,8 @@
 import { isPattern } from '../contracts/patterns.js';
 import type { PatternSettings, Target } from '../contracts/settings.js';
-import { CLASSES, DEFAULT_ROUTES } from '../contracts/words.js';
+import { DEFAULT_ROUTES } from '../contracts/words.js';
 import { MINUTE_MS, SECOND_MS } from '../text/duration.js';
-import type { PolicyConfig } from './schema/policy.js';
+import { byClass, type PolicyConfig } from './schema/policy.js';
 import type { TargetConfig } from './schema/target.js';
 import type { TargetSection } from './section.js';
 import type { Absolute } from './variables.js';
@@ -15,15 +15,11 @@ export function resolveTarget(
   defaults: PolicyConfig,
   absolute: Absolute,
 ): Target {
-  const routes = CLASSES.map((cause) => [
-    cause,
-    own.routes?.[cause] ?? defaults.routes?.[cause] ?? DEFAULT_ROUTES[cause],
-  ]);
   const windowMs = own.caps?.window ?? defaults.caps?.window ?? 10 * MINUTE_MS;
   const core: Partial<Target> = {
     name,
     mode: own.mode ?? defaults.mode ?? 'act',
-    routes: Object.fromEntries(routes) as Target['routes'],
+    routes: byClass((cause) => own.routes?.[cause] ?? defaults.routes?.[cause] ?? DEFAULT_ROUTES[cause]),
     caps: {
       max: own.caps?.max ?? defaults.caps?.max ?? 3,
       windowMs,

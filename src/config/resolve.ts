@@ -7,7 +7,7 @@ import { sortByDependency } from './dependencies.js';
 import { DEFAULT_STATE_DIR } from './locate.js';
 import { resolveTarget } from './resolve-target.js';
 import type { Config } from './schema/top.js';
-import type { AnySection } from './section.js';
+import { given, type AnySection } from './section.js';
 import { resolveTls } from './tls.js';
 import { resolvePath, type Absolute, type Env, type Filled } from './variables.js';
 
@@ -80,16 +80,11 @@ function byName(targets: readonly Target[]): Map<string, Target> {
 }
 
 function resolveNats(nats: NonNullable<Config['nats']>, name: string, absolute: Absolute): NatsSettings {
-  const password = nats.password ?? nats.pass;
+  const { url, token, user, password, pass, creds, tls, stream, replicas } = nats;
   return {
-    servers: nats.url,
-    ...(nats.token && { token: nats.token }),
-    ...(nats.user && { user: nats.user }),
-    ...(password && { password }),
-    ...(nats.creds && { credsFile: absolute(nats.creds) }),
-    ...(nats.tls && { tls: resolveTls(nats.tls, absolute) }),
-    ...(nats.stream && { stream: nats.stream }),
-    ...(nats.replicas && { replicas: nats.replicas }),
+    servers: url,
+    ...given({ token, user, password: password ?? pass, credsFile: creds && absolute(creds), stream, replicas }),
+    ...(tls && { tls: resolveTls(tls, absolute) }),
     subject: nats.subject ?? subjects.diagnosis(name),
   };
 }

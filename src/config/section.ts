@@ -23,6 +23,11 @@ export function merged(keys: readonly Keys[], level: keyof Keys): Shape {
   return Object.fromEntries(keys.flatMap((each) => Object.entries(each[level] ?? {})));
 }
 
+/** The same fields, less those that were left out or left empty. */
+export function given<Fields extends object>(fields: Fields): { [Key in keyof Fields]?: NonNullable<Fields[Key]> } {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value)) as object;
+}
+
 /** What such keys hold once they are read. */
 export type Written<Of extends Shape> = { readonly [Key in keyof Of]?: z.output<Of[Key]> | undefined };
 

@@ -1,9 +1,9 @@
 import type { Settings, Target } from '../contracts/settings.js';
+import type { CommandSettings } from '../sys/run-command.js';
 import type { Loaded } from './loaded.js';
 import { faultOfExecutable, faultOfPath } from './on-disk.js';
 import type { KeyPath, Problem, Quote } from './problems.js';
 import type { TargetConfig } from './schema/target.js';
-import type { Env } from './variables.js';
 
 /** Two reasons why a pattern cannot have a key. */
 export const NEEDS_ONE_TARGET = 'cannot be set on a pattern, whose instances come and go';
@@ -19,11 +19,7 @@ export interface TargetScope<Own> {
   readonly checkProgram: (path: KeyPath, argv: readonly string[], context: ProgramContext) => Problem[];
 }
 
-interface ProgramContext {
-  readonly cwd: string;
-  readonly env: Env;
-  readonly inheritEnv?: boolean;
-}
+type ProgramContext = Omit<CommandSettings, 'timeoutMs'> & { readonly inheritEnv?: boolean };
 
 /** Runs `check` on each target and pattern, and gives its problems their full paths. */
 export function checkEachTarget(

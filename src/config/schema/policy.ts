@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { PLAIN_NAME } from '../../contracts/patterns.js';
-import { MODES, ROUTE_STEPS, type DiagnosisClass, type RouteStep } from '../../contracts/words.js';
+import { CLASSES, MODES, ROUTE_STEPS, type DiagnosisClass, type RouteStep } from '../../contracts/words.js';
 import * as v from './values.js';
 
 /** Whether a skill has the name is checked once the skills are known. */
@@ -19,6 +19,10 @@ function faultOf(cause: DiagnosisClass, steps: RouteStep[]): string | undefined 
   return steps.slice(0, -1).includes('page') ? 'page ends a route, so it must come last' : undefined;
 }
 
+export function byClass<Value>(valueOf: (cause: DiagnosisClass) => Value): Record<DiagnosisClass, Value> {
+  return Object.fromEntries(CLASSES.map((cause) => [cause, valueOf(cause)])) as Record<DiagnosisClass, Value>;
+}
+
 function route(cause: DiagnosisClass): z.ZodType<RouteStep[]> {
   return v.listOf(routeStep).superRefine((steps, context) => {
     const message = faultOf(cause, steps);
@@ -35,15 +39,7 @@ const retry = z
 /** What `defaults` sets, and a target overrides field by field. */
 export const policySchema = v.fields({
   mode,
-  routes: v
-    .fields({
-      contention: route('contention'),
-      crash: route('crash'),
-      'config-drift': route('config-drift'),
-      'external-load': route('external-load'),
-      ambiguous: route('ambiguous'),
-    } satisfies Record<DiagnosisClass, unknown>)
-    .describe('The actions or skills for each class, in order.'),
+  routes: v.fields(byClass(route)).describe('The actions or skills for each class, in order.'),
   caps: v
     .fields({ max: v.numberIn('integer', 1, 100_000), window: v.duration, retry })
     .describe('At most `max` attempts of one action in any `window`.'),

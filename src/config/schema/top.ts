@@ -29,11 +29,6 @@ const coreKeys = {
   drills: v.fields({ enabled: v.flag }).describe('Whether simulated incidents may be sent round the loop.'),
 };
 
-function withoutIgnoredKeys(input: unknown): unknown {
-  if (typeof input !== 'object' || input === null || Array.isArray(input)) return input;
-  return Object.fromEntries(Object.entries(input).filter(([key]) => !IGNORED_KEY.test(key)));
-}
-
 /** remedyd.yaml once its variables are filled in. Defaults are applied by the loader. */
 export type Config<Own = unknown> = Written<typeof coreKeys> &
   FeatureConfig & { defaults?: PolicyConfig | null; targets: Record<string, (TargetConfig & Own) | null> };
@@ -47,5 +42,5 @@ export function configSchemaOf(sections: readonly SectionKeys[]): z.ZodType<Conf
   const schema = z
     .strictObject({ ...v.optional({ ...coreKeys, defaults, ...merged(keys, 'top') }), targets })
     .meta({ description: 'The configuration of remedyd.', patternProperties: { [IGNORED_KEY.source]: {} } });
-  return z.preprocess(withoutIgnoredKeys, schema) as z.ZodType<Config>;
+  return schema as z.ZodType<Config>;
 }

@@ -1,4 +1,4 @@
-import type { Section } from '../../config/section.js';
+import { given, type Section } from '../../config/section.js';
 import { NEEDS_ONE_TARGET } from '../../config/target-scope.js';
 import { checkTls, resolveTls } from '../../config/tls.js';
 import type { Absolute } from '../../config/variables.js';
@@ -99,20 +99,7 @@ function resolveContainer(own: ContainerConfig, absolute: Absolute): ContainerSe
   };
 }
 
-function resolveDeclaration(own: DeclarationConfig): ContainerDeclaration {
-  const { image, command, entrypoint, user, workdir, cpus, memory } = own;
-  return {
-    image,
-    ...(command && { command }),
-    ...(entrypoint && { entrypoint }),
-    env: own.env ?? {},
-    labels: own.labels ?? {},
-    ...(user && { user }),
-    ...(workdir && { workdir }),
-    ...(cpus && { cpus }),
-    ...(memory && { memoryBytes: memory }),
-    privileged: own.privileged ?? false,
-    capAdd: own.capAdd ?? [],
-    devices: own.devices ?? [],
-  };
+function resolveDeclaration({ image, memory, ...rest }: DeclarationConfig): ContainerDeclaration {
+  const defaults = { env: {}, labels: {}, privileged: false, capAdd: [], devices: [] };
+  return { image, ...defaults, ...given({ ...rest, memoryBytes: memory }) };
 }
