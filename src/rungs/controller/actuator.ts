@@ -1,22 +1,18 @@
-import type { Transport } from '../../bus/port.js';
 import { ActuatorError, type ActionRequest, type Actuator, type Done } from '../../contracts/actuator.js';
 import { decode } from '../../contracts/decode.js';
-import type { Log } from '../../contracts/log.js';
 import { actReplySchema, type ActRequest } from '../../contracts/messages.js';
 import type { Target } from '../../contracts/settings.js';
 import { subjects } from '../../contracts/subjects.js';
+import type { RungContext } from '../../daemon/rungs.js';
 import { withinAwake } from '../../sys/awake-timeout.js';
 import { formatDuration } from '../../text/duration.js';
 import { printable } from '../../text/printable.js';
 import { isoTime } from '../../text/time.js';
 
-/** The part of the bus that this rung needs. */
-export type Requester = Pick<Transport, 'request'>;
-
 type Question = Pick<ActionRequest<Target>, 'attempt' | 'action' | 'untilMs'>;
 
 /** The second rung: asks the orchestrator that owns a worker, and needs no privilege of its own. */
-export function createControllerActuator({ bus, log }: { bus: Requester; log: Log }): Actuator<Target> {
+export function createControllerActuator({ bus, log }: Pick<RungContext, 'bus' | 'log'>): Actuator<Target> {
   async function ask(target: Target, { attempt, action, untilMs }: Question, cancel: AbortSignal): Promise<Done> {
     cancel.throwIfAborted();
     if (!target.controller) throw new ActuatorError('permanent', `${target.name} declares no controller`);
@@ -26,14 +22,9 @@ export function createControllerActuator({ bus, log }: { bus: Requester; log: Lo
     log.debug({ target: target.name, controller: name, attempt }, `asking the controller to ${action}`);
     const answer = await withinAwake(timeoutMs, (signal) => bus.request(subjects.act(name), request, signal), cancel);
     const who = `the controller ${name}`;
-    switch (answer.kind) {
-      case 'unsent':
-        throw new ActuatorError('transient', `${who} could not be asked: ${answer.detail}`);
-      case 'silent':
-        throw new ActuatorError('uncertain', `${who} did not answer within ${formatDuration(timeoutMs)}`);
-      case 'reply':
-        return read(who, request, answer.body);
-    }
+    if (answer.kind === 'reply') return read(who, request, answer.body);
+    if (answer.kind === 'unsent') throw new ActuatorError('transient', `${who} could not be asked: ${answer.detail}`);
+    throw new ActuatorError('uncertain', `${who} did not answer within ${formatDuration(timeoutMs)}`);
   }
 
   return {

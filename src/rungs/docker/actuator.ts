@@ -1,45 +1,34 @@
 import type { ContainerInspectInfo } from 'dockerode';
 import {
   ActuatorError,
-  type Action,
   type ActionRequest,
   type Actuator,
   type Done,
-  type Drift,
-  type Observation,
   type UndoRequest,
   type Watcher,
 } from '../../contracts/actuator.js';
 import type { Container } from '../../contracts/container.js';
-import type { Log } from '../../contracts/log.js';
+import type { Drift, Observation } from '../../contracts/observation.js';
 import type { Target } from '../../contracts/settings.js';
+import type { Action } from '../../contracts/words.js';
+import type { RungContext } from '../../daemon/rungs.js';
 import { rungOf } from '../../engine/ladder.js';
 import { Keepers } from '../../sys/undo-keepers.js';
 import { DockerEngine } from './engine.js';
 import { closedGate, containerOf, passGate } from './guards.js';
 import { Inspector } from './inspector.js';
 import { tailOf } from './logs.js';
-import { Redeployer, type RedeployerOptions } from './redeploy/index.js';
+import { Redeployer } from './redeploy/index.js';
 import { Replacer } from './replace.js';
 import type { DockerSettings } from './settings.js';
 import { ContainerShedder } from './shed.js';
 import { measurable } from './statistics.js';
 import { ContainerWatch } from './watch.js';
 
-export interface DockerActuatorOptions extends Pick<RedeployerOptions, 'onEnvironment'> {
-  readonly settings: DockerSettings;
-  readonly stateDir: string;
-  readonly log: Log;
-  /** The declared targets as they are now. */
-  readonly targets: () => ReadonlyMap<string, Target>;
-}
-
-export function createDockerActuator(options: DockerActuatorOptions): Actuator<Target> {
-  return new DockerActuator(options);
-}
+type Options = Omit<RungContext, 'bus'> & { readonly settings: DockerSettings; readonly stateDir: string };
 
 /** Every way in passes the gate first, but for the undo of a shed that is still owed. */
-class DockerActuator implements Actuator<Target> {
+export class DockerActuator implements Actuator<Target> {
   readonly #engine: DockerEngine;
   readonly #inspector: Inspector;
   readonly #shedder: ContainerShedder;
@@ -47,19 +36,14 @@ class DockerActuator implements Actuator<Target> {
   readonly #replacer: Replacer;
   readonly #watch: ContainerWatch;
 
-  constructor(private readonly options: DockerActuatorOptions) {
+  constructor(private readonly options: Options) {
     const { settings, stateDir, log, targets, onEnvironment } = options;
     const engine = (this.#engine = new DockerEngine(settings));
     const inspector = (this.#inspector = new Inspector(engine));
     const shedder = (this.#shedder = new ContainerShedder(engine, new Keepers(stateDir), targets));
     const redeployer = (this.#redeployer = new Redeployer({ engine, stateDir, log, onEnvironment }));
-    this.#replacer = new Replacer({ engine, inspector, shedder, redeployer, targets, log });
-    this.#watch = new ContainerWatch({
-      engine,
-      inspector,
-      log,
-      look: (target, signal) => this.#replacer.look(target, signal),
-    });
+    this.#replacer = new Replacer(engine, inspector, shedder, redeployer, targets, log);
+    this.#watch = new ContainerWatch(engine, inspector, this.#replacer, log);
   }
 
   capabilities(target: Target): readonly Action[] {

@@ -4,7 +4,7 @@ import { ActuatorError } from '../../contracts/actuator.js';
 import { withinAwake } from '../../sys/awake-timeout.js';
 import { unlessAborted } from '../../sys/pause.js';
 import { formatDuration } from '../../text/duration.js';
-import { addressOf, loadClient, openStream, type ClientFactory } from './client.js';
+import { addressOf, loadClient, openStream } from './client.js';
 import { failureOf, isForbidden, statusOf } from './failures.js';
 import { describeSelector, labelsOf, nameOf, selects } from './selectors.js';
 import type { ContainerSettings, DockerSettings } from './settings.js';
@@ -20,13 +20,11 @@ export interface Limits {
 
 interface CallOptions extends Limits {
   /** Whether the call changes something, which makes a missing answer uncertain. */
-  readonly changes: boolean;
+  readonly changes?: boolean;
 }
 
-interface Session {
-  readonly client: ClientFactory;
-  readonly version: string | null;
-}
+/** Gives a handle that speaks the agreed version of the API. */
+type Session = (signal: AbortSignal) => Dockerode;
 
 /** A selector matches no container. */
 export class NoContainerError extends ActuatorError {}
@@ -51,8 +49,8 @@ export class DockerEngine {
    */
   call<T>(
     what: string,
-    work: (docker: Dockerode, signal: AbortSignal) => Promise<T>,
-    { timeoutMs, signal, changes }: CallOptions,
+    work: (docker: Dockerode) => Promise<T>,
+    { timeoutMs, signal, changes = false }: CallOptions,
   ): Promise<T> {
     const attempt = async (ended: AbortSignal): Promise<T> => {
       // dockerode never settles a call whose answer breaks off half way.
@@ -61,9 +59,9 @@ export class DockerEngine {
       let atStake = false;
       try {
         signal.throwIfAborted();
-        const { client, version } = (this.#session ??= await inTime(this.#open(ended)));
+        const client = (this.#session ??= await inTime(this.#open(ended)));
         atStake = changes;
-        return await inTime(work(client(version, ended), ended));
+        return await inTime(work(client(ended)));
       } catch (error) {
         const status = statusOf(error);
         if (status === 304) return undefined as T;
@@ -87,7 +85,7 @@ export class DockerEngine {
     let reference: string | undefined;
     if (selector.kind === 'name') reference = selector.name;
     else {
-      const listed = await this.list({ label: labelsOf(selector) }, timeoutMs, signal);
+      const listed = await this.list({ label: labelsOf(selector) }, { timeoutMs, signal });
       const found = listed.filter((each) => selects(selector, nameOf(each), each.Labels));
       if (found.length > 1) {
         const names = found.map(nameOf).sort().slice(0, MAX_NAMES_SHOWN).join(', ');
@@ -95,19 +93,19 @@ export class DockerEngine {
       }
       reference = found[0]?.Id;
     }
-    const info = reference === undefined ? null : await this.inspect(reference, timeoutMs, signal);
+    const info = reference === undefined ? null : await this.inspect(reference, { timeoutMs, signal });
     // The engine also takes a name for the start of an id.
     if (info && selects(selector, nameOf(info), info.Config.Labels)) return info;
     throw new NoContainerError('permanent', `no container has ${wanted}`);
   }
 
   /** Null if there is no such container. */
-  async inspect(reference: string, timeoutMs: number, signal: AbortSignal): Promise<ContainerInspectInfo | null> {
+  async inspect(reference: string, limits: Limits): Promise<ContainerInspectInfo | null> {
     const what = `inspect ${reference.replace(/^([0-9a-f]{12})[0-9a-f]{52}$/, '$1')}`;
     const work = (docker: Dockerode): Promise<Partial<ContainerInspectInfo>> =>
       docker.getContainer(encodeURIComponent(reference)).inspect();
     try {
-      const info = await this.call(what, work, { timeoutMs, signal, changes: false });
+      const info = await this.call(what, work, limits);
       if (!info.State || !info.Config || !info.HostConfig) throw this.#stranger(what);
       return info as ContainerInspectInfo;
     } catch (error) {
@@ -117,10 +115,9 @@ export class DockerEngine {
   }
 
   /** The containers that pass the engine's `filters`, running or not. */
-  async list(filters: Record<string, string[]>, timeoutMs: number, signal: AbortSignal): Promise<ContainerInfo[]> {
+  async list(filters: Record<string, string[]>, limits: Limits): Promise<ContainerInfo[]> {
     const what = 'list containers';
-    const options = { timeoutMs, signal, changes: false };
-    const listed = await this.call(what, (docker) => docker.listContainers({ all: true, filters }), options);
+    const listed = await this.call(what, (docker) => docker.listContainers({ all: true, filters }), limits);
     if (!Array.isArray(listed)) throw this.#stranger(what);
     return listed;
   }
@@ -136,7 +133,8 @@ export class DockerEngine {
     const offered =
       pinged?.resume().headers['api-version'] ?? (await docker.version().catch(ifForbidden))?.ApiVersion ?? '';
     const minor = /^1\.(\d+)$/.exec(String(offered))?.[1];
-    return { client, version: minor === undefined ? null : `1.${Math.min(Number(minor), NEWEST_MINOR)}` };
+    const version = minor === undefined ? null : `1.${Math.min(Number(minor), NEWEST_MINOR)}`;
+    return (ended) => client(version, ended);
   }
 }
 

@@ -2,14 +2,14 @@ import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
 import { ActuatorError, type Action } from '../../contracts/actuator.js';
 import type { Target } from '../../contracts/settings.js';
 import type { LookResult } from './inspector.js';
-import { followersOf } from './network.js';
-import { nameOf, selects } from './selectors.js';
+import { follows } from './network.js';
+import { KEPT_SUFFIX, nameOf, selects } from './selectors.js';
 import { isOwnContainer, address, type DaemonAddress } from './self.js';
 import type { ContainerSettings, DockerSettings } from './settings.js';
 
 let here: DaemonAddress | undefined;
 
-function refuse(why: string): never {
+export function refuse(why: string): never {
   throw new ActuatorError('permanent', why);
 }
 
@@ -53,7 +53,8 @@ export function refuseStranding(
   targets: Iterable<Target>,
 ): void {
   const selectors = [...targets].flatMap(({ docker }) => docker?.selector ?? []);
-  const stranded = followersOf(owner, running)
+  const stranded = running
+    .filter((each) => follows(each, owner.Id, nameOf(owner)) && !nameOf(each).endsWith(KEPT_SUFFIX))
     .filter((follower) => !selectors.some((selector) => selects(selector, nameOf(follower), follower.Labels)))
     .map(nameOf);
   if (stranded.length > 0) {

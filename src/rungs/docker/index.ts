@@ -5,5 +5,5 @@ export default {
   serves: (name) => name === 'docker',
   settingsOf: (_, { docker }) => docker,
   create: async (_, { docker, stateDir }, context) =>
-    (await import('./actuator.js')).createDockerActuator({ ...context, settings: docker, stateDir }),
+    new (await import('./actuator.js')).DockerActuator({ ...context, settings: docker, stateDir }),
 } satisfies RungDefinition;

@@ -1,10 +1,20 @@
 import type { ContainerInspectInfo } from 'dockerode';
 import type { Observation } from '../../contracts/actuator.js';
-import { describeEnding, healthOf, identityOf, isMarkedByPause } from './describe.js';
-import { NoContainerError, type DockerEngine } from './engine.js';
+import { NoContainerError, type DockerEngine, type Limits } from './engine.js';
 import { openEvents, readEvents, type ContainerEvent } from './events.js';
 import { sharedNetwork, type SharedNetwork } from './network.js';
-import { endingFrom, guessEnding, instanceOf, isStopping, startedAtMs, type Ending } from './runs.js';
+import {
+  describeEnding,
+  endingFrom,
+  guessEnding,
+  healthOf,
+  identityOf,
+  instanceOf,
+  isMarkedByPause,
+  isStopping,
+  startedAtMs,
+  type Ending,
+} from './runs.js';
 import type { ContainerSettings } from './settings.js';
 
 const MAX_EVENTS_EACH = 16;
@@ -79,8 +89,9 @@ export class Inspector {
     if (Status === 'created' || startedAtMs(info) < 0) {
       return { info, observation: { ...identityOf(info), state: 'stopped', detail: 'created and never started' } };
     }
-    const network = await sharedNetwork(this.engine, info, container.timeoutMs, signal);
-    const sighting = Running && !Restarting ? this.#running(info, network) : await this.#ended(info, container, signal);
+    const limits = { timeoutMs: container.timeoutMs, signal };
+    const network = await sharedNetwork(this.engine, info, limits);
+    const sighting = Running && !Restarting ? this.#running(info, network) : await this.#ended(info, limits);
     return { ...sighting, network };
   }
 
@@ -93,35 +104,34 @@ export class Inspector {
     return { info, observation: { ...running, ...healthOf(info), ...cutOff }, unsettled: isMarkedByPause(info) };
   }
 
-  async #ended(info: ContainerInspectInfo, { timeoutMs }: ContainerSettings, signal: AbortSignal): Promise<LookResult> {
+  async #ended(info: ContainerInspectInfo, limits: Limits): Promise<LookResult> {
     const past = this.#pastOf(info.Id);
     const claimed = this.#claimed(info);
     if (claimed) past.endedByUs = instanceOf(info);
     const ours = past.endedByUs === instanceOf(info);
     const { Restarting, Error: startError } = info.State;
-    const ending = ours || Restarting ? guessEnding(info) : await this.#endingOf(info, timeoutMs, signal);
+    const ending = ours || Restarting ? guessEnding(info) : await this.#endingOf(info, limits);
     const seen = { ...identityOf(info), exitCode: ending.exitCode, detail: describeEnding(info, ending) };
     // A restart of ours that got no answer may be between its stop and its start.
     if (Restarting || (claimed && !startError)) {
       return { info, observation: { ...seen, state: 'restarting' }, unsettled: true };
     }
-    if (ours || !ending.asked) return { info, observation: { ...seen, state: 'dead' } };
-    return { info, observation: { ...seen, state: 'stopped' } };
+    return { info, observation: { ...seen, state: ours || !ending.asked ? 'dead' : 'stopped' } };
   }
 
   /** An inspection can be ahead of the event stream, and at start-up there has been none. */
-  async #endingOf(info: ContainerInspectInfo, timeoutMs: number, signal: AbortSignal): Promise<Ending> {
+  async #endingOf(info: ContainerInspectInfo, limits: Limits): Promise<Ending> {
     const past = this.#pastOf(info.Id);
     if (!endingFrom(info, past.events) && past.replayed !== instanceOf(info)) {
       const stretch = { id: info.Id, sinceMs: startedAtMs(info), untilMs: Date.now() + 1 };
-      const stream = await openEvents(this.engine, { timeoutMs, signal }, stretch).catch(() => null);
+      const stream = await openEvents(this.engine, limits, stretch).catch(() => null);
       if (stream) {
         // An engine whose clock is behind ours waits for the end of the stretch.
         const timer = setTimeout(() => stream.destroy(), REPLAY_MS);
         await readEvents(stream, (event) => this.note(event));
         clearTimeout(timer);
       }
-      if (!signal.aborted) past.replayed = instanceOf(info);
+      if (!limits.signal.aborted) past.replayed = instanceOf(info);
     }
     return endingFrom(info, past.events) ?? guessEnding(info);
   }

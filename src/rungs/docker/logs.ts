@@ -22,14 +22,9 @@ export function tailOf(engine: DockerEngine, info: ContainerInspectInfo, options
       await finished(body);
       await finished(text.end());
       // A line that has lost its start may begin with half a secret, which redaction would not know.
-      const whole = tail.length < MAX_BYTES ? tail.toString() : tail.toString().replace(/^[^\n]*\n?/, '');
-      return whole === ''
-        ? []
-        : whole
-            .replace(/\r?\n$/, '')
-            .split(/\r?\n/)
-            .slice(-LINES);
+      const lines = tail.toString().split(/\r?\n/);
+      return lines.slice(tail.length < MAX_BYTES ? 0 : 1, lines.at(-1) === '' ? -1 : undefined).slice(-LINES);
     },
-    { ...options, changes: false },
+    options,
   );
 }

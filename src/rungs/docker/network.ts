@@ -1,11 +1,7 @@
 import type { ContainerInfo, ContainerInspectInfo } from 'dockerode';
-import type { DockerEngine } from './engine.js';
+import type { DockerEngine, Limits } from './engine.js';
 import { startedAtMs } from './runs.js';
 import { KEPT_SUFFIX, nameOf } from './selectors.js';
-
-interface Attached {
-  readonly HostConfig: { readonly NetworkMode?: string | undefined };
-}
 
 /** The network of a container that shares another's. */
 export interface SharedNetwork {
@@ -21,25 +17,20 @@ export function ownerIn(mode: string | undefined): string | null {
   return /^container:\/?(.+)$/.exec(mode ?? '')?.[1] ?? null;
 }
 
-export function follows(follower: Attached, id: string, name: string): boolean {
+export function follows(follower: ContainerInfo | ContainerInspectInfo, id: string, name: string): boolean {
   const owner = ownerIn(follower.HostConfig.NetworkMode);
   return owner !== null && (owner === name || (owner.length >= 12 && id.startsWith(owner)));
-}
-
-export function followersOf(owner: ContainerInspectInfo, running: readonly ContainerInfo[]): ContainerInfo[] {
-  return running.filter((each) => follows(each, owner.Id, nameOf(owner)) && !nameOf(each).endsWith(KEPT_SUFFIX));
 }
 
 /** Nothing counts as lost while the owner is merely down, since nothing could join it yet. */
 export async function sharedNetwork(
   engine: DockerEngine,
   info: ContainerInspectInfo,
-  timeoutMs: number,
-  signal: AbortSignal,
+  limits: Limits,
 ): Promise<SharedNetwork | null> {
   const reference = ownerIn(info.HostConfig.NetworkMode);
   if (reference === null) return null;
-  const owner = await engine.inspect(reference, timeoutMs, signal);
+  const owner = await engine.inspect(reference, limits);
   if (!owner || nameOf(owner).endsWith(KEPT_SUFFIX)) {
     return { owner, lost: 'recreated', detail: 'the container whose network it shares has been recreated or removed' };
   }

@@ -1,26 +1,17 @@
 import type { ContainerInspectInfo } from 'dockerode';
-import { ActuatorError, type Done } from '../../contracts/actuator.js';
+import type { Done } from '../../contracts/actuator.js';
 import type { Log } from '../../contracts/log.js';
 import type { Target } from '../../contracts/settings.js';
 import { messageOf } from '../../text/errors.js';
 import type { DockerEngine } from './engine.js';
 import { isKind } from './failures.js';
-import { closedGate, containerOf, passGate, refuseIntent, refuseOwn, refuseStranding } from './guards.js';
+import { closedGate, containerOf, passGate, refuse, refuseIntent, refuseOwn, refuseStranding } from './guards.js';
 import type { Inspector, LookResult } from './inspector.js';
 import type { Redeployer } from './redeploy/index.js';
 import { stopSecondsOf } from './runs.js';
 import { KEPT_SUFFIX, nameOf } from './selectors.js';
 import type { ContainerShedder } from './shed.js';
 import { isPausedBy } from './yielding.js';
-
-export interface ReplacerParts {
-  readonly engine: DockerEngine;
-  readonly inspector: Inspector;
-  readonly shedder: ContainerShedder;
-  readonly redeployer: Redeployer;
-  readonly targets: () => ReadonlyMap<string, Target>;
-  readonly log: Log;
-}
 
 /** Ends one run of a container and begins the next, once the guards allow it. */
 export class Replacer {
@@ -29,34 +20,37 @@ export class Replacer {
   /** For each target that shares a network, the owner whose name is on record. */
   readonly #owners = new Map<string, string>();
 
-  constructor(private readonly parts: ReplacerParts) {}
+  constructor(
+    private readonly engine: DockerEngine,
+    private readonly inspector: Inspector,
+    private readonly shedder: ContainerShedder,
+    private readonly redeployer: Redeployer,
+    private readonly targets: () => ReadonlyMap<string, Target>,
+    private readonly log: Log,
+  ) {}
 
   /** Finishes an interrupted redeploy first, since its remains would look like a person's stop. */
   async look(target: Target, signal: AbortSignal): Promise<LookResult> {
-    const { engine, inspector } = this.parts;
-    const mayRecreate = closedGate(engine.settings, 'redeploy') === null;
+    const mayRecreate = closedGate(this.engine.settings, 'redeploy') === null;
     if (mayRecreate && !this.#recovered.has(target.name)) await this.#recover(target);
-    const sighting = await inspector.look(target.name, containerOf(target), signal);
+    const sighting = await this.inspector.look(target.name, containerOf(target), signal);
     if (mayRecreate && sighting.network?.owner) await this.#rememberOwner(target, sighting.network.owner);
     return sighting;
   }
 
   async restart(target: Target, signal: AbortSignal): Promise<Done> {
-    const { engine, redeployer } = this.parts;
     const { info, network } = await this.#cleared(target, signal);
     const name = nameOf(info);
     if (network?.lost === 'recreated') {
-      const closed = closedGate(engine.settings, 'redeploy');
-      if (closed !== null) {
-        throw new ActuatorError('permanent', `${name} must be recreated to get its network back, but ${closed}`);
-      }
+      const closed = closedGate(this.engine.settings, 'redeploy');
+      if (closed !== null) refuse(`${name} must be recreated to get its network back, but ${closed}`);
       await this.#unshed(info, signal);
-      return this.#ending(target, info, () => redeployer.rejoin(target, signal));
+      return this.#ending(target, info, () => this.redeployer.rejoin(target, signal));
     }
     const t = stopSecondsOf(info);
     const options = { timeoutMs: t * 1000 + containerOf(target).timeoutMs, signal, changes: true };
     await this.#ending(target, info, () =>
-      engine.call(`restart ${name}`, (docker) => docker.getContainer(info.Id).restart({ t }), options),
+      this.engine.call(`restart ${name}`, (docker) => docker.getContainer(info.Id).restart({ t }), options),
     );
     return { detail: `${info.State.Running ? 'restarted' : 'started'} the container ${name}` };
   }
@@ -65,43 +59,40 @@ export class Replacer {
     const { info } = await this.#cleared(target, signal);
     // Its successor would inherit a limit that no lease ends.
     await this.#unshed(info, signal);
-    return this.#ending(target, info, () => this.parts.redeployer.redeploy(target, rejected, signal));
+    return this.#ending(target, info, () => this.redeployer.redeploy(target, rejected, signal));
   }
 
   async rollback(target: Target, signal: AbortSignal): Promise<Done> {
-    const { engine, redeployer } = this.parts;
-    passGate(engine.settings, 'redeploy');
-    const info = await engine.find(containerOf(target), signal).catch(() => null);
-    return this.#ending(target, info, () => redeployer.rollback(target));
+    passGate(this.engine.settings, 'redeploy');
+    const info = await this.engine.find(containerOf(target), signal).catch(() => null);
+    return this.#ending(target, info, () => this.redeployer.rollback(target));
   }
 
   /** Runs the guards. A container that is paused under a lease of ours is let go. */
   async #cleared(target: Target, signal: AbortSignal): Promise<LookResult & { info: ContainerInspectInfo }> {
-    const { engine, shedder, targets } = this.parts;
     const { timeoutMs } = containerOf(target);
     // Side by side, as this lies between a failed health check and its restart.
-    const listing = engine.list({ status: ['running', 'paused', 'restarting'] }, timeoutMs, signal);
+    const listing = this.engine.list({ status: ['running', 'paused', 'restarting'] }, { timeoutMs, signal });
     listing.catch(() => undefined);
     const sighting = await this.look(target, signal);
     const seen = sighting.info;
     if (seen) refuseOwn(seen);
-    const lent = seen?.State.Paused && shedder.leasesOn(seen).some(({ yielding }) => isPausedBy(yielding, seen));
+    const lent = seen?.State.Paused && this.shedder.leasesOn(seen).some(({ yielding }) => isPausedBy(yielding, seen));
     const info = lent ? seen : refuseIntent(sighting);
-    refuseStranding(info, await listing, targets().values());
+    refuseStranding(info, await listing, this.targets().values());
     if (lent) await this.#unshed(info, signal);
     return { ...sighting, info };
   }
 
   async #unshed(info: ContainerInspectInfo, signal: AbortSignal): Promise<void> {
-    for (const { target } of this.parts.shedder.leasesOn(info)) await this.parts.shedder.unshed(target, signal);
+    for (const { target } of this.shedder.leasesOn(info)) await this.shedder.unshed(target, signal);
   }
 
   /** Runs `work`, which ends the run `info`, so that this end is never taken for a person's stop. */
   async #ending<T>(target: Target, info: ContainerInspectInfo | null, work: () => Promise<T>): Promise<T> {
-    const { inspector } = this.parts;
     const container = containerOf(target);
     let lingersMs = 0;
-    if (info) inspector.claim(info, Infinity);
+    if (info) this.inspector.claim(info, Infinity);
     try {
       return await work();
     } catch (error) {
@@ -110,20 +101,20 @@ export class Replacer {
       if (isKind(error, 'uncertain')) lingersMs = (info ? stopSecondsOf(info) * 1000 : 0) + container.timeoutMs;
       else if (!isKind(error, 'transient')) {
         // If it was stopped and would not start, that has to be seen while the claim stands.
-        await inspector.look(target.name, container, new AbortController().signal).catch(() => undefined);
+        await this.inspector.look(target.name, container, new AbortController().signal).catch(() => undefined);
       }
       throw error;
     } finally {
-      if (info) inspector.claim(info, lingersMs);
+      if (info) this.inspector.claim(info, lingersMs);
     }
   }
 
   async #recover(target: Target): Promise<void> {
     try {
-      await this.parts.redeployer.recover(target);
+      await this.redeployer.recover(target);
     } catch (error) {
       if (isKind(error, 'transient', 'uncertain')) throw error;
-      this.parts.log.error({ target: target.name }, `an interrupted redeploy stays unfinished: ${messageOf(error)}`);
+      this.log.error({ target: target.name }, `an interrupted redeploy stays unfinished: ${messageOf(error)}`);
     }
     this.#recovered.add(target.name);
   }
@@ -132,10 +123,6 @@ export class Replacer {
   async #rememberOwner(target: Target, owner: ContainerInspectInfo): Promise<void> {
     if (this.#owners.get(target.name) === owner.Id || nameOf(owner).endsWith(KEPT_SUFFIX)) return;
     this.#owners.set(target.name, owner.Id);
-    try {
-      await this.parts.redeployer.rememberOwner(owner.Id, nameOf(owner));
-    } catch (error) {
-      this.parts.log.warn({ target: target.name }, `the owner of its network is not on record: ${messageOf(error)}`);
-    }
+    await this.redeployer.rememberOwner(owner.Id, nameOf(owner));
   }
 }

@@ -19,15 +19,9 @@ export function describeSelector(selector: ContainerSelector): string {
 }
 
 /** The engine's label filters for a selector. */
-export function labelsOf(selector: ContainerSelector): string[] {
-  switch (selector.kind) {
-    case 'name':
-      return [];
-    case 'compose':
-      return [`${COMPOSE}.project=${selector.project}`, `${COMPOSE}.service=${selector.service}`];
-    case 'label':
-      return [selector.label];
-  }
+export function labelsOf(selector: Exclude<ContainerSelector, { kind: 'name' }>): string[] {
+  if (selector.kind === 'label') return [selector.label];
+  return [`${COMPOSE}.project=${selector.project}`, `${COMPOSE}.service=${selector.service}`];
 }
 
 export function selects(selector: ContainerSelector, name: string, labels: Labels): boolean {

@@ -10,7 +10,8 @@ export interface DaemonAddress {
 
 /** What this process can see of the container that it runs in, if it does. */
 export function address(): DaemonAddress {
-  return { mountinfo: readProc('mountinfo'), cgroup: readProc('cgroup'), hostname: hostname() };
+  const read = (file: string): string => orElse(() => readFileSync(`/proc/self/${file}`, 'utf8'), '');
+  return { mountinfo: read('mountinfo'), cgroup: read('cgroup'), hostname: hostname() };
 }
 
 /** Each sign can be missing: a cgroup namespace hides the path, and the host name may be set. */
@@ -21,8 +22,4 @@ export function isOwnContainer(id: string, { mountinfo, cgroup, hostname: host }
     return /^\/etc\/(hostname|hosts|resolv\.conf)$/.test(mountPoint) && source.includes(`/${id}/`);
   });
   return ownFiles || cgroup.includes(id) || (host.length >= 12 && id.startsWith(host));
-}
-
-function readProc(file: string): string {
-  return orElse(() => readFileSync(`/proc/self/${file}`, 'utf8'), '');
 }

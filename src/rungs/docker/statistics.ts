@@ -18,11 +18,6 @@ const statsSchema = z.object({
 const topSchema = z.object({ Processes: z.array(z.tuple([z.string(), z.string()])) });
 
 export function measurable(engine: DockerEngine, info: ContainerInspectInfo): Container {
-  const limits = (signal: AbortSignal): Parameters<DockerEngine['call']>[2] => ({
-    timeoutMs: TIMEOUT_MS,
-    signal,
-    changes: false,
-  });
   return {
     id: info.Id,
 
@@ -37,7 +32,7 @@ export function measurable(engine: DockerEngine, info: ContainerInspectInfo): Co
       const answer = await engine.call(
         `read the statistics of ${nameOf(info)}`,
         (docker) => docker.getContainer(info.Id).stats({ stream: false, 'one-shot': true }),
-        limits(signal),
+        { timeoutMs: TIMEOUT_MS, signal },
       );
       const { cpu_usage: used, online_cpus: online, throttling_data: quota } = statsSchema.parse(answer).cpu_stats;
       const pinnedTo = info.HostConfig.CpusetCpus;
@@ -54,7 +49,7 @@ export function measurable(engine: DockerEngine, info: ContainerInspectInfo): Co
       const answer: unknown = await engine.call(
         `list the threads of ${nameOf(info)}`,
         (docker) => docker.getContainer(info.Id).top({ ps_args: '-eLo pid,stat' }),
-        limits(signal),
+        { timeoutMs: TIMEOUT_MS, signal },
       );
       return topSchema.parse(answer).Processes.filter(([, state]) => state.startsWith('R')).length;
     },

@@ -4,11 +4,11 @@ import type { Log } from '../../contracts/log.js';
 import type { Target } from '../../contracts/settings.js';
 import { messageOf } from '../../text/errors.js';
 import type { DockerEngine } from './engine.js';
-import { EventStream } from './event-stream.js';
-import type { ContainerEvent } from './events.js';
+import { followEvents, type ContainerEvent } from './events.js';
 import { containerOf } from './guards.js';
 import type { Inspector, LookResult } from './inspector.js';
 import { follows } from './network.js';
+import type { Replacer } from './replace.js';
 import { nameOf, selects } from './selectors.js';
 
 const POLL_MS = 1000;
@@ -28,26 +28,24 @@ interface Slot {
   timer?: NodeJS.Timeout;
 }
 
-export interface WatchParts {
-  readonly engine: DockerEngine;
-  readonly inspector: Inspector;
-  readonly log: Log;
-  readonly look: (target: Target, signal: AbortSignal) => Promise<LookResult>;
-}
-
 /** Reports on containers unasked. An event only says where to look: each report comes from an inspection. */
 export class ContainerWatch {
   readonly #slots = new Map<string, Slot>();
   /** For each operation under way, the targets that it works on. */
   readonly #operations = new Set<readonly string[]>();
-  #running: { watcher: Watcher; readonly feed: EventStream; readonly ended: AbortController } | null = null;
+  #running: { watcher: Watcher; live: boolean; readonly ended: AbortController } | null = null;
 
-  constructor(private readonly parts: WatchParts) {}
+  constructor(
+    private readonly engine: DockerEngine,
+    private readonly inspector: Inspector,
+    private readonly replacer: Replacer,
+    private readonly log: Log,
+  ) {}
 
   /** Whether what is known of a target is kept fresh by events. */
   isFresh(target: string): boolean {
     const slot = this.#slots.get(target);
-    return this.#running?.feed.live === true && slot?.found === true && !slot.looking && !slot.again;
+    return this.#running?.live === true && slot?.found === true && !slot.looking && !slot.again;
   }
 
   set(targets: readonly Target[], watcher: Watcher): void {
@@ -89,26 +87,27 @@ export class ContainerWatch {
   #start(watcher: Watcher): void {
     const ended = new AbortController();
     setMaxListeners(0, ended.signal);
+    const running = { watcher, ended, live: false };
+    this.#running = running;
     const listener = {
       event: (event: ContainerEvent) => this.#onEvent(event),
-      changed: () => this.#refreshAll(),
+      changed: (live: boolean) => {
+        running.live = live;
+        this.#refreshAll();
+      },
       timeoutMs: () => Math.min(...[...this.#slots.values()].map(({ target }) => containerOf(target).timeoutMs)),
     };
-    this.#running = {
-      watcher,
-      ended,
-      feed: new EventStream(this.parts.engine, listener, this.parts.log, ended.signal),
-    };
+    void followEvents(this.engine, listener, this.log, ended.signal);
   }
 
   #drop(slot: Slot): void {
     clearTimeout(slot.timer);
     this.#slots.delete(slot.name);
-    this.parts.inspector.forget(slot.name);
+    this.inspector.forget(slot.name);
   }
 
   #onEvent(event: ContainerEvent): void {
-    const { inspector } = this.parts;
+    const { inspector } = this;
     const { id, action, attributes } = event;
     const name = attributes.name ?? '';
     const concerned = [...this.#slots.values()].filter((slot) => {
@@ -122,7 +121,7 @@ export class ContainerWatch {
 
   #touches(target: string, slot: Slot): boolean {
     if (target === slot.name) return true;
-    const [worked, own] = [this.parts.inspector.known(target), this.parts.inspector.known(slot.name)];
+    const [worked, own] = [this.inspector.known(target), this.inspector.known(slot.name)];
     if (!worked || !own) return false;
     return nameOf(worked) === nameOf(own) || follows(own, worked.Id, nameOf(worked));
   }
@@ -142,7 +141,7 @@ export class ContainerWatch {
     slot.again = true;
     if (!running || slot.looking || this.#isHushed(slot)) return;
     Object.assign(slot, { looking: true, again: false, spoilt: false });
-    void this.parts.look(slot.target, running.ended.signal).then(
+    void this.replacer.look(slot.target, running.ended.signal).then(
       (sighting) => this.#report(slot, sighting),
       (error: unknown) => this.#report(slot, messageOf(error)),
     );
@@ -155,7 +154,7 @@ export class ContainerWatch {
     Object.assign(slot, { looking: false, found: !failed && seen.info !== null });
     if (!running || this.#slots.get(slot.name) !== slot) return;
     const trusted = !slot.spoilt && !this.#isHushed(slot);
-    const polled = failed || seen.unsettled === true || !running.feed.live;
+    const polled = failed || seen.unsettled === true || !running.live;
     if (slot.again || !trusted) this.#refresh(slot);
     else slot.timer = setTimeout(() => this.#refresh(slot), polled ? POLL_MS : RECHECK_MS);
     if (!trusted) return;

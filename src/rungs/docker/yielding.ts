@@ -60,14 +60,14 @@ export async function apply(
 export async function restore(engine: DockerEngine, yielding: Yielding, options: Limits): Promise<void> {
   const { id, limit } = yielding;
   const call = { ...options, changes: true };
-  const info = await engine.inspect(id, options.timeoutMs, options.signal);
+  const info = await engine.inspect(id, options);
   if (!info) return;
   if (isPausedBy(yielding, info)) {
     try {
       await engine.call(`unpause ${nameOf(info)}`, (docker) => docker.getContainer(id).unpause(), call);
     } catch (error) {
       // The keeper and the daemon may both be at it.
-      if ((await engine.inspect(id, options.timeoutMs, options.signal))?.State.Paused) throw error;
+      if ((await engine.inspect(id, options))?.State.Paused) throw error;
     }
   }
   if (limit?.held.includes(info.HostConfig[limit.field] ?? 0)) {

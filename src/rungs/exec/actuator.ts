@@ -1,15 +1,15 @@
 import {
   ActuatorError,
-  type Action,
   type ActionRequest,
   type Actuator,
   type Done,
-  type Observation,
   type UndoRequest,
   type Watcher,
 } from '../../contracts/actuator.js';
 import type { Log } from '../../contracts/log.js';
+import type { Observation } from '../../contracts/observation.js';
 import type { Target } from '../../contracts/settings.js';
+import type { Action } from '../../contracts/words.js';
 import { environmentOf, factsOf, type Facts } from '../../sys/command-facts.js';
 import { run, type Outcome } from '../../sys/run-command.js';
 import { isShortOfProcesses } from '../../sys/shortage.js';
@@ -23,17 +23,16 @@ import { StatusWatch } from './status-watch.js';
 const LOG_LINES = 40;
 
 /** The third rung: runs the commands that the operator declared. */
-export function createExecActuator({ stateDir, log }: { stateDir: string; log: Log }): Actuator<Target> {
-  return new ExecActuator(new Keepers(stateDir), log);
-}
-
-class ExecActuator implements Actuator<Target> {
+export class ExecActuator implements Actuator<Target> {
+  readonly #keepers: Keepers;
   readonly #statuses = new StatusWatch((target, signal) => this.observe(target, signal));
 
   constructor(
-    private readonly keepers: Keepers,
+    stateDir: string,
     private readonly log: Log,
-  ) {}
+  ) {
+    this.#keepers = new Keepers(stateDir);
+  }
 
   capabilities(target: Target): readonly Action[] {
     return execActions(target);
@@ -63,14 +62,14 @@ class ExecActuator implements Actuator<Target> {
   }
 
   async undo({ action, attempt, target }: UndoRequest<Target>, signal: AbortSignal): Promise<Done | undefined> {
-    const lease = action === 'shed' ? this.keepers.read(leaseKey(target)) : null;
+    const lease = action === 'shed' ? this.#keepers.read(leaseKey(target)) : null;
     if (!lease) return undefined;
     signal.throwIfAborted();
     const facts = factsOf(target.name, 'unshed', { attempt, ...(lease.data as Partial<Facts> | undefined) });
     // The keeper is about to wake. It waits for this run, and steps in if it fails.
     await this.#armAgain(target, facts, declared(target, 'unshed').exec.timeoutMs);
     const outcome = await this.#statuses.during(target.name, () => succeed(target, facts, signal));
-    await this.keepers.disarm(leaseKey(target));
+    await this.#keepers.disarm(leaseKey(target));
     return { detail: lastLine(outcome) };
   }
 
@@ -106,7 +105,7 @@ class ExecActuator implements Actuator<Target> {
   async #arm(target: Target, known: Facts, afterMs: number): Promise<void> {
     const { argv, exec } = declared(target, 'unshed');
     const facts = factsOf(target.name, 'unshed', known);
-    await this.keepers.arm(leaseKey(target), {
+    await this.#keepers.arm(leaseKey(target), {
       afterMs,
       argv,
       cwd: exec.cwd,

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createDockerActuator } from '../../../dist/rungs/docker/actuator.js';
+import { DockerActuator } from '../../../dist/rungs/docker/actuator.js';
 import { Keepers } from '../../../dist/sys/undo-keepers.js';
 import { loadSettings } from '../../../dist/app/settings.js';
 import { until } from '../../rigs/until.js';
@@ -49,7 +49,7 @@ export async function createBench(t, engine, declared, { settings, ...rules } = 
   /** Another actuator on the same state, as after a restart of the daemon. */
   function another(changes) {
     const all = engine.settings({ endpoint: proxy.endpoint, ...settings, ...changes });
-    actuators.push(createDockerActuator({ settings: all, stateDir: dir, log, targets: () => targets }));
+    actuators.push(new DockerActuator({ settings: all, stateDir: dir, log, targets: () => targets }));
     return actuators.at(-1);
   }
 

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { createExecActuator } from '../../../dist/rungs/exec/actuator.js';
+import { ExecActuator } from '../../../dist/rungs/exec/actuator.js';
 import { createSite } from '../../rigs/daemon.js';
 import { alive, pidsWithVariable } from '../../rigs/processes.js';
 import { until } from '../../rigs/until.js';
@@ -10,7 +10,7 @@ t.jobs = 4;
 
 async function setUp(t) {
   const site = await createSite(t);
-  const actuator = createExecActuator({ stateDir: site.stateDir, log: { warn() {} } });
+  const actuator = new ExecActuator(site.stateDir, { warn() {} });
   t.teardown(() => actuator.close());
   const argvOf = ([name, command]) => [name, typeof command === 'string' ? ['/bin/sh', '-c', command] : command];
   const declare = (commands, { name = 'app', ...settings } = {}) => ({

@@ -42,7 +42,10 @@ export class Calls {
   }
 
   async inspect(id: string): Promise<Container | null> {
-    return (await this.engine.inspect(id, this.settings.timeoutMs, this.signal)) as Container | null;
+    return (await this.engine.inspect(id, {
+      timeoutMs: this.settings.timeoutMs,
+      signal: this.signal,
+    })) as Container | null;
   }
 
   /** The engine would also take the name for the start of an id. */

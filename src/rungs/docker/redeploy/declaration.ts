@@ -1,6 +1,7 @@
 import type { HealthConfig } from 'dockerode';
 import { ActuatorError } from '../../../contracts/actuator.js';
 import { sha256 } from '../../../text/digest.js';
+import { isObject } from '../../../text/json.js';
 import { clip, printable } from '../../../text/printable.js';
 import type { ContainerDeclaration } from '../settings.js';
 
@@ -28,7 +29,7 @@ export function inline(container: ContainerDeclaration): Declaration {
 /** The order in which keys were written makes no difference. */
 export function generationOf(declaration: Declaration): string {
   const canonical = JSON.stringify(declaration, (_key, value: unknown) =>
-    typeof value === 'object' && value !== null && !Array.isArray(value)
+    isObject(value)
       ? Object.entries(value)
           .filter(([, each]) => each !== undefined)
           .sort(([a], [b]) => (a < b ? -1 : 1))

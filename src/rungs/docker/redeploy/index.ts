@@ -18,7 +18,7 @@ const SHARED_NAMESPACES = ['NetworkMode', 'PidMode', 'IpcMode'] as const;
 
 type ContainerTarget = Pick<Target, 'name' | 'docker'>;
 
-export interface RedeployerOptions {
+interface RedeployerOptions {
   readonly engine: DockerEngine;
   readonly stateDir: string;
   readonly log: Log;
@@ -73,7 +73,7 @@ export class Redeployer {
     });
   }
 
-  /** Keeps the name of a container whose network others share, in case somebody else recreates it. */
+  /** Keeps the name of a container whose network others share, in case somebody else recreates it. Never rejects. */
   rememberOwner(id: string, name: string): Promise<void> {
     return this.#records.remember(name, [id]);
   }
@@ -87,8 +87,7 @@ export class Redeployer {
 
   rollback(target: ContainerTarget): Promise<Done> {
     return this.#queue.takeFor(target.name, async () => {
-      const swaps = await this.#swaps(target);
-      for (const swap of swaps) await this.#swapper(target).takeBack(swap);
+      for (const swap of await this.#swaps(target)) await this.#swapper(target).takeBack(swap);
       return {};
     });
   }

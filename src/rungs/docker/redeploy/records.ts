@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { Log } from '../../../contracts/log.js';
 import { writePrivate } from '../../../sys/private-files.js';
+import { SerialQueue } from '../../../sys/serial-queue.js';
 import { codeOf, messageOf } from '../../../text/errors.js';
 import { refusal } from './declaration.js';
 
@@ -36,7 +37,7 @@ export type Swap = Readonly<z.infer<typeof swapSchema>>;
 /** The files in `<state>/containers`. */
 export class SwapRecords {
   readonly #folder: string;
-  #naming = Promise.resolve();
+  readonly #naming = new SerialQueue();
 
   constructor(
     stateDir: string,
@@ -80,10 +81,9 @@ export class SwapRecords {
       const names = [...others, ...ids.map((id) => [id, name])].slice(-MAX_NAMES);
       await writePrivate(join(this.#folder, NAMES_FILE), JSON.stringify(names), { sync: true });
     };
-    this.#naming = this.#naming
-      .then(add)
+    return this.#naming
+      .take(add)
       .catch((error: unknown) => this.#warn(error, `containers on the network of ${name} may not find it again`));
-    return this.#naming;
   }
 
   async formerName(id: string): Promise<string | undefined> {

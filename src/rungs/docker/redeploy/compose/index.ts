@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
+import type { ContainerSettings } from '../../settings.js';
 import { refusal, type Declaration } from '../declaration.js';
 import type { Config } from '../inspected.js';
 import { parseEnvFile, type Variables } from './env-file.js';
@@ -10,10 +11,7 @@ import { refuseUnsupported } from './supported.js';
 
 const PROJECT = 'com.docker.compose.project';
 
-interface Source {
-  readonly files: readonly string[];
-  readonly service: string;
-}
+type Source = Extract<ContainerSettings['declaration'], { kind: 'compose' }>;
 
 interface Project {
   readonly files: readonly string[];
