@@ -21,7 +21,7 @@ export function patternFor(patterns: ReadonlyMap<string, Target>, name: string):
 }
 
 /** The earliest place for each piece leaves the most room for the rest, so nothing is ever tried twice. */
-function matches(pattern: string, name: string): boolean {
+export function matches(pattern: string, name: string): boolean {
   const [head = '', ...pieces] = pattern.split('*');
   const tail = pieces.pop() ?? '';
   if (!name.startsWith(head) || !name.endsWith(tail)) return false;

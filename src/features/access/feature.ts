@@ -1,6 +1,5 @@
-import type { ServerResponse } from 'node:http';
-import { requireStored, type Authenticator, type Call, type Caller, type Reach } from '../../api/route.js';
-import type { HealthView, IssueList, NewSession, SignIn } from '../../contracts/access-views.js';
+import { requireStored, type Authenticator, type Caller, type Reach } from '../../api/route.js';
+import type { NewSession, SignIn } from '../../contracts/access-views.js';
 import { tokenDigest } from '../../contracts/roles.js';
 import { defineService, type Feature } from '../../daemon/feature.js';
 import { isoTime } from '../../text/time.js';
@@ -12,11 +11,12 @@ import type { EventStreams } from './event-streams.js';
 
 /** Who may use the API, and the views that sum the daemon up for them. */
 export class AccessFeature implements Feature, Authenticator {
-  private readonly keyring: Keyring;
+  readonly keyring: Keyring;
+  readonly bind = bindSource;
   private adminToken: string | null = null;
   private streams: EventStreams | null = null;
 
-  constructor(private readonly host: AccessPort) {
+  constructor(readonly host: AccessPort) {
     this.keyring = new Keyring(host.table('sessions'));
   }
 
@@ -46,11 +46,6 @@ export class AccessFeature implements Feature, Authenticator {
     return { code, expiresAt: isoTime(expiresAtMs), url: `${this.reach().url}/#/signin/${code}` };
   }
 
-  /** Spends a code, and says whose it was. */
-  redeem(code: string): Caller | undefined {
-    return this.keyring.redeem(code);
-  }
-
   async startSession(caller: Caller): Promise<NewSession> {
     const { actor, roles } = caller;
     const expiresAtMs = Date.now() + this.host.settings().access.sessionTtlMs;
@@ -69,28 +64,10 @@ export class AccessFeature implements Feature, Authenticator {
     requireStored(await this.host.loop.stored());
   }
 
-  bind(source: string, body: Uint8Array, header: Call['header']): ReturnType<Authenticator['bind']> {
-    return bindSource(source, body, header);
-  }
-
-  /** What starts a stream of events. It gives false, and writes nothing, if there are too many. */
-  async follow(caller: Caller): Promise<(response: ServerResponse) => boolean> {
+  async eventStreams(): Promise<EventStreams> {
     const { EventStreams } = await import('./event-streams.js');
     const { events, api } = this.host;
-    const streams = (this.streams ??= new EventStreams(
-      events,
-      ({ digest }) => this.keyring.find(digest),
-      api.connectionsMax,
-    ));
-    return (response) => streams.add(caller, response);
-  }
-
-  async health(): Promise<HealthView> {
-    return (await import('./health.js')).viewHealth(this.host);
-  }
-
-  async issues(limit: number): Promise<IssueList> {
-    return (await import('./issues.js')).listIssues(this.host, limit);
+    return (this.streams ??= new EventStreams(events, ({ digest }) => this.keyring.find(digest), api.connectionsMax));
   }
 
   close(): void {

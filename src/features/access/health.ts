@@ -40,7 +40,7 @@ function rungsPart(targets: readonly TargetView[]): HealthPart {
   return part(problems.length > 0 ? 'degraded' : 'ok', `${total - problems.length} of ${total} available`, problems);
 }
 
-const isIll = ({ state }: TargetView): boolean => state === 'down' || state === 'unhealthy';
+export const isIll = ({ state }: TargetView): boolean => state === 'down' || state === 'unhealthy';
 
 /** What remedyd is still mending, or a person has in hand, is degraded. It is failing once it is left to a person. */
 function targetsPart(targets: readonly TargetView[]): HealthPart {

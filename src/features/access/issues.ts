@@ -5,7 +5,7 @@ import { OWN_SOURCES } from '../../contracts/words.js';
 import { issue } from '../../daemon/issue.js';
 import { summarise } from '../../engine/incident-view.js';
 import { nextVerb } from '../../engine/next-verb.js';
-import { failingChannels, unavailableRungs } from './health.js';
+import { failingChannels, isIll, unavailableRungs } from './health.js';
 import type { AccessPort } from './port.js';
 
 const URGENCIES: readonly Issue['urgency'][] = ['critical', 'high', 'low'];
@@ -15,7 +15,7 @@ function urgencyOf(
   view: TargetView | undefined,
 ): Issue['urgency'] {
   if (acknowledged || drill || view?.hold || state === 'watching') return 'low';
-  return target === OWN_SOURCES.daemon || view?.state === 'down' || view?.state === 'unhealthy' ? 'critical' : 'high';
+  return target === OWN_SOURCES.daemon || (view && isIll(view)) ? 'critical' : 'high';
 }
 
 function incidentIssues({ loop }: AccessPort, { targets }: StatusView): Issue[] {

@@ -49,6 +49,7 @@ export class Keyring {
     return { code, expiresAtMs };
   }
 
+  /** Spends a code, and says whose it was. */
   redeem(code: string): Caller | undefined {
     const digest = tokenDigest(code);
     const grant = this.codes.get(digest);

@@ -40,7 +40,8 @@ async function startSession({ service: access, body }: Call<AccessFeature>): Pro
   const caller =
     code === undefined
       ? (access.identify(token.trim()) ?? unauthorized('the token is wrong, or was revoked'))
-      : (access.redeem(code) ?? unauthorized('the link has been used or has expired; run "remedyd open" again'));
+      : (access.keyring.redeem(code) ??
+        unauthorized('the link has been used or has expired; run "remedyd open" again'));
   requireRole(caller, 'viewer');
   return ok(await access.startSession(notASession(caller)));
 }
@@ -58,9 +59,9 @@ async function endSession({ service, caller }: Call<AccessFeature>): Promise<Ans
 }
 
 async function events({ service, caller }: Call<AccessFeature>): Promise<Answer> {
-  const start = await service.follow(caller);
+  const streams = await service.eventStreams();
   const stream = (response: ServerResponse): void => {
-    if (start(response)) return;
+    if (streams.add(caller, response)) return;
     throw new HttpError(429, 'too-many-streams', 'too many event streams are open', { 'retry-after': '15' });
   };
   // Without this header nginx holds the events back.
@@ -105,14 +106,16 @@ export const ROUTES: readonly Route<AccessFeature>[] = [
   viewRoute('/health', {
     summary: 'How well the daemon and each of its parts are.',
     response: 'HealthView',
-    answer: async ({ service }) => ok(await service.health()),
+    answer: async ({ service }) => ok((await import('./health.js')).viewHealth(service.host)),
   }),
   viewRoute('/issues', {
     summary: 'What needs a person, most urgent first.',
     query: { limit: `How many, up to ${ISSUES_LISTED_MAX} (${ISSUES_LISTED}).` },
     response: 'IssueList',
-    answer: async ({ service, query }) =>
-      ok(await service.issues(wholeNumber(query, 'limit', ISSUES_LISTED, ISSUES_LISTED_MAX))),
+    async answer({ service, query }) {
+      const limit = wholeNumber(query, 'limit', ISSUES_LISTED, ISSUES_LISTED_MAX);
+      return ok(await (await import('./issues.js')).listIssues(service.host, limit));
+    },
   }),
   viewRoute('/openapi.json', {
     summary: 'This API as an OpenAPI 3.1 document.',

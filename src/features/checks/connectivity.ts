@@ -1,7 +1,8 @@
 import type { Rung } from '../../contracts/rungs.js';
-import type { Target } from '../../contracts/settings.js';
+import type { Probe, Target } from '../../contracts/settings.js';
 import { bounded } from '../../daemon/actuator-call.js';
 import { PROCESS_RUNG } from '../../engine/ladder.js';
+import { atMostAtOnce } from '../../sys/serial-queue.js';
 import { formatDuration } from '../../text/duration.js';
 import { messageOf } from '../../text/errors.js';
 import { finding } from './findings.js';
@@ -13,20 +14,13 @@ const RUNG_TIMEOUT_MS = 10_000;
 /** In these, a failing probe is to be expected. */
 const NOT_SERVING = ['restarting', 'stopping', 'stopped', 'paused', 'deploying', 'shed', 'finished'];
 
-async function aFewAtOnce(
-  tasks: readonly (() => Promise<CheckFinding>)[],
-  signal: AbortSignal,
-): Promise<CheckFinding[]> {
-  const findings: CheckFinding[] = [];
-  const queue = tasks.entries();
-  const work = async (): Promise<void> => {
-    for (const [index, task] of queue) {
-      signal.throwIfAborted();
-      findings[index] = await task();
-    }
+function aFewAtOnce(tasks: readonly (() => Promise<CheckFinding>)[], signal: AbortSignal): Promise<CheckFinding[]> {
+  const inTurn = atMostAtOnce(AT_ONCE);
+  const begin = (task: () => Promise<CheckFinding>): Promise<CheckFinding> => {
+    signal.throwIfAborted();
+    return task();
   };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return findings;
+  return Promise.all(tasks.map((task) => inTurn(() => begin(task))));
 }
 
 export function checkBus(host: ChecksPort): CheckFinding[] {
@@ -35,28 +29,20 @@ export function checkBus(host: ChecksPort): CheckFinding[] {
 }
 
 /** The engine is not told: it has its own schedule of probes, and counts their failures. */
-export function checkProbes(
-  { loop, control, probe: runProbe }: ChecksPort,
-  signal: AbortSignal,
-): Promise<CheckFinding[]> {
-  const tasks = [...loop.targets.values()].flatMap(({ name, probe }) => {
-    if (!probe) return [];
-    return async () => {
-      const state = control.target(name)?.state ?? 'stopped';
-      if (NOT_SERVING.includes(state)) return finding(name, 'skipped', `it is ${state}`);
-      const { ok, detail, cure, tookMs } = await runProbe(probe, signal);
-      if (cure !== null) return finding(name, 'warning', `its probe gives no verdict: ${detail}. ${cure}`);
-      if (!ok)
-        return state === 'starting'
-          ? finding(name, 'warning', `it is starting: ${detail}`)
-          : finding(name, 'failed', detail);
-      return finding(
-        name,
-        tookMs > (probe.slowMs ?? Infinity) ? 'warning' : 'passed',
-        `answered in ${formatDuration(tookMs)}`,
-      );
-    };
-  });
+async function checkProbe(host: ChecksPort, name: string, probe: Probe, signal: AbortSignal): Promise<CheckFinding> {
+  const state = host.control.target(name)?.state ?? 'stopped';
+  if (NOT_SERVING.includes(state)) return finding(name, 'skipped', `it is ${state}`);
+  const { ok, detail, cure, tookMs } = await host.probe(probe, signal);
+  if (cure !== null) return finding(name, 'warning', `its probe gives no verdict: ${detail}. ${cure}`);
+  if (!ok && state === 'starting') return finding(name, 'warning', `it is starting: ${detail}`);
+  if (!ok) return finding(name, 'failed', detail);
+  const slow = tookMs > (probe.slowMs ?? Infinity);
+  return finding(name, slow ? 'warning' : 'passed', `answered in ${formatDuration(tookMs)}`);
+}
+
+export function checkProbes(host: ChecksPort, signal: AbortSignal): Promise<CheckFinding[]> {
+  const targets = [...host.loop.targets.values()];
+  const tasks = targets.flatMap(({ name, probe }) => (probe ? () => checkProbe(host, name, probe, signal) : []));
   return aFewAtOnce(tasks, signal);
 }
 

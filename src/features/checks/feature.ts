@@ -16,27 +16,14 @@ import {
   type CheckResult,
 } from './views.js';
 
-const TITLES: Record<BundleName | CheckName, string> = {
-  connectivity: 'Connectivity',
-  bus: 'Bus',
-  probes: 'Probes',
-  rungs: 'Rungs',
-  channels: 'Channels',
-  resources: 'Resources',
+const TITLES: Partial<Record<BundleName | CheckName, string>> = {
   state: 'State folder',
-  disks: 'Disks',
-  memory: 'Memory',
-  load: 'Load',
   pipeline: 'Models and pipeline',
-  intake: 'Intake',
-  outbox: 'Outbox',
-  detectors: 'Detectors',
-  models: 'Models',
-  behaviour: 'Behaviour',
-  'stalled-plans': 'Stalled plans',
-  'failing-remedies': 'Failing remedies',
-  flapping: 'Flapping',
 };
+
+function titleOf(name: BundleName | CheckName): string {
+  return TITLES[name] ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll('-', ' ');
+}
 
 /** Runs the check bundles, on request and on their schedules, and keeps their last results. */
 export class ChecksFeature implements Feature, CheckRunner {
@@ -130,7 +117,7 @@ export class ChecksFeature implements Feature, CheckRunner {
   private view(name: BundleName): BundleView {
     const checks = [...BUNDLE_CHECKS[name]].map((check) => ({
       name: check,
-      title: TITLES[check],
+      title: titleOf(check),
       running: this.running.has(check),
       last: this.results.get(check) ?? null,
     }));
@@ -138,7 +125,7 @@ export class ChecksFeature implements Feature, CheckRunner {
     const nextMs = timer?.nextMs() ?? null;
     return {
       name,
-      title: TITLES[name],
+      title: titleOf(name),
       status: CHECK_STATUSES.find((status) => checks.some(({ last }) => last?.status === status)) ?? null,
       schedule: timer?.words ?? null,
       nextAt: nextMs === null ? null : isoTime(nextMs),

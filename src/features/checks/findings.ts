@@ -19,10 +19,6 @@ export function conclude(
   const { status, subject, detail } = worst;
   const alike = all.filter((each) => each.status === status).length;
   if (alike === 1) return { status, summary: `${subject}: ${detail}`, findings };
-  const troubled = status === 'failed' || status === 'warning';
-  return {
-    status,
-    summary: troubled ? `${subject}: ${detail}, and ${alike - 1} more` : `${alike} ${status}`,
-    findings,
-  };
+  if (status === 'passed' || status === 'skipped') return { status, summary: `${alike} ${status}`, findings };
+  return { status, summary: `${subject}: ${detail}, and ${alike - 1} more`, findings };
 }

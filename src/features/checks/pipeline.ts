@@ -37,13 +37,8 @@ export function checkDetectors({ loop, detectors }: ChecksPort): CheckFinding[] 
       finding(name, problem ? 'failed' : 'passed', `${path}: ${problem ?? `${linesRead} lines read`}`),
     );
     if (!job) return logs;
-    const due = typeof job.nextRun === 'string' ? job.nextRun : null;
-    return [
-      ...logs,
-      due === null
-        ? finding(name, 'warning', 'its job has no next run')
-        : finding(name, 'passed', `its job is due at ${due}`),
-    ];
+    if (typeof job.nextRun !== 'string') return [...logs, finding(name, 'warning', 'its job has no next run')];
+    return [...logs, finding(name, 'passed', `its job is due at ${job.nextRun}`)];
   });
 }
 

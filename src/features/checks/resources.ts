@@ -19,12 +19,8 @@ export async function checkStateFolder(dir: string, failure: string | null): Pro
   try {
     await writeFile(trial, '.', { mode: 0o600, flush: true });
     await rm(trial);
-    const open = ((await stat(dir)).mode & 0o077) !== 0;
-    return [
-      open
-        ? finding(dir, 'warning', 'other users can enter it; its mode should be 0700')
-        : finding(dir, 'passed', 'it can be written'),
-    ];
+    if (((await stat(dir)).mode & 0o077) === 0) return [finding(dir, 'passed', 'it can be written')];
+    return [finding(dir, 'warning', 'other users can enter it; its mode should be 0700')];
   } catch (error) {
     return [finding(dir, 'failed', `it cannot be written: ${messageOf(error)}`)];
   }

@@ -5,7 +5,6 @@ import type { Claim, ClaimAnswer } from '../../engine/events.js';
 import type { Membership } from './membership.js';
 import { NEEDS, type FleetPort } from './port.js';
 import { ROUTES } from './routes.js';
-import type { FleetView } from './views.js';
 
 /** This daemon's place among others. Without NATS, none of it is loaded until somebody asks for the view. */
 export class FleetFeature implements Feature, SlotKeeper {
@@ -25,10 +24,6 @@ export class FleetFeature implements Feature, SlotKeeper {
     await this.membership?.close();
   }
 
-  async view(): Promise<FleetView> {
-    return (await this.load()).view();
-  }
-
   async claim(claim: Claim): Promise<ClaimAnswer> {
     const lease = this.membership?.leases.get(claim.group);
     return lease?.claim(claim) ?? { refusal: 'fleet-unreachable', detail: 'the daemon was started without nats' };
@@ -39,7 +34,7 @@ export class FleetFeature implements Feature, SlotKeeper {
     void this.membership?.leases.get(group)?.sync();
   }
 
-  private async load(): Promise<Membership> {
+  async load(): Promise<Membership> {
     const { Membership } = await import('./membership.js');
     return (this.membership ??= new Membership(this.host));
   }

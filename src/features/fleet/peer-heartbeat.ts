@@ -13,8 +13,7 @@ import {
   viewReport,
   type Report,
 } from './report.js';
-import { SilencePager } from './silence-pager.js';
-import type { Reading } from './silence.js';
+import { SilencePager, type Reading } from './silence.js';
 import type { FleetDaemon } from './views.js';
 
 /** Lets the streams be created first, as a small JetStream store may not have room for everything. */
@@ -50,7 +49,7 @@ export class PeerHeartbeat {
 
   /** Reports, reads what the others have said, and pages for the silent. Callers at one time share the work. */
   exchange(): Promise<void> {
-    this.exchanging ??= this.attempt((bucket) => this.read(bucket)).finally(() => (this.exchanging = null));
+    this.exchanging ??= this.send((bucket) => this.read(bucket)).finally(() => (this.exchanging = null));
     return this.exchanging;
   }
 
@@ -65,7 +64,7 @@ export class PeerHeartbeat {
   async leave(): Promise<void> {
     this.stopped = true;
     clearTimeout(this.timer);
-    if (this.timer) await this.attempt((bucket) => this.write(bucket));
+    if (this.timer) await this.send();
   }
 
   private reportIn(ms: number): void {
@@ -74,24 +73,22 @@ export class PeerHeartbeat {
     this.timer = setTimeout(report, ms).unref();
   }
 
-  private async attempt(work: (bucket: Bucket) => Promise<unknown>): Promise<void> {
+  /** Stores our report. A failure of that, or of what follows, is kept in `failure`. */
+  private async send(afterwards?: (bucket: Bucket) => Promise<void>): Promise<void> {
+    if (!this.bucket) return;
     try {
-      if (this.bucket) await work(this.bucket);
+      await this.bucket.put(this.host.idPrefix, await this.report());
+      await afterwards?.(this.bucket);
       this.failure = null;
     } catch (error) {
-      this.pager.interrupt();
+      this.pager.timer.interrupt();
       this.failure = this.host.redactor.clean(messageOf(error));
     }
-  }
-
-  private async write(bucket: Bucket): Promise<void> {
-    await bucket.put(this.host.idPrefix, await this.report());
   }
 
   private async read(bucket: Bucket): Promise<void> {
     const { idPrefix } = this.host;
     // Our own report, just stored, tells the time on the clock that dated the others.
-    await this.write(bucket);
     const now = performance.now();
     const keys = (await bucket.keys()).filter((key) => key !== idPrefix).slice(0, DAEMONS_MAX);
     const [own, ...entries] = await Promise.all([idPrefix, ...keys].map((key) => bucket.get(key)));
@@ -141,9 +138,6 @@ export class PeerHeartbeat {
       this.states.set(name, state);
       targets.push({ name, state, group });
     }
-    return [
-      ...targets.filter(({ state }) => !WELL.includes(state)),
-      ...targets.filter(({ state }) => WELL.includes(state)),
-    ];
+    return targets.sort((a, b) => Number(WELL.includes(a.state)) - Number(WELL.includes(b.state)));
   }
 }

@@ -5,6 +5,6 @@ export const ROUTES: readonly Route<FleetFeature>[] = [
   viewRoute('/fleet', {
     summary: 'Every daemon on this NATS, and the slots of each group.',
     response: 'FleetView',
-    answer: async ({ service }) => ok(await service.view()),
+    answer: async ({ service }) => ok(await (await service.load()).view()),
   }),
 ];

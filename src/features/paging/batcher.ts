@@ -43,10 +43,7 @@ export class PageBatcher {
   ) {}
 
   get size(): number {
-    return [...this.bursts.values()].reduce(
-      (sum, { members, followers }) => sum + members.length + followers.length,
-      0,
-    );
+    return [...this.bursts.values()].flatMap(({ members, followers }) => [...members, ...followers]).length;
   }
 
   holds(incident: string): boolean {

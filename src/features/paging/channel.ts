@@ -1,13 +1,9 @@
+import type { Bus } from '../../bus/port.js';
 import type { Message, Topic } from './message.js';
 
-/** A service's rate limit: `burst` messages at once, and then one in each `everyMs`. */
-export interface RateLimit {
-  readonly burst: number;
-  readonly everyMs: number;
-}
-
 export interface Channel {
-  readonly rateLimit?: RateLimit;
+  /** The service takes `burst` messages at once, and then one in each `everyMs`. */
+  readonly rateLimit?: { readonly burst: number; readonly everyMs: number };
   /** Resolves once the receiver has taken the message. Any error but a `DeliveryError` counts as temporary. */
   send(message: Message, topic: Topic): Promise<void>;
   /** Resolves if the receiver can be connected to. It sends nothing. */
@@ -35,4 +31,15 @@ export class DeliveryError extends Error {
 
 export function isPermanent(error: unknown): boolean {
   return error instanceof DeliveryError && error.fault !== 'busy';
+}
+
+/** The pages on NATS. */
+export function busChannel(bus: Bus, subject: string): Channel {
+  return {
+    send: (message) => bus.publish(subject, message, message.id),
+    reach() {
+      const { ready, detail } = bus.status();
+      return ready ? Promise.resolve() : Promise.reject(new Error(detail));
+    },
+  };
 }

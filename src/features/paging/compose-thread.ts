@@ -36,12 +36,8 @@ export function composeGroupResolution(page: IncidentMessage, last: IncidentMess
   const { group, incident } = page;
   const id = `${page.id}-end`;
   if (!group) return { ...last, id };
-  return {
-    ...last,
-    id,
-    group,
-    summary: marked(page, `Resolved: all ${group.count} related ${incident.class} incidents.`),
-  };
+  const summary = marked(page, `Resolved: all ${group.count} related ${incident.class} incidents.`);
+  return { ...last, id, group, summary };
 }
 
 /** `current` is the page as it would read now, and `sent` the one that nobody has answered. */

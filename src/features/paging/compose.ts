@@ -113,12 +113,8 @@ export function composeResolution(
 }
 
 export function composeAcknowledgement(sender: Sender, incident: Incident): IncidentMessage {
-  const content = {
-    type: 'acknowledged',
-    summary: `Acknowledged: ${headline(incident)}.`,
-    next: `show ${incident.id}`,
-  } as const;
-  return compose(sender, summarise(incident), `a${incident.messages}`, content);
+  const [summary, next] = [`Acknowledged: ${headline(incident)}.`, `show ${incident.id}`];
+  return compose(sender, summarise(incident), `a${incident.messages}`, { type: 'acknowledged', summary, next });
 }
 
 export function composeNotice(sender: Sender, { kind, key, incident, summary, next }: Notice): IncidentMessage {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { IncidentEvent } from '../../contracts/messages.js';
 import type { Settings } from '../../contracts/settings.js';
 import { subjects } from '../../contracts/subjects.js';
@@ -9,7 +10,7 @@ import type { Incident } from '../../engine/incident-state.js';
 import { summarise } from '../../engine/incident-view.js';
 import { isMuted } from '../../engine/pages.js';
 import type { Reason } from '../../engine/reasons.js';
-import { ChannelRegistry } from './channel-registry.js';
+import { busChannel, type Channel } from './channel.js';
 import {
   composeAcknowledgement,
   composeNotice,
@@ -19,7 +20,9 @@ import {
   noticeOfState,
   type Sender,
 } from './compose.js';
+import type { Heartbeat } from './heartbeat.js';
 import type { IncidentMessage } from './message.js';
+import { Outbox } from './outbox.js';
 import type { Pager } from './pager.js';
 import { NEEDS, type PagingPort } from './port.js';
 import { ROUTES } from './routes.js';
@@ -31,7 +34,10 @@ const SUMMARY_MAX_CHARS = 2000;
 
 /** Logs and publishes changes of state, and sends pages and notices through the channels. */
 export class PagingFeature implements Feature, Notifier {
-  private readonly registry: ChannelRegistry;
+  private readonly outbox: Outbox;
+  private services: typeof import('./channels/index.js') | undefined;
+  private heartbeats: typeof import('./heartbeat.js') | undefined;
+  private beating: Heartbeat | null = null;
   /** Null for as long as no channel has been configured. */
   private pager: Pager | null = null;
   private sender: Sender;
@@ -40,21 +46,30 @@ export class PagingFeature implements Feature, Notifier {
 
   constructor(private readonly host: PagingPort) {
     this.sender = { idPrefix: host.idPrefix, url: '', configFile: null };
-    this.registry = new ChannelRegistry(host, (channel, topic) => this.pager?.threads.refused(channel, topic));
+    this.outbox = new Outbox(host, (channel, topic) => this.pager?.threads.refused(channel, topic));
   }
 
-  async prepare(settings: Settings): Promise<void> {
-    await this.registry.prepare(settings.notify);
-    if (this.pager || settings.notify.channels.size === 0) return;
+  async prepare({ notify }: Settings): Promise<void> {
+    if (notify.heartbeat) this.heartbeats ??= await import('./heartbeat.js');
+    if (this.pager || notify.channels.size === 0) return;
+    this.services = await import('./channels/index.js');
     const { Pager } = await import('./pager.js');
-    this.pager = new Pager(this.host, this.registry.outbox, () => this.sender);
+    this.pager = new Pager(this.host, this.outbox, () => this.sender);
   }
 
-  connect(settings: Settings): void {
-    const url = (settings.url ?? this.host.api.url).replace(/\/+$/, '');
-    this.sender = { ...this.sender, url, configFile: settings.file };
-    this.registry.connect(settings);
-    this.pager?.configure(settings.notify);
+  connect({ name, nats, notify, url, file }: Settings): void {
+    this.sender = { ...this.sender, url: (url ?? this.host.api.url).replace(/\/+$/, ''), configFile: file };
+    const channels = new Map<string, Channel>();
+    for (const [key, channel] of notify.channels)
+      if (this.services) channels.set(key, this.services.createChannel(channel, name));
+    if (nats) channels.set(NATS_CHANNEL, busChannel(this.host.bus, subjects.page(name)));
+    this.outbox.configure(channels);
+    this.pager?.configure(notify);
+
+    const { heartbeat } = notify;
+    if (isDeepStrictEqual(heartbeat, this.beating?.settings)) return;
+    this.beating?.stop();
+    this.beating = heartbeat && this.heartbeats ? new this.heartbeats.Heartbeat(heartbeat, this.outbox) : null;
   }
 
   configure(): void {
@@ -64,7 +79,7 @@ export class PagingFeature implements Feature, Notifier {
   }
 
   get undelivered(): number {
-    return this.host.outbox.rows.size + (this.pager?.held ?? 0);
+    return this.host.outbox.rows.size + (this.pager?.batcher.size ?? 0);
   }
 
   announce(incident: Incident): Deferred {
@@ -126,22 +141,29 @@ export class PagingFeature implements Feature, Notifier {
 
   /** Every channel, and last the pages on NATS if there is a server. */
   channels(): ChannelView[] {
-    return this.registry.channels();
+    const { channels } = this.host.settings().notify;
+    return [...channels.keys(), NATS_CHANNEL].flatMap((name): ChannelView[] => {
+      const queue = this.outbox.queue(name);
+      if (!queue) return [];
+      const { service, takes = ['pages'] as const, standby = false, next = null } = channels.get(name) ?? {};
+      const { stats, waiting, dropped } = queue;
+      return [{ name, kind: service?.kind ?? 'nats', takes, standby, next, ...stats.view, waiting, dropped }];
+    });
   }
 
   heartbeat(): DeliveryView | null {
-    return this.registry.heartbeat?.view ?? null;
+    return this.beating?.stats.view ?? null;
   }
 
   /** Connects to a channel's server and sends nothing. It never rejects. */
   reach(name: string): Promise<ChannelTrial> {
-    return this.registry.trial(name, 'it accepts connections', (queue) => queue.channel.reach());
+    return this.outbox.trial(name, 'it accepts connections', (queue) => queue.channel.reach());
   }
 
   /** Sends a test message, once. It never rejects. */
   test(name: string, actor: string): Promise<ChannelTrial> {
     this.host.log.info({ channel: name, actor }, `a test message is sent to ${name}`);
-    return this.registry.trial(name, 'the test message was delivered', (queue) =>
+    return this.outbox.trial(name, 'the test message was delivered', (queue) =>
       queue.trial(composeTest(this.sender, randomUUID(), actor)),
     );
   }
@@ -150,14 +172,15 @@ export class PagingFeature implements Feature, Notifier {
   async close(): Promise<void> {
     this.pager?.close();
     await this.host.loop.stored();
-    await this.registry.close();
+    this.beating?.stop();
+    await this.outbox.close();
   }
 
   /** Every page is a log line too, which with no channel is all that it is. */
   private send(incident: Incident, page: IncidentMessage): Deferred {
     const { nats, name } = this.host.settings();
     const told = notifiesPeople(incident);
-    if (told && nats) this.registry.outbox.post(NATS_CHANNEL, page);
+    if (told && nats) this.outbox.post(NATS_CHANNEL, page);
     if (told) this.pager?.offer(page);
     return () => {
       const { type, id, reason, next, summary } = page;

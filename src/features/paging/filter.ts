@@ -1,3 +1,4 @@
+import { isPattern, matches } from '../../contracts/patterns.js';
 import { OWN_SOURCES } from '../../contracts/words.js';
 import type { HeldMessage } from './batcher.js';
 import type { IncidentMessage } from './message.js';
@@ -7,10 +8,8 @@ type Subject = Pick<IncidentMessage, 'notice'> & {
   readonly incident: { readonly target: string; readonly class: string };
 };
 
-function fits(pattern: string, name: string): boolean {
-  const pieces = pattern.split(/\*+/).map((piece) => piece.replace(/\W/g, '\\$&'));
-  return new RegExp(`^${pieces.join('.*')}$`).test(name);
-}
+const fits = (pattern: string, name: string): boolean =>
+  isPattern(pattern) ? matches(pattern, name) : pattern === name;
 
 export function wants({ takes, classes, targets, service }: ChannelSettings, { notice, incident }: Subject): boolean {
   // An alert that comes back to us unmatched is an ambiguous incident, whose notice would go round for ever.

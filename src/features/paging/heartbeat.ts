@@ -1,16 +1,15 @@
+import { pause } from '../../sys/pause.js';
 import type { ChannelQueueOwner } from './channel-queue.js';
 import { DeliveryStats } from './delivery-stats.js';
 import { exchange } from './http.js';
 import type { HeartbeatSettings } from './settings.js';
-import type { DeliveryView } from './views.js';
 
 const TIMEOUT_MS = 10_000;
 
 /** Fetches a URL at once and then at intervals, for a monitor that raises the alarm when that stops. */
 export class Heartbeat {
-  private readonly stats = new DeliveryStats();
+  readonly stats = new DeliveryStats();
   private readonly stopped = new AbortController();
-  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     readonly settings: HeartbeatSettings,
@@ -19,19 +18,14 @@ export class Heartbeat {
     void this.beat();
   }
 
-  get view(): DeliveryView {
-    return this.stats.view;
-  }
-
   stop(): void {
-    clearTimeout(this.timer);
     this.stopped.abort();
   }
 
   private async beat(): Promise<void> {
     const { url, everyMs } = this.settings;
     const { signal } = this.stopped;
-    const before = this.view.state;
+    const before = this.stats.view.state;
     const error = await exchange(url, { method: 'GET', signal }, TIMEOUT_MS).then(
       ({ ok, said }) => (ok ? null : this.owner.describe(said)),
       (cause: unknown) => this.owner.describe(cause),
@@ -40,7 +34,7 @@ export class Heartbeat {
     if (error === null) this.stats.succeeded();
     else this.stats.failed(error, false);
     if (error !== null && before !== 'failing') this.owner.log.warn({}, `the heartbeat failed: ${error}`);
-    if (this.view.state !== before) this.owner.changed();
-    this.timer = setTimeout(() => void this.beat(), everyMs);
+    if (this.stats.view.state !== before) this.owner.changed();
+    if (await pause(everyMs, signal)) void this.beat();
   }
 }

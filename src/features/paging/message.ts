@@ -1,30 +1,16 @@
-import type { IncidentSummary } from '../../contracts/messages.js';
+import type { IncidentSummary, Page } from '../../contracts/messages.js';
 import type { NoticeKind } from '../../contracts/words.js';
 
+type Always = 'v' | 'id' | 'reason' | 'reasons' | 'summary' | 'next' | 'url';
+type Sometimes = 'evidence' | 'resolves' | 'repeats' | 'acknowledge' | 'group';
+
 /** What a channel is told. A webhook gets it as it stands. */
-export interface Message {
-  readonly v: 1;
-  readonly type: 'page' | 'resolved' | 'acknowledged' | 'notice' | 'test';
-  readonly id: string;
-  readonly reason: string;
-  readonly reasons: readonly string[];
-  readonly summary: string;
-  readonly next: string;
-  readonly url: string;
+export interface Message extends Readonly<Pick<Page, Always | Sometimes>> {
+  readonly type: Page['type'] | 'acknowledged';
   /** Of a group, the first. A test has none. */
   readonly incident: IncidentSummary | null;
   readonly notice?: NoticeKind;
   readonly drill?: true;
-  readonly evidence?: readonly string[];
-  readonly resolves?: readonly string[];
-  /** On a page that is sent again or passed on: the id of the first, and the command that stops it. */
-  readonly repeats?: string;
-  readonly acknowledge?: string;
-  readonly group?: {
-    readonly count: number;
-    /** The first of them. */
-    readonly incidents: readonly { readonly id: string; readonly target: string; readonly title: string }[];
-  };
 }
 
 export interface IncidentMessage extends Message {

@@ -1,74 +1,55 @@
-import { inForce } from '../../engine/holds.js';
 import type { Incident } from '../../engine/incident-state.js';
-import { isMuted } from '../../engine/pages.js';
-import type { Pass } from '../../engine/pass.js';
 import { PageBatcher, type HeldMessage } from './batcher.js';
 import { composeGroup } from './compose-thread.js';
-import { composePage, type Sender } from './compose.js';
+import type { Sender } from './compose.js';
 import { wantedBy, wants } from './filter.js';
 import { topicOf, type IncidentMessage } from './message.js';
 import type { Outbox } from './outbox.js';
 import type { PagingPort } from './port.js';
 import type { NotifySettings } from './settings.js';
-import { Threads, type IncidentThreads, type Thread } from './threads.js';
-
-/** The pause covers the daemon's own incidents too, which have no target to be muted. */
-function isAnswered(pass: Pass, incident: Incident): boolean {
-  return !!incident.acknowledged || isMuted(pass, incident) || inForce(pass, pass.ledger().pause) !== null;
-}
+import { Threads } from './threads.js';
 
 /** Decides which channel gets which message, and when. The outbox sends them. */
 export class Pager {
   readonly threads: Threads;
-  private readonly batcher: PageBatcher;
-  private channels: NotifySettings['channels'] = new Map();
+  readonly batcher: PageBatcher;
 
   constructor(
     private readonly host: PagingPort,
     private readonly outbox: Outbox,
     private readonly sender: () => Sender,
   ) {
-    const now = (): number => host.loop.now();
-    this.batcher = new PageBatcher(host.table<HeldMessage>('notify-held'), now, (related) => this.deliver(related));
-    this.threads = new Threads({
-      threads: host.table<Thread>('notify-threads'),
-      byIncident: host.table<IncidentThreads>('notify-seats'),
-      outbox,
-      now,
-      sender,
-      reminder: (id) => this.reminder(id),
-    });
+    this.batcher = new PageBatcher(host.table<HeldMessage>('notify-held'), outbox.now, (related) =>
+      this.deliver(related),
+    );
+    this.threads = new Threads(host, outbox, sender);
     host.events.on('closed', ({ id }) => this.abandon(id));
   }
 
-  get held(): number {
-    return this.batcher.size;
-  }
-
   configure({ channels, grouping }: NotifySettings): void {
-    this.channels = channels;
     this.threads.configure(channels);
     this.batcher.configure(grouping);
   }
 
   offer(message: IncidentMessage, except?: readonly string[]): void {
-    if (message.type === 'notice' && ![...this.channels.values()].some((channel) => wants(channel, message))) return;
+    if (message.type === 'notice' && ![...this.threads.channels.values()].some((channel) => wants(channel, message)))
+      return;
     this.batcher.offer({ message, except });
   }
 
   /** Lets no page outlive its incident, as one would whose incident was lost with damaged state. */
   sweep(): void {
-    for (const [id] of this.host.table<IncidentThreads>('notify-seats').entries()) this.abandon(id);
+    for (const [id] of this.threads.byIncident.entries()) this.abandon(id);
   }
 
   /** Gives an unanswered page to the channels that want it and never had it, as one that replaces a broken one. */
   catchUp(incident: Incident): void {
     if (incident.openPages.length === 0 || this.batcher.holds(incident.id)) return;
     const told = this.threads.channelsOf(incident.id);
-    const missed = [...this.channels].some(
+    const missed = [...this.threads.channels].some(
       ([name, channel]) => !channel.standby && !told.includes(name) && wants(channel, { incident }),
     );
-    const page = missed ? this.reminder(incident.id) : null;
+    const page = missed ? this.threads.reminder(incident.id) : null;
     if (page) this.offer(page, told);
   }
 
@@ -90,20 +71,9 @@ export class Pager {
   }
 
   private tell(notices: readonly HeldMessage[]): void {
-    for (const [name, channel] of this.channels) {
+    for (const [name, channel] of this.threads.channels) {
       const notice = composeGroup(this.sender(), wantedBy(name, channel, notices));
       if (notice) this.outbox.post(name, notice, topicOf(notice.id, notice));
     }
-  }
-
-  private reminder(id: string): IncidentMessage | null {
-    const { loop } = this.host;
-    const incident = loop.state.incidents.get(id);
-    if (!incident || loop.ask(isAnswered, incident)) return null;
-    // A request for approval stays open until the symptom goes, though somebody has answered it.
-    const reasons = incident.paged.filter(
-      (reason) => reason !== 'needs-approval' || incident.state === 'awaiting-approval',
-    );
-    return reasons.length === 0 ? null : composePage(this.sender(), incident, incident.messages, reasons.toReversed());
   }
 }

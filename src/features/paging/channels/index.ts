@@ -4,11 +4,9 @@ import type { ChannelSettings } from '../settings.js';
 import type { ChannelDefinition } from './definition.js';
 import { CHANNEL_KINDS, type ChannelKind } from './kinds.js';
 
-const load = async (kind: ChannelKind): Promise<[ChannelKind, unknown]> => {
-  const module = (await import(`./${kind}.js`)) as { default: unknown };
-  return [kind, module.default];
-};
-const definitions = await Promise.all(CHANNEL_KINDS.map(load));
+const definitions = await Promise.all(
+  CHANNEL_KINDS.map(async (kind) => [kind, ((await import(`./${kind}.js`)) as { default: unknown }).default]),
+);
 
 export const CHANNELS = Object.fromEntries(definitions) as Record<ChannelKind, ChannelDefinition>;
 
