@@ -30,17 +30,16 @@ function request(index) {
 }
 
 writeFileSync(path, '');
-const detector = createRouteDetector(
-  {
-    stateDir: dir,
-    log: console,
-    memory: new Map(),
-    now: () => performance.now(),
-    report() {},
-    isObservable: () => true,
-  },
-  { classify: async () => ({ class: 'ambiguous', facts: [] }), lastActionAt: () => null },
-);
+const detector = createRouteDetector({
+  stateDir: dir,
+  log: console,
+  memory: new Map(),
+  now: () => performance.now(),
+  report() {},
+  isObservable: () => true,
+  classify: async () => ({ class: 'ambiguous', facts: [] }),
+  lastActionAt: () => null,
+});
 const errors = { count: 3, windowMs: 600_000, share: 0, maxRoutes: 1000 };
 detector.configure([{ name: 'site', accessLogs: [path], errors, maxAgeMs: 300_000, verify: { watchMs: 1_800_000 } }]);
 const read = () => detector.describe('site').logs[0] ?? { linesRead: 0 };

@@ -28,11 +28,8 @@ export interface AlertReading {
 
 /** An empty label is no label, as in Prometheus. */
 function textOf(record: Alert['labels']): Map<string, string> {
-  return new Map(
-    Object.entries(record ?? {}).flatMap(([key, value]) =>
-      value === null || value === '' ? [] : [[key, String(value)]],
-    ),
-  );
+  const set = Object.entries(record ?? {}).filter(([, value]) => value !== null && value !== '');
+  return new Map(set.map(([key, value]) => [key, String(value)]));
 }
 
 interface Meaning {

@@ -67,7 +67,6 @@ export class Assessor {
   constructor(
     private readonly surroundings: Surroundings,
     private readonly proc = '/proc',
-    private readonly cgroupMount = '/sys/fs/cgroup',
   ) {
     this.#machine = new MachineSampler(proc);
   }
@@ -174,7 +173,7 @@ export class Assessor {
       port === null ? new Map() : this.#sockets.connections(`${this.proc}/${pid}`, port);
     const tree = await readTree(this.proc, members, connections);
     if (!tree) return 'unseen';
-    return { machine, owners, members, tree, quotas: readQuotas(this.cgroupMount, cgroupOf(`${this.proc}/${pid}`)) };
+    return { machine, owners, members, tree, quotas: readQuotas('/sys/fs/cgroup', cgroupOf(`${this.proc}/${pid}`)) };
   }
 
   #ownersIn(machine: MachineSample): Promise<Owners> {

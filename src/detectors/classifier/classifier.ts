@@ -9,7 +9,7 @@ export interface ClassifierParts extends Pick<CoreParts, 'loop' | 'redactor'> {
   readonly rungs: Rungs;
   readonly supervisor: Supervisor;
   readonly runProbe: RunProbe;
-  requestRate(target: string): RequestRate | null;
+  readonly requestRate: (target: string) => RequestRate | null;
 }
 
 /** Tells why a target is failing. The code for that is loaded when one first does. */
@@ -36,11 +36,10 @@ export class LazyClassifier implements Classifier {
     const { loop, rungs } = this.parts;
     const { Assessor } = await import('./assessor.js');
     return new Assessor({
+      ...this.parts,
       pidsOf: (name) => this.pidOf(name),
       containerOf: (target) => rungs.get('docker')?.container?.(target) ?? null,
-      runProbe: this.parts.runProbe,
       targets: () => loop.targets,
-      requestRate: (name) => this.parts.requestRate(name),
     });
   }
 

@@ -1,6 +1,6 @@
 import { TICK_MS } from '../../sys/boot.js';
 import { eachInTurns } from '../../sys/own-turn.js';
-import { idsIn, readText } from '../../sys/processes/proc.js';
+import { idsIn, readText, type Entry } from '../../sys/processes/proc.js';
 import { numberAfter } from './proc.js';
 import type { ResourceName } from './thresholds.js';
 
@@ -10,12 +10,8 @@ const FRESH_MS = 150;
 /** In percent. Under it, nobody's I/O is worth a second file for each process. */
 const IO_PRESSURE_MIN = 1;
 
-export interface ProcessSample {
-  readonly pid: number;
-  readonly name: string;
+export interface ProcessSample extends Pick<Entry, 'pid' | 'name' | 'parent' | 'session'> {
   readonly state: string;
-  readonly parent: number;
-  readonly session: number;
   readonly threads: number;
   readonly startTicks: number;
   /** With that of the children it has reaped, so that a run of short commands is seen. */

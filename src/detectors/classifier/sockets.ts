@@ -1,5 +1,6 @@
 import { createReadStream, readlinkSync } from 'node:fs';
 import { isAbsent } from '../../sys/processes/proc.js';
+import { SerialQueue } from '../../sys/serial-queue.js';
 import { orElse } from '../../text/errors.js';
 import type { Clients } from './signals.js';
 
@@ -27,7 +28,7 @@ interface Batch {
 /** Reads the socket tables one at a time, each for all the ports that were asked for while it waited. */
 export class SocketReader {
   readonly #waiting = new Map<string, Batch>();
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #queue = new SerialQueue();
 
   /** The server's ends of the connections to a port, in the network namespace of the process in `folder`. */
   async connections(folder: string, port: number): Promise<Connections> {
@@ -41,11 +42,10 @@ export class SocketReader {
 
   #enqueue(namespace: string, folder: string): Batch {
     const byPort: Batch['byPort'] = new Map();
-    const read = this.#last.then(() => {
+    const read = this.#queue.take(() => {
       this.#waiting.delete(namespace);
       return readTables(folder, byPort);
     });
-    this.#last = read.catch(() => undefined);
     this.#waiting.set(namespace, { byPort, read });
     return { byPort, read };
   }

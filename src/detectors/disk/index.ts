@@ -6,8 +6,5 @@ export default {
   label: 'disk',
   config: () => import('./config.js'),
   isNeeded: ({ targets }, { alarmed }) => [...targets.values()].some(({ disk }) => disk) || alarmed().length > 0,
-  async create(context, { alarmed }) {
-    const { DiskDetector } = await import('./detector.js');
-    return new DiskDetector(context, alarmed);
-  },
+  create: async (context, { alarmed }) => new (await import('./detector.js')).DiskDetector(context, alarmed),
 } satisfies DetectorDefinition;

@@ -3,12 +3,11 @@ import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
 import type { Detector, DetectorContext, Question } from '../../daemon/detector.js';
 import { isoTime } from '../../text/time.js';
-import type { JobSettings } from './config.js';
 import { Job } from './job.js';
 
 /** Runs the jobs that are ours, hears from those that are not, and reports the ones that fail or go missing. */
 export class JobDetector implements Detector {
-  private readonly jobs = new Map<string, { job: Job; settings: JobSettings }>();
+  private readonly jobs = new Map<string, Job>();
   /** The runs of removed jobs, while they are being ended. */
   private endings: Promise<unknown> = Promise.resolve();
 
@@ -20,36 +19,34 @@ export class JobDetector implements Detector {
 
   configure(targets: readonly Target[]): void {
     const wanted = new Map(targets.flatMap(({ name, job }) => (job ? [[name, job] as const] : [])));
-    for (const [name, { job, settings }] of this.jobs) {
-      if (isDeepStrictEqual(settings, wanted.get(name))) continue;
+    for (const [name, job] of this.jobs) {
+      if (isDeepStrictEqual(job.settings, wanted.get(name))) continue;
       this.endings = Promise.all([this.endings, job.close(!wanted.has(name))]).then(() => undefined);
       this.jobs.delete(name);
       if (!wanted.has(name)) job.history.erase();
     }
-    for (const [name, settings] of wanted) {
-      if (this.jobs.has(name)) continue;
-      this.jobs.set(name, { job: new Job(name, settings, this.context), settings });
-    }
+    for (const [name, settings] of wanted)
+      if (!this.jobs.has(name)) this.jobs.set(name, new Job(name, settings, this.context));
   }
 
   checkIn(name: string, ok: boolean, summary: string): boolean {
-    this.jobs.get(name)?.job.checkIn(ok, summary);
+    this.jobs.get(name)?.checkIn(ok, summary);
     return this.jobs.has(name);
   }
 
   uncountFailure(name: string): void {
-    const history = this.jobs.get(name)?.job.history;
+    const history = this.jobs.get(name)?.history;
     history?.save({ failures: Math.max(0, history.record.failures - 1) });
   }
 
   observe({ target, actedAt }: Question): Verdict {
-    const last = this.jobs.get(target)?.job.history.record.last;
+    const last = this.jobs.get(target)?.history.record.last;
     if (!last || last.at < (actedAt ?? -Infinity)) return 'unknown';
     return last.ok ? 'healthy' : 'unhealthy';
   }
 
   describe(target: string): Readonly<Record<string, unknown>> | undefined {
-    const record = this.jobs.get(target)?.job.history.record;
+    const record = this.jobs.get(target)?.history.record;
     if (!record) return undefined;
     const { dueMs, last, running, failures } = record;
     return {
@@ -63,6 +60,6 @@ export class JobDetector implements Detector {
 
   async close(): Promise<void> {
     const end = !this.keepsChildren();
-    await Promise.all([this.endings, ...[...this.jobs.values()].map(({ job }) => job.close(end))]);
+    await Promise.all([this.endings, ...[...this.jobs.values()].map((job) => job.close(end))]);
   }
 }

@@ -29,7 +29,7 @@ export class Job {
 
   constructor(
     private readonly name: string,
-    private readonly settings: JobSettings,
+    readonly settings: JobSettings,
     private readonly context: DetectorContext,
   ) {
     const wallMs = Date.now();

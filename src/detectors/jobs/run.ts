@@ -5,16 +5,15 @@ import {
   mkdirSync,
   openSync,
   readFileSync,
-  readSync,
   renameSync,
   rmSync,
-  statSync,
   truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { childEnvironment } from '../../sys/environment.js';
+import { logPath, readPart, sizeOf } from '../../sys/logs/log-read.js';
 import { Pidfiles } from '../../sys/pidfiles.js';
 import { signalGroup } from '../../sys/signals.js';
 import { orElse } from '../../text/errors.js';
@@ -52,7 +51,7 @@ export class JobRun {
     null;
 
   constructor(stateDir: string, name: string) {
-    this.logPath = join(stateDir, 'logs', `${name}.log`);
+    this.logPath = logPath(stateDir, name);
     this.pidPath = join(stateDir, 'jobs', `${name}.pid`);
     this.statusPath = join(stateDir, 'jobs', `${name}.status`);
   }
@@ -61,10 +60,10 @@ export class JobRun {
     if (!existsSync(cwd)) throw new Error(`its folder ${cwd} does not exist`);
     for (const path of [this.logPath, this.pidPath]) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     for (const path of [this.pidPath, this.statusPath]) rmSync(path, { force: true });
-    if (this.logBytes() > LOG_MAX_BYTES) renameSync(this.logPath, `${this.logPath}.1`);
+    if (sizeOf(this.logPath) > LOG_MAX_BYTES) renameSync(this.logPath, `${this.logPath}.1`);
     // A disk that takes no writing is better found out before the job begins than by killing it.
     writeFileSync(this.statusPath, '\n', { mode: 0o600 });
-    const start = { startedAt, wallMs: Date.now(), logOffset: this.logBytes() };
+    const start = { startedAt, wallMs: Date.now(), logOffset: sizeOf(this.logPath) };
     const log = openSync(this.logPath, 'a', 0o600);
     try {
       const args = ['-c', WRAPPER, 'remedyd-job', this.statusPath, ...(argv ?? [])];
@@ -124,15 +123,9 @@ export class JobRun {
 
   /** The job holds its log open, so one that floods it has the end copied away and the file emptied. */
   trimLog(): void {
-    const bytes = this.logBytes();
+    const bytes = sizeOf(this.logPath);
     if (bytes <= 2 * LOG_MAX_BYTES) return;
-    const kept = Buffer.alloc(LOG_KEPT_BYTES);
-    const log = openSync(this.logPath, 'r');
-    try {
-      readSync(log, kept, 0, kept.length, bytes - kept.length);
-    } finally {
-      closeSync(log);
-    }
+    const kept = readPart(this.logPath, bytes - LOG_KEPT_BYTES, bytes);
     truncateSync(this.logPath);
     writeFileSync(`${this.logPath}.1`, kept, { mode: 0o600 });
   }
@@ -141,10 +134,6 @@ export class JobRun {
     if (this.own) return this.own.ended ? undefined : this.own.pid;
     const { state, pid } = this.pidfiles.observe(this.pidPath);
     return state === 'running' ? pid : undefined;
-  }
-
-  private logBytes(): number {
-    return statSync(this.logPath, { throwIfNoEntry: false })?.size ?? 0;
   }
 
   /** A run that the next daemon could not find would have no time limit, and the next run would overlap it. */

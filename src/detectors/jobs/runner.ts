@@ -79,14 +79,6 @@ export class JobRunner {
     const detail = late ? `it ran past its time limit of ${formatDuration(this.settings.timeoutMs)}` : ending;
     const ok = code === 0 && !late;
     this.history.save({ running: null });
-    this.history.ended(ok, detail, ok ? [] : this.output(logOffset));
-  }
-
-  private output(offset: number): string[] {
-    try {
-      return logTail(this.run.logPath, offset, logEnd(this.run.logPath));
-    } catch (error) {
-      return [`its output cannot be read: ${messageOf(error)}`];
-    }
+    this.history.ended(ok, detail, ok ? [] : logTail(this.run.logPath, logOffset, logEnd(this.run.logPath)));
   }
 }

@@ -1,14 +1,10 @@
-import type { Detector, DetectorContext, TargetQueries } from '../../daemon/detector.js';
+import type { Detector } from '../../daemon/detector.js';
 import { sourcesOf, TargetTraffic, type WatchContext } from './target-traffic.js';
 
 /** Finds failing routes, and targets that fail everywhere, in access logs and in what the front proxy records. */
-export function createRouteDetector(
-  context: DetectorContext,
-  { classify, lastActionAt }: Pick<TargetQueries, 'classify' | 'lastActionAt'>,
-): Detector {
+export function createRouteDetector(context: WatchContext): Detector {
   const watches = new Map<string, TargetTraffic>();
   const removals = new Set<Promise<void>>();
-  const shared: WatchContext = { ...context, classify, lastActionAt };
 
   return {
     configure(targets) {
@@ -22,7 +18,7 @@ export function createRouteDetector(
       for (const target of watched) {
         const known = watches.get(target.name);
         if (known) known.configure(target);
-        else watches.set(target.name, new TargetTraffic(target, shared));
+        else watches.set(target.name, new TargetTraffic(target, context));
       }
     },
     observe: (question) => watches.get(question.target)?.observe(question) ?? 'unknown',

@@ -59,12 +59,12 @@ export class RouteFindings {
   }
 
   clearFailures(): void {
-    for (const route of this.table.all()) if (route.failures > 0) route.clearFailures();
+    for (const route of this.table.routes.values()) if (route.failures > 0) route.clearFailures();
     this.suspects.clear();
   }
 
   reset(): void {
-    for (const route of this.table.all()) route.reset();
+    for (const route of this.table.routes.values()) route.reset();
     this.suspects.clear();
     this.lastServedAt = -Infinity;
   }
@@ -97,7 +97,7 @@ export class RouteFindings {
       if (this.othersReportedAt === null) return this.lastServedAt > since ? 'healthy' : 'unknown';
       return [...this.suspects].some((route) => route.lastFailedAt > since) ? 'unhealthy' : 'unknown';
     }
-    const route = this.table.get(key);
+    const route = this.table.routes.get(key);
     if (!route) return 'unknown';
     const { errors } = this.target;
     const now = this.context.now();
@@ -107,7 +107,7 @@ export class RouteFindings {
 
   private clearRecovered(now: number): void {
     for (const [key, { open, at }] of this.reported) {
-      const route = this.table.get(key);
+      const route = this.table.routes.get(key);
       if (open && route?.isWell(now, this.target.errors)) {
         route.recovered();
         this.reported.set(key, { open: false, at: now });
@@ -123,7 +123,9 @@ export class RouteFindings {
     const { windowMs } = this.target.errors;
     const { requests, failures } = route.counts(now, windowMs);
     const summary = `${failures} of ${requests} requests for ${route.key} failed within ${formatDuration(windowMs)}`;
-    const elsewhere = [...this.table.all()].some((other) => other !== route && now - other.lastServedAt <= windowMs);
+    const elsewhere = [...this.table.routes.values()].some(
+      (other) => other !== route && now - other.lastServedAt <= windowMs,
+    );
     const context = elsewhere
       ? 'other routes were served in that time, so a restart is unlikely to help'
       : 'no other route was served in that time, so the fault may be in this route or in the whole target';

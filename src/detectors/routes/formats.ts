@@ -47,16 +47,14 @@ export function parseLine(line: string, fromProxy: boolean): Line {
     if (bare === '') return 'other';
     return bare.startsWith('{') ? parseJson(bare, fromProxy) : 'unreadable';
   }
-  const path = match[3];
   const status = Number(match[4]);
-  return {
-    format: 'combined',
-    method: match[2] ?? '',
-    path: path ?? '',
-    status: path !== undefined && status >= 100 ? status : NO_OUTCOME,
-    epochMs: combinedTime(match[1] ?? ''),
-    count: 1,
-  };
+  const outcome = match[3] !== undefined && status >= 100 ? status : NO_OUTCOME;
+  return matched('combined', match, outcome, combinedTime(match[1] ?? ''));
+}
+
+/** Every pattern captures the method second and the path third. */
+function matched(format: Format, match: RegExpExecArray, status: number, epochMs: number | null): LoggedRequest {
+  return { format, method: match[2] ?? '', path: match[3] ?? '', status, epochMs, count: 1 };
 }
 
 /** The first field is only a hint at which shape to try. */
@@ -67,26 +65,12 @@ function parseUsualJson(line: string): LoggedRequest | null {
     if (!match) return null;
     const second = utcSecond(match[4] ?? '');
     const epochMs = second === null ? null : second + Number(match[5] ?? 0) * 1000;
-    return {
-      format: 'traefik',
-      method: match[2] ?? '',
-      path: match[3] ?? '',
-      status: Number(match[1]),
-      epochMs,
-      count: 1,
-    };
+    return matched('traefik', match, Number(match[1]), epochMs);
   }
   const isCaddy = line.startsWith('{"level":"');
   const match = (isCaddy ? CADDY : PINO_HTTP).exec(line);
   if (!match) return null;
-  return {
-    format: isCaddy ? 'caddy' : 'pino-http',
-    method: match[2] ?? '',
-    path: match[3] ?? '',
-    status: Number(match[4]),
-    epochMs: Number(match[1]) * (isCaddy ? 1000 : 1),
-    count: 1,
-  };
+  return matched(isCaddy ? 'caddy' : 'pino-http', match, Number(match[4]), Number(match[1]) * (isCaddy ? 1000 : 1));
 }
 
 function parseJson(line: string, fromProxy: boolean): Line {

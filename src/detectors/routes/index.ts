@@ -6,9 +6,9 @@ export default {
   label: 'routes',
   config: () => import('./config.js'),
   isNeeded: ({ targets }) => [...targets.values()].some(({ accessLogs, proxy }) => accessLogs.length > 0 || proxy),
-  async create(context, queries) {
+  async create(context, { classify, lastActionAt, isServing }) {
     const { createRouteDetector } = await import('./detector.js');
     // The failures of an instance that is not listening yet are no outage.
-    return createRouteDetector({ ...context, isObservable: queries.isServing }, queries);
+    return createRouteDetector({ ...context, classify, lastActionAt, isObservable: isServing });
   },
 } satisfies DetectorDefinition;

@@ -1,6 +1,6 @@
 import type { Target } from '../../contracts/settings.js';
 import type { DiagnosisClass, Verdict } from '../../contracts/words.js';
-import type { Assessment, DetectorContext } from '../../daemon/detector.js';
+import type { Assessment, DetectorContext, TargetQueries } from '../../daemon/detector.js';
 import { messageOf } from '../../text/errors.js';
 import { FailureStreak } from './failure-streak.js';
 import { PROOF_REQUESTS } from './route.js';
@@ -16,11 +16,7 @@ export interface OutageRecord {
   readonly routes: readonly string[];
 }
 
-export interface OutageContext extends DetectorContext {
-  classify(target: string): Promise<Assessment>;
-  /** Failures so far belong to an outage that is over, and to no route. */
-  clearFailures(): void;
-}
+export type OutageContext = DetectorContext & Pick<TargetQueries, 'classify'>;
 
 /** Finds a target that fails everywhere, and is the witness for it. */
 export class OutageTracker {
@@ -39,6 +35,8 @@ export class OutageTracker {
     public target: Target,
     saved: OutageRecord | undefined,
     private readonly context: OutageContext,
+    /** Failures so far belong to an outage that is over, and to no route. */
+    private readonly clearFailures: () => void,
   ) {
     this.classes = new Set(saved?.classes);
     this.routes = new Set(saved?.routes);
@@ -64,7 +62,7 @@ export class OutageTracker {
     streak.served(count);
     if (streak.isUnbroken) return;
     this.streak = null;
-    if (streak.routes.has(key) && streak.isWide(this.target.errors.count)) this.context.clearFailures();
+    if (streak.routes.has(key) && streak.isWide(this.target.errors.count)) this.clearFailures();
   }
 
   failed(key: string, at: number, count: number, status: number): void {
@@ -147,7 +145,7 @@ export class OutageTracker {
     const classes = [...this.classes];
     this.classes.clear();
     [this.streak, this.latest, this.routes, this.reportedAt] = [null, [], new Set(), -Infinity];
-    this.context.clearFailures();
+    this.clearFailures();
     for (const cause of classes) this.say(cause, 'cleared', 'it serves requests again', []);
   }
 

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import type { Verdict } from '../../contracts/words.js';
 import type { DetectorContext } from '../../daemon/detector.js';
 import { formatDuration } from '../../text/duration.js';
 import { codeOf, messageOf } from '../../text/errors.js';
@@ -32,7 +33,7 @@ export type RequestSink = (request: LoggedRequest, at: number) => void;
 export class RequestLog implements LineSink {
   readonly key: string;
   linesRead = 0;
-  private readonly follower: LogFollower;
+  readonly follower: LogFollower;
   private unreadable = 0;
   private linesSinceRequest = 0;
   private hasReadRequest = false;
@@ -102,7 +103,7 @@ export class RequestLog implements LineSink {
     this.countUnreadable();
   }
 
-  verdict(): 'healthy' | 'unhealthy' | 'unknown' {
+  verdict(): Verdict {
     if (this.fault() !== null) return 'unhealthy';
     return this.hasReadRequest && !this.trouble ? 'healthy' : 'unknown';
   }
@@ -128,10 +129,6 @@ export class RequestLog implements LineSink {
   describe(): Readonly<Record<string, unknown>> {
     const { format, linesRead, unreadable } = this;
     return { path: this.source.path, format, linesRead, unreadable, problem: this.trouble?.words ?? this.fault() };
-  }
-
-  close(): Promise<void> {
-    return this.follower.close();
   }
 
   private countUnreadable(): void {

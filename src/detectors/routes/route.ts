@@ -9,16 +9,12 @@ const PROOF_FACTOR = 10;
 /** After this many relapses, the long runs between them raise the proof too. */
 const RELAPSES = { tolerated: 3, longRunRequests: 20 };
 
-interface Bucket {
-  readonly from: number;
+interface Counts {
   requests: number;
   failures: number;
 }
 
-export interface Counts {
-  readonly requests: number;
-  readonly failures: number;
-}
+type Bucket = Counts & { readonly from: number };
 
 export function outcomeOf(status: number): string {
   return status === NO_ANSWER ? 'no answer' : String(status);

@@ -13,7 +13,7 @@ function detached(text: string): string {
 
 /** The routes of one target, bounded in number. */
 export class RouteTable {
-  private readonly routes = new Map<string, Route>();
+  readonly routes = new Map<string, Route>();
   /** From a request without its ids, which saves judging each segment of each line. */
   private readonly shortcuts = new Map<string, Route>();
 
@@ -22,18 +22,6 @@ export class RouteTable {
     private readonly isPinned: (route: Route) => boolean,
     private readonly onEvicted: (route: Route) => void,
   ) {}
-
-  get size(): number {
-    return this.routes.size;
-  }
-
-  all(): Iterable<Route> {
-    return this.routes.values();
-  }
-
-  get(key: string): Route | undefined {
-    return this.routes.get(key);
-  }
 
   /** Null if the table is full of routes that must stay. */
   routeOf(method: string, path: string): Route | null {

@@ -1,18 +1,16 @@
 import { join } from 'node:path';
 import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
-import type { Finding, Question } from '../../daemon/detector.js';
+import type { DetectorContext, Finding, Question, TargetQueries } from '../../daemon/detector.js';
 import { RequestLog, type LogRecord, type LogSource } from './request-log.js';
-import { Traffic, type TrafficContext, type TrafficRecord } from './traffic.js';
+import { Traffic, type TrafficRecord } from './traffic.js';
 
 /** A log that has been quiet is looked at less and less often. */
 const POLL_MS = { busy: 100, idle: 1000, growth: 1.25 };
 const SAVE_EVERY_MS = 30_000;
 
-export interface WatchContext extends TrafficContext {
-  /** Tells of an action that was over between two looks at `isObservable`. On the daemon's clock. */
-  lastActionAt(target: string): number | null;
-}
+/** `lastActionAt` tells of an action that was over between two looks at `isObservable`. */
+export type WatchContext = DetectorContext & Pick<TargetQueries, 'classify' | 'lastActionAt'>;
 
 interface WatchRecord extends TrafficRecord {
   readonly feeds: Readonly<Record<string, LogRecord>>;
@@ -92,7 +90,7 @@ export class TargetTraffic {
     this.ended.abort();
     clearTimeout(this.timer);
     await this.turn;
-    await Promise.all(feeds.map((feed) => feed.close()));
+    await Promise.all(feeds.map((feed) => feed.follower.close()));
   }
 
   private schedule(delayMs: number): NodeJS.Timeout {
@@ -107,7 +105,7 @@ export class TargetTraffic {
     const before = linesRead();
     this.discountDisturbance();
     for (const feed of this.feeds) await feed.poll();
-    for (const feed of dropped) await feed.close();
+    for (const feed of dropped) await feed.follower.close();
     if (this.ended.signal.aborted) return;
 
     if (this.discountDisturbance()) {

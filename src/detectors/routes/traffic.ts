@@ -1,19 +1,15 @@
 import type { Target } from '../../contracts/settings.js';
 import type { Verdict } from '../../contracts/words.js';
-import type { Assessment, DetectorContext, Question } from '../../daemon/detector.js';
+import type { Question } from '../../daemon/detector.js';
 import { OTHER_ROUTES, RouteFindings } from './findings.js';
 import { NO_ANSWER, NO_OUTCOME, type LoggedRequest } from './formats.js';
-import { OutageTracker, type OutageRecord } from './outage.js';
+import { OutageTracker, type OutageContext, type OutageRecord } from './outage.js';
 import { RateMeter } from './rate.js';
 
 /** nginx's codes for a client that never finished its request, and for one that it hung up on. */
 const UNANSWERED = { timedOut: 408, dropped: 444 };
 /** Anyone can draw these from a healthy server, on any route, with a strange method or version. */
 const PROVOKED = { notImplemented: 501, badVersion: 505 };
-
-export interface TrafficContext extends DetectorContext {
-  classify(target: string): Promise<Assessment>;
-}
 
 export interface TrafficRecord {
   readonly open: readonly string[];
@@ -33,13 +29,10 @@ export class Traffic {
   constructor(
     private target: Target,
     saved: TrafficRecord | undefined,
-    private readonly context: TrafficContext,
+    private readonly context: OutageContext,
   ) {
     this.routes = new RouteFindings(target, saved?.open ?? [], context);
-    this.outage = new OutageTracker(target, saved?.outage, {
-      ...context,
-      clearFailures: () => this.routes.clearFailures(),
-    });
+    this.outage = new OutageTracker(target, saved?.outage, context, () => this.routes.clearFailures());
   }
 
   get record(): TrafficRecord {
@@ -47,7 +40,7 @@ export class Traffic {
   }
 
   get routesTracked(): number {
-    return this.routes.table.size;
+    return this.routes.table.routes.size;
   }
 
   /** Failures have been seen that may soon be reported. */

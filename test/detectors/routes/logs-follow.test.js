@@ -39,17 +39,16 @@ function follow(t) {
     },
     start() {
       looks = 0;
-      log.detector = createRouteDetector(
-        {
-          stateDir: dir,
-          log: { warn: (_, message) => log.warnings.push(message) },
-          memory,
-          now: () => performance.now() + aheadMs,
-          report: (finding) => log.findings.push(finding),
-          isObservable: () => ++looks && log.observable,
-        },
-        { classify: async () => ({ class: 'crash', facts: [] }), lastActionAt: () => null },
-      );
+      log.detector = createRouteDetector({
+        stateDir: dir,
+        log: { warn: (_, message) => log.warnings.push(message) },
+        memory,
+        now: () => performance.now() + aheadMs,
+        report: (finding) => log.findings.push(finding),
+        isObservable: () => ++looks && log.observable,
+        classify: async () => ({ class: 'crash', facts: [] }),
+        lastActionAt: () => null,
+      });
       log.detector.configure([
         { name: 'site', accessLogs: [file], errors, maxAgeMs: 300_000, verify: { watchMs: HOUR_MS } },
       ]);
