@@ -157,6 +157,8 @@ export interface ProcessSettings {
   readonly inheritEnv: boolean;
   /** On the proxy of a target with `inheritEnv: false`. It acts like that, but is no part of the proxy's generation. */
   readonly isolated?: true;
+  /** It runs nothing from its folder, so a symlink that is flipped there is no new generation. */
+  readonly anyFolder?: true;
   readonly user?: RunAs | undefined;
   readonly restart: 'always' | 'on-failure' | 'never';
   /** It runs once for each generation, and its dependants wait for its exit 0. */

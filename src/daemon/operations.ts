@@ -186,6 +186,9 @@ export class Operations {
     if (deploys && config && outcome.failure === 'permanent' && !loop.state.targets.get(target)?.generation.pin) {
       generation = await supervisor.declared(config).catch(() => null);
     }
+    const { declared, running: before, pin } = loop.state.targets.get(target)?.generation ?? {};
+    const isUnheardOf = ours && !deploys && !pin && !!generation && generation !== declared && generation !== before;
+    const redeclared = isUnheardOf && !!config && generation === (await supervisor.declared(config).catch(() => null));
     const childPid = supervisor.pid(target);
     const running = ours && (childPid !== null || config?.process !== null) ? childPid !== null : null;
     const { failure } = outcome;
@@ -196,7 +199,8 @@ export class Operations {
     else if (failed && failure !== 'cancelled') log.error({ target }, `${target} ${failed}: ${detail}`);
 
     this.running.delete(operation);
-    loop.dispatch({ kind: 'operation-ended', target, operation, result: { failure, detail, running, generation } });
+    const result = { failure, detail, running, generation, redeclared };
+    loop.dispatch({ kind: 'operation-ended', target, operation, result });
     this.parts.onEnded(target);
     if (order.kind === 'act') for (const { name } of order.members) this.parts.onEnded(name);
     if (order.kind === 'start' || deploys) this.prune(target);

@@ -84,6 +84,8 @@ export interface Result {
   readonly running: boolean | null;
   /** The generation that was started, or that a failed redeploy tried. */
   readonly generation: string | null;
+  /** What was started is the declaration as it reads now, which differs: its symlink was flipped with no reload. */
+  readonly redeclared?: boolean;
 }
 
 /** What one re-observation saw. Null is "nobody to ask" or "no answer". */

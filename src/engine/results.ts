@@ -3,7 +3,7 @@ import { AUTOMATIC, beginVerifying, cancelAttempt, failAttempt, setOutcome } fro
 import { setRun } from './condition.js';
 import type { Result } from './events.js';
 import { goDown } from './exits.js';
-import { credit, deployed, updateGeneration } from './generations.js';
+import { credit, declare, deployed, updateGeneration } from './generations.js';
 import type { Incident } from './incident-state.js';
 import { PROCESS_RUNG } from './ladder.js';
 import { repayEnded, shedEnded, unshedEnded } from './leases.js';
@@ -59,6 +59,7 @@ export function onOperationEnded(pass: Pass, name: string, id: string, result: R
 function replaced(pass: Pass, config: Target | undefined, target: TargetState, result: Result): void {
   if (result.failure === null || result.failure === 'uncertain') {
     if (result.running && result.generation !== null) updateGeneration(target, { running: result.generation });
+    if (result.redeclared && result.generation !== null) declare(pass, target, result.generation);
     const theirs = config?.process ? target.run : 'external';
     setRun(pass, target, result.running ? 'up' : result.running === null ? theirs : 'idle');
     target.ownRestarts = null;

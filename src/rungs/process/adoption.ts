@@ -94,7 +94,14 @@ export class Adoption {
       const captured = await this.deployments.capture(name, launchOf(target), target.files);
       if (!record) ({ launch, generation } = captured);
     }
-    const aspects = record?.aspects ?? (launch && aspectsOf(launch));
+    let aspects = record?.aspects ?? (launch && aspectsOf(launch));
+    // State format 1 knew a generation by its symlink. Under that name it would pass for outdated, and be restarted.
+    const declared = target?.process && launchOf(target);
+    if (launch && declared?.link === launch.cwd) {
+      const resolved = { ...launch, cwd: declared.cwd, link: declared.link };
+      ({ generation } = await this.deployments.capture(name, resolved, target?.files ?? []));
+      aspects = aspectsOf(resolved);
+    }
     // Where its output began may be unknown, and an earlier instance's lines must not pass for its own.
     const logOffset = (live ?? record)?.logOffset ?? logEnd(slot.logPath);
     const child = { pid, start, instance, generation, logOffset };

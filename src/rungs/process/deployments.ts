@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Target } from '../../contracts/settings.js';
 import type { Comparison, Pin, SupervisorOptions } from '../../contracts/supervisor.js';
 import type { Warn } from '../../sys/private-files.js';
@@ -56,7 +57,7 @@ export class Deployments {
   }
 
   async forRollback(target: Target, id: string, signal: AbortSignal): Promise<Release> {
-    const stored = await this.#load(target.name, id);
+    const stored = await this.#loadToRun(target.name, id);
     const lost = stored.files.find(({ problem }) => problem !== null && problem !== MISSING);
     if (lost) throw new Error(`cannot return ${target.name} to generation ${id}: it holds no copy of ${lost.path}`);
     return this.#deploy(target, stored, signal);
@@ -66,7 +67,7 @@ export class Deployments {
   launchFor(target: Target, pin: Pin | null): Launch | Promise<Launch> {
     if (!pin) return launchOf(target);
     const recalled = this.#recalled.get(target.name);
-    if (recalled?.generation === pin.generation) return recalled.launch;
+    if (recalled?.generation === pin.generation && existsSync(recalled.launch.cwd)) return recalled.launch;
     return this.#loadPinned(target.name, pin).then((pinned) => pinned?.launch ?? launchOf(target));
   }
 
@@ -116,8 +117,15 @@ export class Deployments {
     return generation;
   }
 
+  async #loadToRun(name: string, id: string): Promise<Generation> {
+    const generation = await this.#load(name, id);
+    const { cwd } = generation.launch;
+    if (!existsSync(cwd)) throw new Error(`cannot return ${name} to generation ${id}: its folder ${cwd} is gone`);
+    return generation;
+  }
+
   #loadPinned(name: string, pin: Pin): Promise<Generation | null> {
-    return this.#load(name, pin.generation).catch((error: unknown) => {
+    return this.#loadToRun(name, pin.generation).catch((error: unknown) => {
       this.warn(`the pinned generation of ${name} is lost, so its declaration runs instead`, name, error);
       return null;
     });

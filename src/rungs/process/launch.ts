@@ -7,6 +7,8 @@ import type { Command } from './shim/protocol.js';
 /** The settings that decide what a process is, as opposed to how it is stopped or logged. */
 export interface Launch extends Pick<ProcessSettings, 'argv' | 'cwd' | 'env' | 'inheritEnv' | 'isolated' | 'user'> {
   readonly revision: string | null;
+  /** The folder as it was declared, if that leads through a symlink. `cwd` is where it led. */
+  readonly link?: string;
 }
 
 /** A digest of each part of a launch, under the name by which a difference in it is reported. */
@@ -21,12 +23,14 @@ export function settingsOf(target: Target): ProcessSettings {
 }
 
 export function launchOf(target: Target): Launch {
+  const { argv, cwd: declared, anyFolder, env, inheritEnv, isolated, user } = settingsOf(target);
+  const cwd = anyFolder ? declared : realPathOf(declared);
   let launch = launches.get(target);
-  if (!launch) {
-    const { argv, cwd, env, inheritEnv, isolated, user } = settingsOf(target);
+  if (launch?.cwd !== cwd) {
     launch = {
       argv,
       cwd,
+      ...(cwd !== declared && { link: declared }),
       env,
       inheritEnv,
       ...(isolated && { isolated }),
@@ -38,8 +42,13 @@ export function launchOf(target: Target): Launch {
   return launch;
 }
 
+/** Once the symlink leads elsewhere, the paths that go through it are turned to the launch's own folder. */
 export function commandOf(launch: Launch): Command {
-  return { ...withEnvironment(launch), cwd: realPathOf(launch.cwd) };
+  const { link, cwd } = launch;
+  if (link === undefined || realPathOf(link) === cwd) return withEnvironment(launch);
+  const turn = (text: string): string => (text === link ? cwd : text.split(`${link}/`).join(`${cwd}/`));
+  const env = Object.fromEntries(Object.entries(launch.env).map(([name, value]) => [name, turn(value)]));
+  return withEnvironment({ ...launch, argv: launch.argv.map(turn), env });
 }
 
 /** Built once for each launch and set of credentials, because every read of process.env is a call into C++. */

@@ -163,8 +163,10 @@ export function createSupervisor(options: SupervisorOptions): Supervisor {
       const slot = slotFor(target);
       const { generation } = slot;
       if (generation === null) return replace(slot, await deployments.forStart(target, pin, false), signal);
-      const launch = deployments.launchFor(target, pin);
-      return replace(slot, { launch: launch instanceof Promise ? await launch : launch, generation }, signal);
+      const wanted = deployments.launchFor(target, pin);
+      const launch = wanted instanceof Promise ? await wanted : wanted;
+      const moved = launch.link !== undefined && (await deployments.recall(slot.name, generation))?.cwd !== launch.cwd;
+      return replace(slot, moved ? await deployments.forStart(target, pin, true) : { launch, generation }, signal);
     },
 
     async stop(name) {

@@ -62,7 +62,9 @@ export const section: TargetSection<typeof keys> = {
       probe: { http: `http://${authorityOf({ host: reachable, port })}${PROXY_PROBE_PATH}` },
     });
     const isolated = target.process?.inheritEnv === false;
-    return [{ ...front, process: front.process && { ...front.process, ...(isolated && { isolated }) } }];
+    return [
+      { ...front, process: front.process && { ...front.process, anyFolder: true, ...(isolated && { isolated }) } },
+    ];
   },
 
   rungs: (target) => (target.proxy?.shed.length ? [rung('proxy', proxyActions(target), TIMEOUT_MS)] : []),

@@ -140,6 +140,31 @@ t.test('no symlink leads a rollback to overwrite the declared file', async (t) =
   t.equal(read(from), 'two');
 });
 
+t.test('a flipped symlink is a new generation, but not for a proxy, and an upgrade is none', async (t) => {
+  const r = rig(t);
+  const flip = (name) => {
+    mkdirSync(r.path(name));
+    rmSync(r.path('current'), { force: true });
+    symlinkSync(name, r.path('current'));
+  };
+  flip('one');
+  const target = r.target(['sleep', '600'], { cwd: r.path('current') });
+  // State format 1 named every generation as a proxy's is named.
+  const unresolved = { ...target, process: { ...target.process, anyFolder: true } };
+  const old = r.supervisor();
+  const { pid, generation } = await old.start(unresolved, plain, go);
+  await r.record();
+  await old.close();
+
+  const next = r.supervisor();
+  const declared = await next.declared(target);
+  t.same((await next.adopt([target])).get('app'), { kind: 'adopted', pid, generation: declared });
+  t.same(await next.compare(target, null), { declared, differences: [] });
+  flip('two');
+  t.same((await next.compare(target, null)).differences, ['cwd']);
+  t.equal(await next.declared(unresolved), generation);
+});
+
 t.test('stored generations are sealed, pruned, and refused when damaged', async (t) => {
   const { r, supervisor, version } = deployed(t);
   const ids = [];

@@ -1,0 +1,87 @@
+import { mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import t from 'tap';
+import { command, linesIn, restartDaemon } from '../../daemon/children.js';
+import { createSite } from '../../rigs/daemon.js';
+import { signal } from '../../rigs/processes.js';
+
+t.jobs = 3;
+
+const kill = async (site) => signal((await site.target('app', ({ pid }) => pid)).pid, 'SIGKILL');
+
+/** A service that names its script by a path through the symlink `current`. The release `bad` cannot start. */
+async function released(t, { targets, ...app } = {}) {
+  const site = await createSite(t);
+  for (const name of ['one', 'two', 'bad']) {
+    mkdirSync(site.path(name));
+    const rest = name === 'bad' ? 'exit 1' : 'exec sleep 600';
+    site.write(`${name}/run.sh`, `echo "${name} in $(basename "$(pwd -P)")" >> ../runs; ${rest}`);
+  }
+  const flip = (name) => {
+    symlinkSync(name, site.path('next'));
+    renameSync(site.path('next'), site.path('current'));
+  };
+  const process = { command: ['sh', site.path('current/run.sh')], cwd: 'current' };
+  site.configure({ targets: { app: { process, ...app }, ...targets } });
+  flip('one');
+  await site.start();
+  const runs = () => linesIn(site.read('runs'));
+  const verified = (count) =>
+    site.until(async () => {
+      const { generations } = await site.get('/targets/app/generations');
+      return generations.filter(({ verifiedAt }) => verifiedAt).length === count && runs().length >= count;
+    });
+  await verified(1);
+  return { site, flip, runs, verified, ran: (count) => site.until(() => runs().length >= count && runs()) };
+}
+
+t.test('a bad release behind a symlink is rolled back to the old folder, for good', async (t) => {
+  const { site, flip, ran } = await released(t);
+  flip('bad');
+  await site.cli('reload');
+  await site.incident({ reason: 'rolled-back' });
+  t.same(await ran(3), ['one in one', 'bad in bad', 'one in one']);
+  await restartDaemon(site);
+  await kill(site);
+  t.same([(await ran(4)).at(-1), readlinkSync(site.path('current'))], ['one in one', 'bad']);
+
+  flip('two');
+  await site.cli('reload');
+  t.equal((await ran(5)).at(-1), 'two in two');
+});
+
+t.test('a restart follows the symlink, and a person can go back from that', async (t) => {
+  const { site, flip, ran, verified } = await released(t);
+  flip('two');
+  await command(site, 'restart', 'app');
+  await verified(2);
+  await command(site, 'rollback', 'app');
+  t.same(await ran(3), ['one in one', 'two in two', 'one in one']);
+});
+
+t.test('a rollback to a folder that is gone says so, and stops nothing', async (t) => {
+  const { site, flip, runs, verified } = await released(t);
+  flip('two');
+  await site.cli('reload');
+  await verified(2);
+  const { pid } = await site.target('app');
+  rmSync(site.path('one'), { recursive: true });
+  await site.cli('rollback', 'app');
+  const isFailed = ({ attempts }) =>
+    attempts.find(({ action, outcome }) => action === 'rollback' && outcome === 'failed');
+  t.match(isFailed(await site.incident(isFailed)).detail, /its folder \S+one is gone/);
+  t.same([(await site.target('app')).pid, runs().length], [pid, 2]);
+  await kill(site);
+  await site.until(() => runs().length === 3);
+  t.equal(runs().at(-1), 'two in two');
+});
+
+t.test('a flip runs the migration again before the service', async (t) => {
+  const { site, flip, ran } = await released(t, {
+    dependsOn: ['migrate'],
+    targets: { migrate: { process: { command: 'echo migrated >> ../runs', cwd: 'current', once: true } } },
+  });
+  await ran(2);
+  flip('two');
+  t.same((await site.api('POST', '/reload')).body.changed.sort(), ['app', 'migrate']);
+  t.same(await ran(4), ['migrated', 'one in one', 'migrated', 'two in two']);
+});
