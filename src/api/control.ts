@@ -29,6 +29,7 @@ export interface Control {
   status(): StatusView;
   targetNames(): string[];
   target(name: string): TargetView | undefined;
+  lastLines(name: string): string[];
   explain(name: string, cause: string): Explanation | undefined;
   generations(name: string): GenerationList | undefined;
   incidents(query: IncidentQuery): Promise<IncidentList>;

@@ -67,8 +67,8 @@ export interface Route<Service = unknown> {
 
 type Described<Service> = Omit<Route<Service>, 'method' | 'path' | 'role'>;
 
-/** A GET under /api/v1, which any viewer may make. */
-export function viewRoute<Service>(path: string, route: Described<Service>): Route<Service> {
+/** A GET under /api/v1, which any viewer may make, unless it names another role. */
+export function viewRoute<Service>(path: string, route: Described<Service> & { role?: Role }): Route<Service> {
   return { method: 'GET', path: `/api/v1${path}`, role: 'viewer', ...route };
 }
 

@@ -1,4 +1,4 @@
-import { lazy, type Registry } from './registry.js';
+import { lazy, NO_WAIT, type Registry } from './registry.js';
 
 const people = (): Promise<typeof import('./people.js')> => import('./people.js');
 
@@ -19,6 +19,7 @@ export function registerPeople({ verb }: Registry): void {
     .action(lazy(people, (module) => module.commandIncident('acknowledge')));
   verb('fix <incident>', "run an incident's remedy now, without spending the automatic budget")
     .option('--skill <name>', 'which of its options (the first)')
+    .option(...NO_WAIT)
     .action(lazy(people, (module) => module.commandIncident('fix')));
 
   for (const [usage, description, action] of [
@@ -34,9 +35,9 @@ export function registerPeople({ verb }: Registry): void {
   verb('resume', 'end the pause').action(lazy(people, (module) => module.resume));
 
   verb('generations <target>', "list a target's generations").action(lazy(people, (module) => module.generations));
-  verb('rollback <target> [generation]', 'run an earlier generation, and pin it').action(
-    lazy(people, (module) => module.rollback),
-  );
+  verb('rollback <target> [generation]', 'run an earlier generation, and pin it')
+    .option(...NO_WAIT)
+    .action(lazy(people, (module) => module.rollback));
   verb('drill <target> <class>', 'send a simulated incident round the whole loop')
     .option('--act', 'really carry out the remedy')
     .option('--page', 'really send its pages')

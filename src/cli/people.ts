@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { GenerationList, IncidentDetail, StatusView, TargetView } from '../contracts/views.js';
+import { prepareToFollow, type WaitOptions } from './follow.js';
 import { print, table } from './output.js';
 import type { CommonOptions } from './registry.js';
 import { call, incidentPath, targetPath } from './remote.js';
@@ -12,10 +13,12 @@ type HoldOptions = CommonOptions & { for?: string; why?: string };
 
 export function commandIncident(
   verb: string,
-): (id: string, options: CommonOptions & { plan?: string; skill?: string }) => Promise<void> {
+): (id: string, options: WaitOptions & { plan?: string; skill?: string }) => Promise<void> {
   return async (id, options) => {
     const { plan, skill } = options;
-    const incident = await call<IncidentDetail>(options, 'POST', `${incidentPath(id)}/${verb}`, { plan, skill });
+    const follow = await prepareToFollow(verb, options);
+    let incident = await call<IncidentDetail>(options, 'POST', `${incidentPath(id)}/${verb}`, { plan, skill });
+    if (await follow?.(incident.target)) incident = await call<IncidentDetail>(options, 'GET', incidentPath(id));
     const seen = verb === 'acknowledge' ? `; acknowledged by ${incident.acknowledged?.actor}` : '';
     print(options, incident, () => [
       `${verb === 'approve' ? 'Approved. ' : ''}#${incident.id} ${incident.state}: ${incident.why}${seen}`,
@@ -57,18 +60,15 @@ export async function generations(name: string, options: CommonOptions): Promise
   print(options, list, () => table([['GENERATION', 'REVISION', 'VERIFIED', ''], ...rows]));
 }
 
-export async function rollback(name: string, generation: string | undefined, options: CommonOptions): Promise<void> {
-  const target = await call<TargetView>(options, 'POST', `${targetPath(name)}/rollback`, { generation });
-  const failed = !target.request && target.lastAttempt?.outcome === 'failed';
+export async function rollback(name: string, generation: string | undefined, options: WaitOptions): Promise<void> {
+  const follow = await prepareToFollow('rollback', options);
+  const begun = await call<TargetView>(options, 'POST', `${targetPath(name)}/rollback`, { generation });
+  const target = (await follow?.(name)) ?? begun;
   const pinned = target.pinned ? ', pinned until its declaration changes or it is reset' : '';
+  const waits = target.request ? `; its ${target.request} is waiting its turn` : '';
   print(options, target, () => [
-    failed
-      ? `the rollback of ${name} failed: ${target.lastAttempt.detail}`
-      : target.request
-        ? `the rollback of ${name} is waiting its turn`
-        : `${name} runs generation ${target.generation}${pinned}`,
+    `${name} runs generation ${target.generation}${process.exitCode ? '' : pinned}${waits}`,
   ]);
-  if (failed) process.exitCode = 1;
 }
 
 /** Follows the drill until it is over, or calls for a person. */

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { CLASSES } from '../contracts/words.js';
 import { registerPeople } from './people-verbs.js';
-import { lazy, type CommonOptions, type Registry } from './registry.js';
+import { lazy, NO_WAIT, type CommonOptions, type Registry } from './registry.js';
 
 const verbs = (): Promise<typeof import('./verbs.js')> => import('./verbs.js');
 
@@ -84,14 +84,17 @@ export function buildProgram(registers: readonly ((registry: Registry) => void)[
     lazy(verbs, (v) => v.explain),
   );
   for (const [name, description] of Object.entries(TARGET_VERBS)) {
-    verb(`${name} <target>`, description).action(lazy(verbs, (v) => v.commandTarget(name)));
+    const made = verb(`${name} <target>`, description).action(lazy(verbs, (v) => v.commandTarget(name)));
+    if (name !== 'stop') made.option(...NO_WAIT);
   }
   for (const register of [registerPeople, ...registers]) register({ command, verb, group, statusView });
   verb('checkin <job>', 'say that a run of a job has ended')
     .option('--failed', 'it failed')
     .option('--summary <text>', 'what happened')
     .action(lazy(verbs, (v) => v.checkIn));
-  verb('reload', 'read the configuration again; a bad one changes nothing').action(lazy(verbs, (v) => v.reload));
+  verb('reload', 'read the configuration again; a bad one changes nothing')
+    .option(...NO_WAIT)
+    .action(lazy(verbs, (v) => v.reload));
   verb('shutdown', 'stop the daemon and its children')
     .option('--keep', 'leave the children running for the next daemon')
     .action(lazy(verbs, (v) => v.shutdown));

@@ -19,6 +19,8 @@ export function lazy<Module, Args extends unknown[]>(
   return async (...args) => pick(await load())(...args);
 }
 
+export const NO_WAIT = ['--no-wait', 'return at once, with no verdict'] as const;
+
 export interface CommonOptions {
   readonly config?: string;
   readonly state?: string;

@@ -5,6 +5,7 @@ import type * as views from '../contracts/views.js';
 import { CLASSES, parseClass } from '../contracts/words.js';
 import { UserError } from '../text/errors.js';
 import { stateDir } from './find.js';
+import { describe, prepareToFollow, type WaitOptions } from './follow.js';
 import { print } from './output.js';
 import type { CommonOptions } from './registry.js';
 import { call, incidentPath, remoteUrl, targetPath } from './remote.js';
@@ -98,25 +99,19 @@ export async function explain(target: string, cause: string, options: CommonOpti
   print(options, view, () => renderExplanation(view));
 }
 
-export function commandTarget(verb: string): (name: string, options: CommonOptions) => Promise<void> {
+export function commandTarget(verb: string): (name: string, options: WaitOptions) => Promise<void> {
   return async (name, options) => {
+    const follow = await prepareToFollow(verb, options);
     const target = await call<Partial<views.TargetView>>(options, 'POST', `${targetPath(name)}/${verb}`);
-    const pid = target.pid ? `, pid ${target.pid}` : '';
-    const refused = verb === 'restart' && !target.request && target.lastAttempt?.outcome === 'failed';
-    const failed = refused || (target.state === 'down' && verb !== 'reset');
-    const notes = [
-      ...(target.request ? [`its ${target.request} is waiting its turn`] : []),
-      ...(refused ? [`the restart failed: ${target.lastAttempt.detail}`] : []),
-      ...(failed ? (target.incidents ?? []).slice(-1).map(({ id }) => `see: remedyd show ${id}`) : []),
-    ];
-    print(options, target, () => [
-      verb === 'reset' ? `${name} was reset` : [`${name} is ${target.state}${pid}`, ...notes].join('; '),
-    ]);
-    if (failed) process.exitCode = 1;
+    if (verb === 'reset' && !options.json) print(options, target, () => [`${name} was reset`]);
+    const ended = await follow?.(name);
+    const notes = target.request ? [`its ${target.request} is waiting its turn`] : [];
+    if (options.json || !(ended ?? verb === 'reset')) print(options, ended ?? target, () => [describe(target, notes)]);
   };
 }
 
-export async function reload(options: CommonOptions): Promise<void> {
+export async function reload(options: WaitOptions): Promise<void> {
+  const follow = await prepareToFollow('reload', options);
   const view = await call<views.ReloadView>(options, 'POST', '/reload');
   const changes = (['added', 'changed', 'removed'] as const)
     .filter((kind) => view[kind].length > 0)
@@ -125,6 +120,12 @@ export async function reload(options: CommonOptions): Promise<void> {
     ...view.warnings.map((warning) => `warning: ${warning}`),
     `Reloaded: ${changes.join('; ') || 'no target changed'}.`,
   ]);
+  if (!follow) return;
+  const { targets } = await call<views.TargetList>(options, 'GET', '/targets');
+  for (const { name, declared, rungs } of targets) {
+    const isOurs = rungs.some(({ actuator }) => actuator === 'process');
+    if (isOurs && (view.added.includes(name) || view.changed.includes(name))) await follow(name, declared);
+  }
 }
 
 export async function shutdown(options: CommonOptions & { keep?: boolean }): Promise<void> {

@@ -82,6 +82,8 @@ export interface Supervisor {
   refuseHandover(name: string): void;
   /** Lets a detached part of a tree survive the stop that it is asking for, of that target or of any. */
   spare(pid: number, name: string | null, scope: SpareScope): Promise<void>;
+  /** The last lines of a target's log, raw, whichever instance wrote them. */
+  lastLines(name: string): string[];
   /** The log of the child that runs: the offset of its end, and the last lines that it wrote between two offsets, raw. */
   output(name: string): { readonly end: number; tail(from: number, to: number): string[] } | null;
 

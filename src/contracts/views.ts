@@ -43,6 +43,12 @@ export interface TargetView {
   /** What each detector that watches it has to show. */
   readonly detectors: Readonly<Record<string, Readonly<Record<string, unknown>>>>;
   readonly generation: string | null;
+  /** The generation that is declared, which may not run yet. */
+  readonly declared: string | null;
+  /** It runs once for each generation. */
+  readonly once: boolean;
+  /** A dependency that runs once, and has failed or is stopped, so that this target is neither started nor deployed. */
+  readonly blockedBy: string | null;
   readonly pinned: boolean;
   /** An action that a person asked for, which is waiting its turn. */
   readonly request: string | null;
@@ -184,6 +190,8 @@ export interface Readiness {
 }
 
 export interface StatusView extends Readiness {
+  /** The time by the daemon's clock. */
+  readonly at: string;
   readonly name: string;
   readonly pid: number;
   /** Why state cannot be written; null when it can. */
@@ -197,6 +205,10 @@ export interface StatusView extends Readiness {
   readonly storm: string | null;
   readonly drills: boolean;
   readonly targets: readonly TargetView[];
+}
+
+export interface OutputView {
+  readonly lines: readonly string[];
 }
 
 export interface ReloadView {

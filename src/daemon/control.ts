@@ -48,6 +48,7 @@ export function createControl(parts: Parts, life: Life): Control {
     shutdown: (keep) => life.shutdown(keep),
     readiness,
     measure: (target) => supervisor.measure(target),
+    lastLines: (target) => supervisor.lastLines(target).map((line) => redactor.clean(line)),
     spare: (pid, target, scope) => supervisor.spare(pid, target, scope),
     status: () => ({
       name: settings().name,

@@ -19,6 +19,11 @@ export function awaitedOnce(pass: Pass, config: Target): TargetState[] {
   return once.map((name) => pass.target(name)).filter((target) => !isDone(target));
 }
 
+/** One of those that will not succeed until a person acts. */
+export function failedOnce(pass: Pass, config: Target): TargetState | undefined {
+  return awaitedOnce(pass, config).find(({ run, intent, request }) => (run === 'down' && !request) || intent !== null);
+}
+
 /** The generation to run in place of the declared one: a rollback's, or the old one while a migration is awaited. */
 export function pinOf(pass: Pass, name: string): Pin | null {
   const config = pass.world.targets.get(name);

@@ -19,6 +19,7 @@ import { inForce, ownHold } from './holds.js';
 import type { Budget } from './incident-state.js';
 import { findIncident } from './incident.js';
 import { gateBefore, ladderFor } from './ladder.js';
+import { failedOnce } from './once.js';
 import { Pass, type World } from './pass.js';
 import { REASONS } from './reasons.js';
 import type { PersonsHold, State } from './state.js';
@@ -95,6 +96,9 @@ export function viewTarget(
       unavailable: unavailable(pass, config, actuator),
     })),
     generation: target.generation.running,
+    declared: target.generation.declared,
+    once: config.process?.once === true,
+    blockedBy: target.deferred || target.run === 'idle' ? (failedOnce(pass, config)?.name ?? null) : null,
     pinned: isPinned(target),
     shedUntil: target.lease && wall(target.lease.until),
     hold: viewHold(world, ownHold(pass, config.name)),
@@ -115,9 +119,10 @@ function viewHold(world: World, held: PersonsHold | null): HoldView | null {
   return held && { ...held, until: held.until === null ? null : isoTime(world.wallMs + held.until - world.now) };
 }
 
-export function viewDaemon(state: State, world: World): Pick<StatusView, 'paused' | 'storm' | 'drills'> {
+export function viewDaemon(state: State, world: World): Pick<StatusView, 'at' | 'paused' | 'storm' | 'drills'> {
   const pass = new Pass(state, world);
   return {
+    at: isoTime(world.wallMs),
     paused: viewHold(world, inForce(pass, pass.ledger().pause)),
     storm: stormOf(pass)?.id ?? null,
     drills: world.rules.drills,

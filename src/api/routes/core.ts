@@ -143,6 +143,13 @@ export const CORE_ROUTES: readonly Route[] = [
     answer: ({ control, params: [name = ''] }) =>
       control.measure(name).then(() => ok(control.target(name) ?? unknownTarget(control, name))),
   }),
+  viewRoute('/targets/{name}/output', {
+    role: 'operator',
+    summary: "The last lines of a child's log, redacted.",
+    response: 'OutputView',
+    answer: ({ control, params: [name = ''] }) =>
+      control.target(name) ? ok({ lines: control.lastLines(name) }) : unknownTarget(control, name),
+  }),
   viewRoute('/targets/{name}/explain', {
     summary: 'What a diagnosis would lead to now.',
     query: { class: 'The class of the diagnosis. It is required.' },

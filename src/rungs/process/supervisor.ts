@@ -145,6 +145,10 @@ export function createSupervisor(options: SupervisorOptions): Supervisor {
     async spare(pid, target, scope) {
       await shims.tellAll('release', { pid, target, scope });
     },
+    lastLines(name) {
+      const path = slots.get(name)?.logPath;
+      return path === undefined ? [] : logTail(path, 0, logEnd(path));
+    },
     output(name) {
       const { child, logPath = '' } = slots.get(name) ?? {};
       if (!child) return null;

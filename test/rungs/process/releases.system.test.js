@@ -37,8 +37,7 @@ async function released(t, { targets, ...app } = {}) {
 t.test('a bad release behind a symlink is rolled back to the old folder, for good', async (t) => {
   const { site, flip, ran } = await released(t);
   flip('bad');
-  await site.cli('reload');
-  await site.incident({ reason: 'rolled-back' });
+  t.match(await site.cli('reload'), { code: 1, stdout: /the redeploy failed.*; it was rolled back/ });
   t.same(await ran(3), ['one in one', 'bad in bad', 'one in one']);
   await restartDaemon(site);
   await kill(site);
@@ -65,10 +64,7 @@ t.test('a rollback to a folder that is gone says so, and stops nothing', async (
   await verified(2);
   const { pid } = await site.target('app');
   rmSync(site.path('one'), { recursive: true });
-  await site.cli('rollback', 'app');
-  const isFailed = ({ attempts }) =>
-    attempts.find(({ action, outcome }) => action === 'rollback' && outcome === 'failed');
-  t.match(isFailed(await site.incident(isFailed)).detail, /its folder \S+one is gone/);
+  t.match(await site.cli('rollback', 'app'), { code: 1, stdout: /the rollback failed: .*its folder \S+one is gone/ });
   t.same([(await site.target('app')).pid, runs().length], [pid, 2]);
   await kill(site);
   await site.until(() => runs().length === 3);

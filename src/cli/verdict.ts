@@ -1,0 +1,87 @@
+import type { IncidentSummary } from '../contracts/messages.js';
+import type { TargetView } from '../contracts/views.js';
+
+/** A child with no probe has started well if it lives this long. */
+const SETTLE_MS = 1000;
+const LONGEST_TURN_MS = 600_000;
+
+/** What a command found when it was given. */
+export interface Asked {
+  readonly verb: string;
+  /** By the daemon's clock. */
+  readonly atMs: number;
+  readonly before: TargetView | undefined;
+  /** The generation that a reload declared. */
+  readonly declared?: string | null;
+}
+
+export interface Verdict {
+  readonly kind: 'pending' | 'well' | 'failed';
+  readonly notes: readonly string[];
+  /** The incident that holds the evidence. */
+  readonly incident?: string | undefined;
+}
+
+/** How a command stands, from the target and its incidents as they are at `nowMs`. */
+export function judge(asked: Asked, target: TargetView, incidents: readonly IncidentSummary[], nowMs: number): Verdict {
+  const { verb, atMs, declared } = asked;
+  const attempts = incidents
+    .flatMap(({ id, drill, attempts: own }) => (drill ? [] : own.map((attempt) => ({ ...attempt, id }))))
+    .filter(({ at }) => Date.parse(at) >= atMs)
+    .sort((one, other) => Date.parse(one.at) - Date.parse(other.at));
+  // A reset asks for nothing itself: it lets remedyd try again.
+  const own = attempts.find(({ actor }) => actor !== 'remedyd') ?? (verb === 'reset' ? attempts[0] : undefined);
+  const incident = (own ?? attempts[0] ?? target.incidents.at(-1))?.id;
+  const verdict = (kind: Verdict['kind'], ...notes: string[]): Verdict => ({ kind, notes, incident });
+
+  if (declared && declared !== target.declared) return verdict('failed', 'a later deploy has replaced this one');
+  if (own) {
+    const { skill = own.action, outcome, detail } = own;
+    const because = detail ? `: ${detail}` : '';
+    if (outcome === 'acting' || outcome === 'verifying') return verdict('pending', `its ${skill} is being verified`);
+    if (outcome === 'cancelled') return verdict('failed', `the ${skill} was called off${because}`);
+    if (outcome === 'unverified' || outcome === 'uncertain')
+      return verdict('failed', `the ${skill} was carried out, but could not be verified${because}`);
+    if (outcome === 'failed') {
+      const undoing = attempts.find(({ action, actor }) => action === 'rollback' && actor === 'remedyd');
+      const failed = `the ${skill} failed${because}`;
+      if (!undoing) return verdict('failed', failed);
+      if (undoing.outcome === 'acting') return verdict('pending', failed, 'it is being rolled back');
+      const undone = undoing.outcome === 'done' ? 'it was rolled back' : `the rollback failed too: ${undoing.detail}`;
+      return verdict('failed', failed, undone);
+    }
+    if (!target.once) return verdict('well');
+  }
+  if (!own && target.blockedBy) return verdict('failed', `it waits for ${target.blockedBy}, which has not succeeded`);
+  if (!own && target.intent && (verb === 'reload' || verb === 'reset')) return verdict('well', 'it is left alone');
+  if (!own && target.request) {
+    const kind = nowMs - atMs < LONGEST_TURN_MS ? 'pending' : 'failed';
+    return verdict(kind, `its ${target.request} is waiting its turn`);
+  }
+  return verdict(...judgeState(asked, target, attempts.length > (own ? 1 : 0), nowMs));
+}
+
+/** For a start that is no attempt, and so has no verification of its own. */
+function judgeState(
+  { verb, before }: Asked,
+  { state, pid, probe, once, since }: TargetView,
+  wasMended: boolean,
+  nowMs: number,
+): [Verdict['kind'], ...string[]] {
+  if (wasMended) return ['failed', 'it failed, and remedyd has had to act'];
+  const isAsItWas = pid === before?.pid && (pid !== null || since === before.since);
+  if (isAsItWas && (verb === 'reload' || verb === 'reset') && state !== 'starting') return ['well'];
+  switch (state) {
+    case 'running':
+      return [once || (probe === null && pid !== null && nowMs - Date.parse(since) < SETTLE_MS) ? 'pending' : 'well'];
+    case 'finished':
+    case 'watched':
+      return ['well'];
+    case 'starting':
+    case 'restarting':
+    case 'stopping':
+      return ['pending'];
+    default:
+      return ['failed'];
+  }
+}

@@ -1,0 +1,95 @@
+import t from 'tap';
+import { createSite } from '../rigs/daemon.js';
+
+t.jobs = 3;
+
+/** `api` is healthy once the file that its release names is there. The release `crash` dies. */
+async function serving(t, more = () => ({})) {
+  const site = await createSite(t);
+  const declare = (release, startup = '1m') => {
+    const command = `rm -f up; echo "running $RELEASE with $PASSWORD"; test $RELEASE = crash && exit 3
+      until test -e $RELEASE; do sleep 0.05; done; touch up; exec sleep 600`;
+    const { targets, ...own } = more(release);
+    const process = { command, env: { RELEASE: release, PASSWORD: 'correct-horse' } };
+    site.configure({
+      targets: {
+        api: { process, probe: { exec: 'test -e up', startup }, verify: { timeout: startup }, ...own },
+        ...targets,
+      },
+    });
+  };
+  site.write('one');
+  declare('one');
+  await site.start();
+  await site.until(async () => (await site.get('/targets/api/generations')).generations.some((it) => it.verifiedAt));
+  const began = (release) => site.until(() => site.read('.remedyd/logs/api.log').includes(`running ${release}`));
+  return { site, declare, began };
+}
+
+t.test('reload exits 0 once the new generation is healthy, and with --no-wait at once', async (t) => {
+  const { site, declare, began } = await serving(t);
+  declare('two');
+  const reloaded = site.cli('reload').then((result) => ({ ...result, wasUp: site.exists('two') }));
+  await began('two');
+  await site.incident({ state: 'verifying' });
+  site.write('two');
+  t.match(await reloaded, { code: 0, wasUp: true, stdout: /changed api[^]*\napi is running, pid \d+\n$/ });
+
+  declare('never');
+  t.match(await site.cli('reload', '--no-wait'), { code: 0, stdout: /changed api\.\n$/ });
+});
+
+for (const [release, cause] of [
+  ['crash', 'exited with code 3'],
+  ['never', 'the probe fails'],
+]) {
+  t.test(`a deploy that fails since ${cause} exits 1, with its last lines redacted`, async (t) => {
+    const { site, declare } = await serving(t);
+    declare(release, '3s');
+    const { code, stdout } = await site.cli('reload');
+    t.match([code, stdout], [1, RegExp(`the redeploy failed: ${cause}.*; it was rolled back\n`)]);
+    t.match(stdout, RegExp(`\\| running ${release} with \\[redacted\\]\n[^]*see: remedyd show \\d+\n$`));
+    t.match(await site.cli('reset', 'api'), { code: 1, stdout: /was reset[^]*it was rolled back/ });
+  });
+}
+
+t.test('a request that a later one replaces is told so', async (t) => {
+  const { site, declare, began } = await serving(t);
+  declare('never');
+  const first = site.cli('reload');
+  await began('never');
+  site.write('two');
+  declare('two');
+  t.match(await site.cli('reload'), { code: 0 });
+  t.match(await first, { code: 1, stdout: /a later deploy has replaced this one|called off: admin asked for a/ });
+
+  site.remove('two');
+  const restarted = site.cli('restart', 'api');
+  await site.until(() => !site.exists('up'));
+  await site.cli('stop', 'api');
+  t.match(await restarted, { code: 1, stdout: /the restart was called off/ });
+});
+
+t.test('start waits for the probe, and fails with a child that dies', async (t) => {
+  const { site, declare } = await serving(t);
+  await site.cli('stop', 'api');
+  t.match(await site.cli('start', 'api'), { code: 0, stdout: /api is running, pid \d+\n$/ });
+  await site.cli('stop', 'api');
+  declare('crash');
+  t.match(await site.cli('reload'), { code: 0, stdout: /api is stopped; it is left alone/ });
+  site.remove('up');
+  t.match(await site.cli('start', 'api'), { code: 1, stdout: /\| running crash/ });
+});
+
+t.test('a reload waits for a migration, and fails with it', async (t) => {
+  const { site, declare } = await serving(t, (release) => ({
+    dependsOn: ['migrate'],
+    targets: { migrate: { process: { command: `echo no ${release}; test -e ${release}`, once: true } } },
+  }));
+  declare('two');
+  const { code, stdout } = await site.cli('reload');
+  t.match([code, stdout], [1, /migrate is down\n +\| no two\n/]);
+  t.match(stdout, /api is running, pid \d+; it waits for migrate, which has not succeeded/);
+  site.write('two');
+  t.match(await site.cli('restart', 'migrate'), { code: 0, stdout: /migrate is finished\n$/ });
+});
