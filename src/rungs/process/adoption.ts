@@ -95,11 +95,11 @@ export class Adoption {
       if (!record) ({ launch, generation } = captured);
     }
     let aspects = record?.aspects ?? (launch && aspectsOf(launch));
-    // State format 1 knew a generation by its symlink. Under that name it would pass for outdated, and be restarted.
+    // State format 1 did not record where a symlink led. Left so, the child would pass for one in another folder.
     const declared = target?.process && launchOf(target);
     if (launch && declared?.link === launch.cwd) {
       const resolved = { ...launch, cwd: declared.cwd, link: declared.link };
-      ({ generation } = await this.deployments.capture(name, resolved, target?.files ?? []));
+      await this.deployments.capture(name, resolved, target?.files ?? []);
       aspects = aspectsOf(resolved);
     }
     // Where its output began may be unknown, and an earlier instance's lines must not pass for its own.

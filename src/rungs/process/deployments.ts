@@ -3,7 +3,15 @@ import type { Target } from '../../contracts/settings.js';
 import type { Comparison, Pin, SupervisorOptions } from '../../contracts/supervisor.js';
 import type { Warn } from '../../sys/private-files.js';
 import { GenerationStore } from './generation-store.js';
-import { MISSING, readDeclared, readLive, TOO_LARGE, type FileState, type Generation } from './generation.js';
+import {
+  generationOf,
+  MISSING,
+  readDeclared,
+  readLive,
+  TOO_LARGE,
+  type FileState,
+  type Generation,
+} from './generation.js';
 import { install } from './install.js';
 import { aspectsOf, launchOf, type Aspects, type Launch } from './launch.js';
 
@@ -30,9 +38,13 @@ export class Deployments {
     this.#store = new GenerationStore(options.stateDir);
   }
 
+  async declared(target: Target): Promise<Generation> {
+    return this.#asKnown(target.name, await readDeclared(target));
+  }
+
   /** A start goes ahead with whatever files can be had: drift is better than an outage, and is reported as drift. */
   async forStart(target: Target, pin: Pin | null, replace: boolean): Promise<Release> {
-    const wanted = (pin && (await this.#loadPinned(target.name, pin))) ?? (await readDeclared(target));
+    const wanted = (pin && (await this.#loadPinned(target.name, pin))) ?? (await this.declared(target));
     refuse(
       target,
       wanted.files.find(({ problem, source, path }) => problem === TOO_LARGE && source !== path),
@@ -47,7 +59,7 @@ export class Deployments {
   }
 
   async forRedeploy(target: Target, pin: Pin | null, signal: AbortSignal): Promise<Release> {
-    const declared = await readDeclared(target);
+    const declared = await this.declared(target);
     if (declared.id === pin?.rejected) return this.forRollback(target, pin.generation, signal);
     refuse(
       target,
@@ -78,11 +90,11 @@ export class Deployments {
 
   /** Names and stores what `launch` amounts to with the live files. */
   async capture(name: string, launch: Launch, files: readonly { readonly path: string }[]): Promise<Release> {
-    return this.#keep(name, await readLive(launch, files));
+    return this.#keep(name, await this.#asKnown(name, await readLive(launch, files)));
   }
 
   async compare(target: Target, pin: Pin | null, running: Aspects | null): Promise<Comparison> {
-    const declared = await readDeclared(target);
+    const declared = await this.declared(target);
     const wanted = declared.id === pin?.rejected ? await this.#load(target.name, pin.generation) : declared;
     const live = await readLive(wanted.launch, wanted.files);
     const files = wanted.files.filter(({ digest }, index) => digest !== live.files[index]?.digest);
@@ -94,6 +106,15 @@ export class Deployments {
     await this.#store.prune(name, keep).catch((error: unknown) => {
       this.warn('cannot remove old generations', name, error);
     });
+  }
+
+  /** State format 1 hashed a symlink, and not where it led. Such a generation keeps its id until the link is flipped. */
+  async #asKnown(name: string, generation: Generation): Promise<Generation> {
+    const { launch, files } = generation;
+    if (launch.link === undefined) return generation;
+    const { id } = generationOf({ ...launch, cwd: launch.link }, files);
+    const folder = (await this.#store.load(name, id).catch(() => null))?.launch.cwd;
+    return folder === launch.link || folder === launch.cwd ? { ...generation, id } : generation;
   }
 
   /** What was installed is the generation, even if some other writer has changed the live files again already. */

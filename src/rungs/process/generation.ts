@@ -53,7 +53,7 @@ export async function readFileState(path: string, source = path): Promise<FileSt
   }
 }
 
-function generationOf(launch: Launch, files: readonly FileState[]): Generation {
+export function generationOf(launch: Launch, files: readonly FileState[]): Generation {
   const contents = files.map(({ path, digest }) => `${path}\0${digest}`).sort();
   return { id: shortHash([aspectsOf(launch), contents]), launch, files };
 }

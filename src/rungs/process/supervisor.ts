@@ -8,7 +8,6 @@ import { readProcess } from '../../sys/processes/proc.js';
 import { realPathOf } from '../../sys/real-path.js';
 import { Adoption } from './adoption.js';
 import { Deployments, type Release } from './deployments.js';
-import { readDeclared } from './generation.js';
 import { arm, disarm, type Plan } from './keeper.js';
 import { aspectsOf, commandOf, launchOf, settingsOf } from './launch.js';
 import { mainProcesses } from './main-processes.js';
@@ -203,7 +202,7 @@ export function createSupervisor(options: SupervisorOptions): Supervisor {
     },
     unshed: (name) => unshed(slotOf(name)),
 
-    declared: async (target) => (await readDeclared(target)).id,
+    declared: async (target) => (await deployments.declared(target)).id,
     compare: (target, pin) => deployments.compare(target, pin, slots.get(target.name)?.child?.aspects() ?? null),
     prune: (name, keep) => deployments.prune(name, [...keep, slots.get(name)?.generation ?? '']),
 

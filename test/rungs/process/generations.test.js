@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readlinkSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
@@ -157,12 +157,14 @@ t.test('a flipped symlink is a new generation, but not for a proxy, and an upgra
   await old.close();
 
   const next = r.supervisor();
-  const declared = await next.declared(target);
-  t.same((await next.adopt([target])).get('app'), { kind: 'adopted', pid, generation: declared });
-  t.same(await next.compare(target, null), { declared, differences: [] });
+  t.same((await next.adopt([target])).get('app'), { kind: 'adopted', pid, generation });
+  t.same(await next.compare(target, null), { declared: generation, differences: [] });
   flip('two');
   t.same((await next.compare(target, null)).differences, ['cwd']);
   t.equal(await next.declared(unresolved), generation);
+  t.not((await next.redeploy(target, null, go)).generation, generation);
+  const back = await next.rollback(target, generation, go);
+  t.equal(readlinkSync(`/proc/${back.pid}/cwd`), r.path('one'));
 });
 
 t.test('stored generations are sealed, pruned, and refused when damaged', async (t) => {
