@@ -1,7 +1,7 @@
 import type { IncidentSummary } from '../contracts/messages.js';
 import type { TargetView } from '../contracts/views.js';
 
-/** A child with no probe has started well if it lives this long. */
+/** A child with no probe, or one that gives no verdict, has started well if it lives this long. */
 const SETTLE_MS = 1000;
 const LONGEST_TURN_MS = 600_000;
 
@@ -63,7 +63,7 @@ export function judge(asked: Asked, target: TargetView, incidents: readonly Inci
 
 /** For a start that is no attempt, and so has no verification of its own. */
 function judgeState(
-  { verb, before }: Asked,
+  { verb, atMs, before }: Asked,
   { state, pid, probe, once, since }: TargetView,
   wasMended: boolean,
   nowMs: number,
@@ -71,13 +71,15 @@ function judgeState(
   if (wasMended) return ['failed', 'it failed, and remedyd has had to act'];
   const isAsItWas = pid === before?.pid && (pid !== null || since === before.since);
   if (isAsItWas && (verb === 'reload' || verb === 'reset') && state !== 'starting') return ['well'];
+  const isUnprobed = pid !== null && (probe === null || probe === 'unknown');
   switch (state) {
     case 'running':
-      return [once || (probe === null && pid !== null && nowMs - Date.parse(since) < SETTLE_MS) ? 'pending' : 'well'];
+      return [once || (isUnprobed && nowMs - Date.parse(since) < SETTLE_MS) ? 'pending' : 'well'];
     case 'finished':
     case 'watched':
       return ['well'];
     case 'starting':
+      return [pid === null && nowMs - atMs >= LONGEST_TURN_MS ? 'failed' : 'pending'];
     case 'restarting':
     case 'stopping':
       return ['pending'];
