@@ -32,7 +32,7 @@ const asked = new Signal<Question | null>(null);
 
 /** Unless it is given a text, it has that of the question's own button. */
 export function AskButton({ question, ...props }: ButtonProps & { question: Question }): VNode {
-  return <Button children={question.confirm} {...props} run={() => asked.set(question)} />;
+  return <Button children={question.confirm} {...props} run={() => asked.set({ ...question })} />;
 }
 
 function Input({ field: { name, label, hint, required, checkbox, choices } }: { field: Field }): VNode {
@@ -68,6 +68,11 @@ function Dialog({ question }: { question: Question }): VNode {
   const [failure, setFailure] = useState<string | null>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
+  /** The event comes a moment after the closing, by when the next question may have been asked. */
+  function onClose(): void {
+    if (asked.value === question) asked.set(null);
+  }
+
   async function submit(form: HTMLFormElement): Promise<void> {
     const given = [...new FormData(form)].filter(([, value]) => value !== '');
     setBusy(true);
@@ -84,7 +89,7 @@ function Dialog({ question }: { question: Question }): VNode {
   }
 
   return (
-    <dialog ref={dialog} aria-labelledby="question" onClose={() => asked.set(null)}>
+    <dialog ref={dialog} aria-labelledby="question" onClose={onClose}>
       <form
         class="stack"
         onSubmit={(event) => {
