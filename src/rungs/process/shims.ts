@@ -101,6 +101,8 @@ export class Shims {
     input: Input<Call>,
   ): Promise<Output<Call>[]> {
     const answers = await Promise.allSettled([...this.#links].map((link) => link.call(call, input)));
+    // One that was busy with this when its last child went has been passed over.
+    setImmediate(() => this.#dropSpare());
     return answers.flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : []));
   }
 
@@ -120,6 +122,7 @@ export class Shims {
       try {
         const link = this.#hosted.get(instance ?? '')?.link ?? this.#usable() ?? (await this.#launch());
         await link.call(call, input);
+        setImmediate(() => this.#dropSpare());
         return;
       } catch (error) {
         if (!failedFor(LINK_LOST, error) || tries === TRIES || this.#closed) throw error;
