@@ -26,7 +26,7 @@ export class ShimLink {
   constructor(
     readonly pid: number,
     private readonly socket: Socket,
-    private readonly events: { onNotice(notice: Notice): void; onLost(): void },
+    private readonly events: { onNotice(notice: Notice): void; onIdle(): void; onLost(): void },
   ) {
     onLines(socket, (line) => this.#inOrder(() => this.#take(JSON.parse(line) as Reply | Notice)));
     socket.on('error', () => undefined).on('close', () => this.#inOrder(() => this.#lost()));
@@ -87,6 +87,7 @@ export class ShimLink {
     setImmediate(() => {
       this.#backlog = null;
       for (const handle of backlog) this.#inOrder(handle);
+      if (this.#open && !this.isBusy) this.events.onIdle();
     });
   }
 

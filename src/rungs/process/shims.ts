@@ -54,7 +54,6 @@ export class Shims {
       const known = (pid: number): boolean => [...this.#links].some((link) => link.pid === pid);
       for (const reached of await reachShims(this.options.stateDir, known)) this.#link(reached);
       await Promise.all([...this.#links].map((link) => this.#greet(link).catch(() => undefined)));
-      setImmediate(() => this.#dropSpare());
     });
   }
 
@@ -89,10 +88,7 @@ export class Shims {
   forget(instance: string): void {
     const forgotten = this.#hosted.get(instance)?.link.call('forget', { instance });
     this.#hosted.delete(instance);
-    forgotten?.then(
-      () => setImmediate(() => this.#dropSpare()),
-      () => undefined,
-    );
+    forgotten?.catch(() => undefined);
   }
 
   /** A shim that does not answer has no part in the result. */
@@ -101,8 +97,6 @@ export class Shims {
     input: Input<Call>,
   ): Promise<Output<Call>[]> {
     const answers = await Promise.allSettled([...this.#links].map((link) => link.call(call, input)));
-    // One that was busy with this when its last child went has been passed over.
-    setImmediate(() => this.#dropSpare());
     return answers.flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : []));
   }
 
@@ -122,7 +116,6 @@ export class Shims {
       try {
         const link = this.#hosted.get(instance ?? '')?.link ?? this.#usable() ?? (await this.#launch());
         await link.call(call, input);
-        setImmediate(() => this.#dropSpare());
         return;
       } catch (error) {
         if (!failedFor(LINK_LOST, error) || tries === TRIES || this.#closed) throw error;
@@ -174,6 +167,7 @@ export class Shims {
         if (hosted) hosted.info = notice.instance;
         this.options.onNotice(notice);
       },
+      onIdle: () => this.#dropIfSpare(link),
       onLost: () => {
         this.#links.delete(link);
         if (!this.#hostsAny(link)) return;
@@ -217,11 +211,9 @@ export class Shims {
   }
 
   /** A shim that takes no new children ends once its last has gone, and we have let go of it. */
-  #dropSpare(): void {
-    for (const link of this.#links) {
-      if (link.usable || link.isBusy || this.#hostsAny(link)) continue;
-      this.#links.delete(link);
-      link.close();
-    }
+  #dropIfSpare(link: ShimLink): void {
+    if (link.usable || this.#hostsAny(link)) return;
+    this.#links.delete(link);
+    link.close();
   }
 }
