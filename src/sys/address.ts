@@ -13,6 +13,10 @@ export function rangesOf(texts: readonly string[]): BlockList {
   return ranges;
 }
 
+export function isAmong(address: string, ranges: BlockList): boolean {
+  return ranges.check(address, isIPv6(address) ? 'ipv6' : 'ipv4');
+}
+
 /** `host:port` as a URL has it, with an IPv6 address in brackets. */
 export function authorityOf({ host, port }: { readonly host: string; readonly port: number }): string {
   return `${bracketed(host)}:${port}`;
@@ -27,7 +31,7 @@ export function unbracketed(host: string): string {
 }
 
 export function isLoopbackHost(host: string): boolean {
-  return host.toLowerCase() === 'localhost' || LOOPBACK.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
+  return host.toLowerCase() === 'localhost' || isAmong(host, LOOPBACK);
 }
 
 /** The port of an http:// or https:// URL, written or not. */

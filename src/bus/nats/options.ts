@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import { unescape } from 'node:querystring';
 import { credsAuthenticator, type ConnectionOptions, type TlsOptions } from 'nats';
 import type { NatsSettings } from '../../contracts/settings.js';
+import { unbracketed } from '../../sys/address.js';
 import { codeOf, messageOf } from '../../text/errors.js';
 
 const DEFAULT_PORT = '4222';
@@ -46,7 +47,7 @@ async function credentials(url: URL, { token, user, password, credsFile }: Acces
 }
 
 async function tlsOptions(url: URL, files: NonNullable<Access['tls']>): Promise<TlsOptions> {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = unbracketed(url.hostname);
   // These reach tls.connect. Without them, a server given by its IP address is checked as "localhost".
   const options: TlsOptions & { host: string; servername: string } = { host, servername: isIP(host) ? '' : host };
   if (files.caFile !== undefined) options.ca = String(await read('CA', files.caFile));

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
+import { unbracketed } from '../../sys/address.js';
 import { withinAwake } from '../../sys/awake-timeout.js';
 import type { HttpCall } from '../../sys/http.js';
 import { formatDuration } from '../../text/duration.js';
@@ -90,7 +91,7 @@ export async function post(
 export function reach({ url, timeoutMs }: ChannelSettings): Promise<void> {
   const { protocol, hostname, port } = new URL(url);
   const secure = protocol === 'https:';
-  const address = { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (secure ? 443 : 80)) };
+  const address = { host: unbracketed(hostname), port: Number(port || (secure ? 443 : 80)) };
   const servername = /^[\d.]+$|:/.test(hostname) ? undefined : hostname;
   return inTime(timeoutMs, async (signal) => {
     const socket = secure ? (await import('node:tls')).connect({ ...address, servername }) : connect(address);

@@ -7,7 +7,7 @@ import { SHARED_BY_INSTANCES } from '../../config/target-scope.js';
 import { proxyTargetName } from '../../contracts/patterns.js';
 import { rung } from '../../contracts/rungs.js';
 import type { Address } from '../../contracts/settings.js';
-import { authorityOf } from '../../sys/address.js';
+import { authorityOf, unbracketed } from '../../sys/address.js';
 import { PROXY_PROBE_PATH, proxyActions } from './settings.js';
 
 const MAIN = fileURLToPath(new URL('../../proxy/main.js', import.meta.url));
@@ -79,7 +79,7 @@ export const section: TargetSection<typeof keys> = {
         yield { path, message: `the proxy runs as the target "${proxyTargetName(name)}", which is declared too` };
       const { listen } = proxy;
       const { hostname, port } = new URL(proxy.upstream);
-      const upstream = { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 80) };
+      const upstream = { host: unbracketed(hostname), port: Number(port || 80) };
       // Listening on every address of this machine takes nothing from an upstream on another.
       const local = LOOPBACKS.includes(upstream.host) || upstream.host === listen.host;
       const holder =

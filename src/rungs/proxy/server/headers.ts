@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { isIPv6, type BlockList } from 'node:net';
+import type { BlockList } from 'node:net';
+import { isAmong } from '../../../sys/address.js';
 
 export type AnswerHeaders = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -37,7 +38,7 @@ export function requestHeaders(request: IncomingMessage, host: string | undefine
   }
   const peer = (socket.remoteAddress ?? 'unknown').replace(/^::ffff:(?=\d+\.)/, '');
   const said = headers['x-forwarded-proto'];
-  const scheme = said && trusted.check(peer, isIPv6(peer) ? 'ipv6' : 'ipv4') ? String(said) : 'http';
+  const scheme = said && isAmong(peer, trusted) ? String(said) : 'http';
   const before = headers['x-forwarded-for'];
   passed.push('x-forwarded-for', before ? `${String(before)}, ${peer}` : peer, 'x-forwarded-proto', scheme);
   if (host !== undefined) passed.push('host', host, 'x-forwarded-host', host);

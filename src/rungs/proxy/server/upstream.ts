@@ -1,5 +1,6 @@
 import { connect, type Socket } from 'node:net';
 import { buildConnector, Pool, type Dispatcher } from 'undici';
+import { unbracketed } from '../../../sys/address.js';
 import type { ProxySettings } from '../settings.js';
 
 const KNOCK_EVERY_MS = 4;
@@ -34,7 +35,7 @@ export class Upstream {
     private readonly say: (line: string) => void,
   ) {
     const url = new URL(settings.upstream);
-    this.address = { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 80) };
+    this.address = { host: unbracketed(url.hostname), port: Number(url.port || 80) };
     this.maxHeld = settings.hold.max;
     const connector = buildConnector({ timeout: Math.min(CONNECT_TIMEOUT_MS, settings.timeoutMs) });
     this.pool = new Pool(url.origin, {
